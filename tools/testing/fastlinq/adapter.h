@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One QL41000 function, alone on its chip. */
+#ifndef FASTLINQ_ADAPTER_H
+#define FASTLINQ_ADAPTER_H
+
+#include "frame.h"
+#include "host.h"
+#include "hsi.h"
+#include "report.h"
+
+#define MAX_ADAPTERS 16
+
+struct adapter {
+	unsigned int number;	/* from 1 */
+	u8 protocol;		/* PROTOCOLID_ROCE or PROTOCOLID_IWARP */
+	u8 mac[ETH_ALEN];	/* the permanent address */
+	struct host *host;
+
+	/* These outlive a function reset. */
+	struct pci *pci;
+	struct grc *grc;
+	struct mcp *mcp;
+	struct igu *igu;
+	struct port *port;
+	struct faults *faults;
+
+	/* Each belongs to an engine, from its start() to its stop(). */
+	struct doorbells *doorbells;
+	struct spq *spq;
+	struct eq *eq;
+	struct eth *eth;
+	struct ll2 *ll2;
+	struct rdma *rdma;
+	struct roce *roce;
+	struct iwarp *iwarp;
+};
+
+/* @mac may be NULL, for 02:00:00:00:00:NUMBER. */
+struct adapter *adapter_create(struct host *host, u8 protocol, const u8 *mac);
+void adapter_destroy(struct adapter *a);
+struct adapter *adapter_find(unsigned int number);
+
+/* Firmware forgets every queue and object. */
+void adapter_reset_function(struct adapter *a);
+/* Power-on: the registers go too. */
+void adapter_reset(struct adapter *a);
+
+#endif
