@@ -10,6 +10,8 @@
 #include "../cm_state.h"
 
 #define NR_CELLS (QEDR_EP_NR_STATES * QEDR_EP_NR_EVENTS)
+#define FROM_PEER (BIT(QEDR_EP_ON_REQUEST) | BIT(QEDR_EP_ON_SUCCESS) | \
+		   BIT(QEDR_EP_ON_FAILURE))
 
 /* One letter a state and one an action, in the order of their enums. */
 static const char state_letters[] = "NCcRAaETLBX";
@@ -177,8 +179,8 @@ static struct world take_step(struct kunit *test, struct world w,
 	if (step.actions & QEDR_EP_QP_CLOSE)
 		KUNIT_ASSERT_TRUE(test, w.ready);
 
-	/* Only the two upcalls that carry private data can fail. */
-	if (lose_upcall &&
+	/* Only an upcall that can carry the peer's private data can fail. */
+	if (lose_upcall && BIT(event) & FROM_PEER &&
 	    step.actions & (QEDR_EP_UP_REQUEST | QEDR_EP_UP_REPLY))
 		return take_step(test, w, QEDR_EP_ON_UNDELIVERED, false);
 
