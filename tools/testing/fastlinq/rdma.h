@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* An adapter's verbs objects, which RoCE and iWARP share. */
+#ifndef FASTLINQ_RDMA_H
+#define FASTLINQ_RDMA_H
+
+#include "adapter.h"
+
+/* CIDs and SRQ ids have 16 bits. */
+#define RDMA_IDS	0x10000
+#define RDMA_TIDS	(RDMA_MAX_TIDS + 1)
+
+/* Its engine sets a->rdma->transport when it starts. */
+struct rdma_transport {
+	/* FUNC_CLOSE: forgets every QP, and returns how many there were. */
+	unsigned int (*close)(struct adapter *a);
+};
+
+struct rdma {
+	const struct rdma_transport *transport;
+	bool running;		/* from FUNC_INIT to FUNC_CLOSE */
+	u16 first_plain_srq;	/* lower ids are for XRC */
+
+	struct cnq *cnqs;
+	unsigned int first_cnq, cnq_count;
+
+	struct cq *cqs[RDMA_IDS];
+	struct srq *srqs[RDMA_IDS];
+	struct rdma_sq *sqs[RDMA_IDS];
+	struct rdma_rq *rqs[RDMA_IDS];
+	struct mr *mrs[RDMA_TIDS];
+	unsigned int cq_count, srq_count, mr_count;
+
+	/* What "last" means in a control line. */
+	u16 last_cq, last_srq, last_qp;
+	/* How many deregistrations are to ask for a drain. */
+	unsigned int drains_wanted;
+	LIST_HEAD(, injection) injections;
+
+	u64 cqes, notifications, stray_doorbells;
+};
+
+/* False, after a violation, outside FUNC_INIT and FUNC_CLOSE. */
+bool rdma_check_running(struct adapter *a, const char *ramrod);
+
+/* Raises whichever of the two events belongs to the adapter's protocol. */
+void rdma_event(struct adapter *a, u8 roce_opcode, u8 iwarp_opcode, u64 data);
+
+/*
+ * A mistake that an application can make, and for which the adapter has an
+ * error completion or event. A violation too, unless a test has switched that off.
+ */
+void application_error(struct adapter *a, const char *name, const char *format, ...) __printf(3, 4);
+
+#endif
