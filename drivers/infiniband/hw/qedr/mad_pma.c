@@ -22,44 +22,39 @@ struct qedr_pma_field {
 	u8 size;
 };
 
-#define QEDR_PMA_FIELD(type, member, source, bit) {			\
+#define QEDR_PMA_BASIC(member, bits, source, bit) {			\
 	.counter = QEDR_PMA_##source,					\
-	.select = bit,							\
-	.offset = offsetof(struct type, member),			\
-	.size = sizeof_field(struct type, member),			\
+	.select = IB_PMA_SEL_##bit,					\
+	.offset = offsetof(struct ib_pma_portcounters, member),		\
+	.size = (bits) / BITS_PER_BYTE,					\
+}
+
+#define QEDR_PMA_EXTENDED(member, source, bit) {			\
+	.counter = QEDR_PMA_##source,					\
+	.select = IB_PMA_SELX_##bit,					\
+	.offset = offsetof(struct ib_pma_portcounters_ext, member),	\
+	.size = sizeof(__be64),						\
 }
 
 static const struct qedr_pma_field qedr_pma_basic[] = {
-	QEDR_PMA_FIELD(ib_pma_portcounters, link_downed_counter,
-		       LINK_DOWNED, IB_PMA_SEL_LINK_DOWNED),
-	QEDR_PMA_FIELD(ib_pma_portcounters, port_rcv_errors,
-		       RCV_ERRORS, IB_PMA_SEL_PORT_RCV_ERRORS),
-	QEDR_PMA_FIELD(ib_pma_portcounters, port_xmit_data,
-		       XMIT_WORDS, IB_PMA_SEL_PORT_XMIT_DATA),
-	QEDR_PMA_FIELD(ib_pma_portcounters, port_rcv_data,
-		       RCV_WORDS, IB_PMA_SEL_PORT_RCV_DATA),
-	QEDR_PMA_FIELD(ib_pma_portcounters, port_xmit_packets,
-		       XMIT_PACKETS, IB_PMA_SEL_PORT_XMIT_PACKETS),
-	QEDR_PMA_FIELD(ib_pma_portcounters, port_rcv_packets,
-		       RCV_PACKETS, IB_PMA_SEL_PORT_RCV_PACKETS),
+	QEDR_PMA_BASIC(link_downed_counter, 8, LINK_DOWNED, LINK_DOWNED),
+	QEDR_PMA_BASIC(port_rcv_errors, 16, RCV_ERRORS, PORT_RCV_ERRORS),
+	QEDR_PMA_BASIC(port_xmit_data, 32, XMIT_WORDS, PORT_XMIT_DATA),
+	QEDR_PMA_BASIC(port_rcv_data, 32, RCV_WORDS, PORT_RCV_DATA),
+	QEDR_PMA_BASIC(port_xmit_packets, 32, XMIT_PACKETS, PORT_XMIT_PACKETS),
+	QEDR_PMA_BASIC(port_rcv_packets, 32, RCV_PACKETS, PORT_RCV_PACKETS),
 };
 
 static_assert(ARRAY_SIZE(qedr_pma_basic) == QEDR_PMA_BASIC_FIELDS);
 
 /* The adapter has no RDMA multicast, so every packet is a unicast one. */
 static const struct qedr_pma_field qedr_pma_extended[] = {
-	QEDR_PMA_FIELD(ib_pma_portcounters_ext, port_xmit_data,
-		       XMIT_WORDS, IB_PMA_SELX_PORT_XMIT_DATA),
-	QEDR_PMA_FIELD(ib_pma_portcounters_ext, port_rcv_data,
-		       RCV_WORDS, IB_PMA_SELX_PORT_RCV_DATA),
-	QEDR_PMA_FIELD(ib_pma_portcounters_ext, port_xmit_packets,
-		       XMIT_PACKETS, IB_PMA_SELX_PORT_XMIT_PACKETS),
-	QEDR_PMA_FIELD(ib_pma_portcounters_ext, port_rcv_packets,
-		       RCV_PACKETS, IB_PMA_SELX_PORT_RCV_PACKETS),
-	QEDR_PMA_FIELD(ib_pma_portcounters_ext, port_unicast_xmit_packets,
-		       XMIT_PACKETS, IB_PMA_SELX_PORT_UNI_XMIT_PACKETS),
-	QEDR_PMA_FIELD(ib_pma_portcounters_ext, port_unicast_rcv_packets,
-		       RCV_PACKETS, IB_PMA_SELX_PORT_UNI_RCV_PACKETS),
+	QEDR_PMA_EXTENDED(port_xmit_data, XMIT_WORDS, PORT_XMIT_DATA),
+	QEDR_PMA_EXTENDED(port_rcv_data, RCV_WORDS, PORT_RCV_DATA),
+	QEDR_PMA_EXTENDED(port_xmit_packets, XMIT_PACKETS, PORT_XMIT_PACKETS),
+	QEDR_PMA_EXTENDED(port_rcv_packets, RCV_PACKETS, PORT_RCV_PACKETS),
+	QEDR_PMA_EXTENDED(port_unicast_xmit_packets, XMIT_PACKETS, PORT_UNI_XMIT_PACKETS),
+	QEDR_PMA_EXTENDED(port_unicast_rcv_packets, RCV_PACKETS, PORT_UNI_RCV_PACKETS),
 };
 
 static_assert(ARRAY_SIZE(qedr_pma_extended) == QEDR_PMA_EXTENDED_FIELDS);
