@@ -1,0 +1,78 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2034
+# The kernel source and the three kernels.  Runs in the build environment.
+
+BUILD_JOBS=${JOBS:-$(nproc)}
+
+unpack_source() {
+	xz -T0 -dc "$1" | tar -x --no-same-owner --strip-components=1 -C "$2"
+}
+
+# Set KSRC to the kernel source, and KSRC_ID to what tells it from any other.
+need_source() {
+	local version
+
+	if [[ ${QEDR_KSRC-} ]]; then
+		KSRC=$QEDR_KSRC
+		KSRC_ID=$(find "$KSRC" -name .git -prune -o -type f -printf '%p %T@\n' | digest)
+		return
+	fi
+	version=$(dpkg-query -Wf '${Version}' "linux-source-$SERIES")
+	KSRC_ID=${version//[^0-9a-z.]/-}
+	KSRC=$CACHE/linux-$KSRC_ID
+	cached "$KSRC" "Unpacking the source of Linux ${version%%-*}" \
+		unpack_source "/usr/src/linux-source-$SERIES.tar.xz"
+}
+
+# configure_kernel SOURCE OUTPUT FRAGMENT: tinyconfig, and all that FRAGMENT sets.
+configure_kernel() {
+	local lost
+
+	make -C "$1" O="$2" tinyconfig
+	(cd "$2" && "$1/scripts/kconfig/merge_config.sh" -m .config "$3") >/dev/null
+	make -C "$1" O="$2" olddefconfig
+	lost=$(grep '^CONFIG_' "$3" | grep -vxFf "$2/.config") || return 0
+	say "This kernel does not accept:" "$lost"
+	return 1
+}
+
+build_debug_kernel() {
+	export KBUILD_BUILD_USER=qedr KBUILD_BUILD_HOST=qedr
+	configure_kernel "$KSRC" "$1/build" "$TOP/scripts/debug.config"
+	make -C "$1/build" -j"$BUILD_JOBS" bzImage modules
+	make -C "$1/build" INSTALL_MOD_PATH="$1" modules_install
+}
+
+# Print the release of the newest installed Debian kernel of series $1.
+debian_release() {
+	find /lib/modules -maxdepth 1 -name "$1.*" -printf '%f\n' | sort -V | tail -n 1
+}
+
+# need_kernel NAME: set KRELEASE, KIMAGE, KMODULES, KDIR (its build tree) and KERNEL_ID.
+need_kernel() {
+	local dir
+
+	if [[ $1 == debug ]]; then
+		need_source
+		KERNEL_ID=debug-$({ echo "$KSRC_ID"; grep CONFIG_ "$TOP/scripts/debug.config"; } | digest)
+		dir=$CACHE/kernel-$KERNEL_ID
+		cached "$dir" "Building the debug kernel (once; half an hour on two cores)" \
+			build_debug_kernel
+		KDIR=$dir/build
+		KRELEASE=$(<"$KDIR/include/config/kernel.release")
+		KIMAGE=$KDIR/arch/x86/boot/bzImage
+		KMODULES=$dir/lib/modules/$KRELEASE
+		return
+	fi
+
+	case $1 in
+	distro) KRELEASE=$(debian_release "$SERIES") ;;
+	lts) KRELEASE=$(debian_release "$LTS_SERIES") ;;
+	*) die "unknown kernel '$1': use distro, lts or debug" ;;
+	esac
+	KERNEL_ID=$KRELEASE
+	KMODULES=/lib/modules/$KRELEASE
+	KDIR=$KMODULES/build
+	KIMAGE=$KMODULES/vmlinuz.unsigned
+	[[ -e $KIMAGE ]] || KIMAGE=/boot/vmlinuz-$KRELEASE
+}
