@@ -69,7 +69,7 @@ digest() {
 	sha256sum | cut -c1-16
 }
 
-# digest_files PATH...: a digest of the names and contents of files and folders.
+# digest_files PATH... [FIND_OPTION...]: a digest of the names and contents of files and folders.
 digest_files() {
 	find -L "$@" -type f -print0 | LC_ALL=C sort -z | xargs -0r sha256sum | digest
 }

@@ -1,0 +1,183 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2034
+# Builds what a guest needs.  Runs in the build environment, after need_kernel.
+#
+# A product is kept in the cache under a digest of its inputs and never changes,
+# so a running guest is safe from edits.  It is made in a workshop that lasts,
+# so a small change is a small build.
+
+# product NAME TITLE KEY CMD...: set PRODUCT to the folder that "CMD... DIR" filled.
+product() {
+	PRODUCT=$CACHE/products/$1-$(digest <<<"$3")
+	cached "$PRODUCT" "$2" "${@:4}"
+	touch "$PRODUCT" "$PRODUCT.lock" "$PRODUCT.log"
+}
+
+prune_products() {
+	find "$CACHE/products" -mindepth 1 -maxdepth 1 -mtime +14 -exec rm -rf {} +
+}
+
+# workshop DIR: set WORK to DIR, which is this (sub)shell's alone until it ends.
+workshop() {
+	WORK=$1
+	mkdir -p "$WORK"
+	exec 6>>"$WORK.lock"
+	flock 6
+}
+
+# sources PATH...: a digest of files and folders of the checkout.
+sources() {
+	(cd "$TOP" && digest_files "$@")
+}
+
+# kbuild DIR ARG...: build modules, without Debian's slow debugging information.
+kbuild() {
+	make -C "$KDIR" -j"$BUILD_JOBS" M="$1" CONFIG_DEBUG_INFO= CONFIG_DEBUG_INFO_BTF_MODULES= \
+		"${@:2}" modules
+}
+
+build_model() {
+	workshop "$TOP/build/model-$KSRC_ID"
+	make -C "$TOP/tools/testing/fastlinq" -j"$BUILD_JOBS" O="$WORK" KSRC="$KSRC"
+	cp "$WORK/fastlinq" "$1"
+}
+
+need_model() {
+	local key
+
+	need_source
+	key=$(cd "$TOP/tools/testing/fastlinq" && digest_files . -maxdepth 1)
+	product model "Building the adapter model" "$KSRC_ID $key" build_model
+	MODEL=$PRODUCT/fastlinq
+}
+
+# Print the patches of the companion series $1, in order.
+series() {
+	find "$TOP/patches/$1" -name '*.patch' ! -name '0000-*' | LC_ALL=C sort
+}
+
+# build_patched SERIES 'FOLDER...' DIR: those folders of the kernel, with a series applied.
+build_patched() {
+	local tree patch folders
+
+	read -ra folders <<<"$2"
+	workshop "$CACHE/workshops/$1-$KERNEL_ID-$KSRC_ID"
+	tree=$(mktemp -d -p /var/tmp)
+	(
+		cd "$KSRC" || exit
+		cp -r --parents "${folders[@]}" "$tree"
+		series "$1" | xargs -d '\n' sed -n 's|^--- a/||p' | sort -u |
+			xargs -r cp --parents -t "$tree"
+	)
+	while read -r patch; do
+		patch -d "$tree" -p1 --batch --no-backup-if-mismatch -i "$patch"
+	done < <(series "$1")
+	mkdir -p "$tree/include"
+	cat >"$tree/Kbuild" <<-END
+		export LINUXINCLUDE := -I$WORK/include \$(LINUXINCLUDE)
+		obj-m := ${folders[*]/%//}
+	END
+	rsync -rc --delete "$tree/include" "$WORK"
+	rsync -rc "$tree/" "$WORK"
+	kbuild "$WORK"
+	find "$WORK" -name '*.ko' -exec cp -t "$3" {} +
+	cp -r "$tree/include" "$3"
+}
+
+# need_patched SERIES FOLDER...
+need_patched() {
+	need_source
+	product "$1" "Building the modules that patches/$1 changes" \
+		"$KERNEL_ID $KSRC_ID $(series "$1" | xargs -d '\n' cat)" build_patched "$1" "${*:2}"
+}
+
+# The stock qedr is rebuilt too, since the patches change qed's headers.
+need_patched_qed() {
+	need_patched qed drivers/net/ethernet/qlogic/{qed,qede} drivers/infiniband/hw/qedr
+}
+
+# build_driver QED_HEADERS KUNIT DIR
+build_driver() {
+	workshop "$TOP/build/qedr-$KERNEL_ID${1:+-patched}"
+	"$TOP/scripts/stage-driver" "$WORK"
+	[[ -z $1 ]] || rsync -rc "$1/linux" "$WORK/include"
+	find "$WORK" -name '*.ko' -delete
+	kbuild "$WORK" CONFIG_INFINIBAND_QEDR_KUNIT_TEST="$2"
+	find "$WORK" -name '*.ko' -exec cp -t "$3" {} +
+}
+
+# need_driver QED_HEADERS KUNIT: the first is patched qed's include folder or
+# empty, the second "m" or empty.
+need_driver() {
+	local key
+
+	key="$KERNEL_ID $2 $(sources drivers/infiniband/hw/qedr include compat)"
+	[[ -z $1 ]] || key+=$(cd "$1" && digest_files .)
+	product qedr "Building qedr${2:+ and its KUnit suites} for $KRELEASE" "$key" \
+		build_driver "$1" "$2"
+}
+
+SELFTESTS=tools/testing/selftests/rdma
+
+build_selftests() {
+	workshop "$TOP/build/selftests"
+	make -j"$BUILD_JOBS" -f "$TOP/$SELFTESTS/qedr.mk" OUTPUT="$WORK"
+	find "$WORK" -maxdepth 1 -type f -executable -exec cp -t "$1" {} +
+}
+
+need_selftests() {
+	product selftests "Building the selftests" "$(sources $SELFTESTS include)" build_selftests
+}
+
+build_test_module() {
+	workshop "$TOP/build/test-$KERNEL_ID/${1##*/}"
+	rsync -rc "$TOP/$1/" "$WORK"
+	kbuild "$WORK"
+	cp "$WORK"/*.ko "$2"
+}
+
+# need_test_module FOLDER: a folder of the checkout with a Kbuild file.
+need_test_module() {
+	product "${1##*/}" "Building ${1##*/} for $KRELEASE" "$KERNEL_ID $(sources "$1")" \
+		build_test_module "$1"
+}
+
+# Print the files of the modules that match the expression $1, each after those it needs.
+modules_matching() {
+	awk -v want="$1" '{ sub(/:/, "") } $1 ~ want {
+		for (i = NF; i; i--) if (!seen[$i]++) print $i
+	}' "$KMODULES/modules.dep"
+}
+
+# A guest gets every module but the drivers of hardware it cannot have.  They are
+# unpacked here, where that is many times faster than under emulation.
+GUEST_MODULES='^kernel/(arch|block|crypto|fs|kernel|lib|mm|net)/|^kernel/drivers/(block|nvme|target|'
+GUEST_MODULES+='infiniband/(core|sw|ulp|hw/qedr)|net/(bonding|ethernet/qlogic/qede?))/|'
+GUEST_MODULES+='^kernel/drivers/(net/[^/]*$|scsi/(sd_mod|sg|iscsi_tcp)[.])'
+
+unpack_modules() {
+	local tree=$1/modules file
+
+	rm -rf "$tree" "$1/initramfs"
+	mkdir -p "$tree" "$1"/initramfs/{bin,dev,modules}
+	modules_matching "$GUEST_MODULES" | (cd "$KMODULES" && xargs cp --parents -t "$tree")
+	find "$tree" -name '*.xz' -print0 | xargs -0r -n 100 -P "$BUILD_JOBS" unxz
+	cp "$KMODULES"/modules.{order,builtin,builtin.modinfo} "$tree"
+	ln -s "$KDIR" "$tree/build"
+
+	cd "$1/initramfs" || return
+	cp /usr/bin/busybox bin/
+	cp "$TOP/scripts/guest/initramfs-init" init
+	touch modules/order
+	for file in $(modules_matching '/(9p|9pnet_virtio|overlay)[.]ko'); do
+		cp "$tree/${file%.xz}" modules/
+		basename "$file" .xz >>modules/order
+	done
+	find . | cpio --quiet -o -H newc -R 0:0 >../initramfs.cpio
+}
+
+# Set PRODUCT to a folder with the kernel's modules/ and an initramfs.cpio.
+need_boot_files() {
+	product boot "Unpacking the modules of $KRELEASE" \
+		"$KERNEL_ID $GUEST_MODULES $(sources scripts/guest/initramfs-init)" unpack_modules
+}

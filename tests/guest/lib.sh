@@ -1,0 +1,165 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# What every guest test sources: cases and KTAP, the ends of the wire, and the
+# model.  docs/testing.md describes them.
+
+GUEST_TESTS=$(dirname "${BASH_SOURCE[0]}")
+
+# shellcheck source=tests/ktap.sh
+. "$GUEST_TESTS/../ktap.sh"
+
+is_stock() {
+	[[ $QEDR_DRIVER == stock ]]
+}
+
+# expect_splat [ERE]: allow kernel reports that match, until this case ends.
+expect_splat() {
+	echo "expect-splat: ${1:-.}" >/dev/kmsg
+}
+
+# Each case is marked in the kernel's log, and answers for the reports in it.
+exec {kernel_log}</dev/kmsg
+
+unread_kernel_log() {
+	dd bs=8192 iflag=nonblock status=none <&"$kernel_log" 2>/dev/null
+}
+
+unread_kernel_log >/dev/null
+
+before_case() {
+	echo "test: $1" >/dev/kmsg
+}
+
+after_case() {
+	echo expect-splat-end >/dev/kmsg
+	splats < <(unread_kernel_log)
+}
+
+# An END is an adapter's number, or "peer".
+
+# Set "enter" to the words that run a program in the namespace of end $1.
+find_namespace() {
+	local namespace=ns$1
+
+	[[ $1 != peer ]] || namespace=peer
+	enter=()
+	[[ ! -e /run/netns/$namespace ]] || enter=(ip netns exec "$namespace")
+}
+
+# on END CMD...: run a program in END's network namespace.
+on() {
+	local enter
+
+	find_namespace "$1"
+	"${enter[@]}" "${@:2}"
+}
+
+# spawn END CMD...: likewise in the background, with $! the program itself.
+spawn() {
+	local enter
+
+	find_namespace "$1"
+	"${enter[@]}" "${@:2}" &
+}
+
+addr() {
+	echo "192.0.2.${1/peer/100}"
+}
+
+addr6() {
+	echo "2001:db8::${1/peer/100}"
+}
+
+netdev() {
+	if [[ $1 == peer ]]; then echo peer0; else echo "eth$1"; fi
+}
+
+pcidev() {
+	echo "0000:0$1:00.0"
+}
+
+rdmadev() {
+	local path=("/sys/class/infiniband/${QEDR_PEER}0")
+
+	[[ $1 == peer ]] || path=("/sys/bus/pci/devices/0000:0$1:00.0/infiniband"/*)
+	[[ -e ${path[0]} ]] && echo "${path[0]##*/}"
+}
+
+# gid_index END v1|v2|v2ip6: the GID of END's IPv4 address, or of its IPv6 one.
+gid_index() {
+	local port want type='RoCE v2' host=${1/peer/100} n gid kind
+
+	port=/sys/class/infiniband/$(rdmadev "$1")/ports/1
+	printf -v want '0000:0000:0000:0000:0000:ffff:c000:02%02x' "$host"
+	case $2 in
+	v1) type='IB/RoCE v1' ;;
+	v2ip6) printf -v want '2001:0db8:0000:0000:0000:0000:0000:%04d' "$host" ;;
+	esac
+	for ((n = 0; n < 128; n++)); do
+		read -r gid 2>/dev/null <"$port/gids/$n" || continue
+		[[ $gid == "$want" ]] || continue
+		read -r kind <"$port/gid_attrs/types/$n"
+		[[ $kind != "$type" ]] || { echo "$n"; return; }
+	done
+	echo "end $1 has no $2 GID" >&2
+	return 1
+}
+
+tcp_listens() {
+	on "$1" busybox grep -qE ":$(printf %04X "$2") 0+:0000 0A" /proc/net/tcp /proc/net/tcp6
+}
+
+cm_listens() {
+	[[ $(on "$1" rdma resource show cm_id) =~ LISTEN[^$'\n']*:$2([^0-9]|$) ]]
+}
+
+port_is_active() {
+	[[ $(<"/sys/class/infiniband/$(rdmadev "$1")/ports/1/state") == *ACTIVE ]]
+} 2>/dev/null
+
+wait_tcp_listen() {
+	wait_for 60 tcp_listens "$@"
+}
+
+wait_cm_listen() {
+	wait_for 60 cm_listens "$@"
+}
+
+wait_port_active() {
+	wait_for 60 port_is_active "$1"
+}
+
+reload_driver() {
+	rmmod qedr
+	adapters-up
+}
+
+model() {
+	fastlinq-ctl "$@"
+}
+
+# model_stat wire|N KEY...: print the sum of those counters.
+model_stat() {
+	local answer key sum=0
+
+	answer=$(model stats "$1") || return
+	for key in "${@:2}"; do
+		[[ $answer =~ \ $key=([0-9]+) ]] || fail "the model has no '$key': $answer"
+		sum=$((sum + BASH_REMATCH[1]))
+	done
+	echo "$sum"
+}
+
+wire_payload() {
+	model_stat wire roce_payload iwarp_payload
+}
+
+# crosses_wire BYTES CMD...: CMD succeeds and puts that much RDMA payload on the wire.
+crosses_wire() {
+	local wire_before wire_after
+
+	wire_before=$(wire_payload)
+	"${@:2}"
+	wire_after=$(wire_payload)
+	assert_ge $((wire_after - wire_before)) "$1" "payload bytes on the wire"
+}
