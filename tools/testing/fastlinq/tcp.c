@@ -209,7 +209,8 @@ static void send_segment(struct tcp_conn *c, u64 position, u8 flags, const u8 *d
 	rx->advertised = offered_window(rx);
 	rx->acked = rx->next;
 	rx->acks_owed = 0;
-	c->stack->transmit(c->stack, frame, tcp_build_frame(frame, &c->params.path, &seg));
+	c->stack->transmit(c->stack, c->params.counter_id, frame,
+			   tcp_build_frame(frame, &c->params.path, &seg));
 }
 
 static void send_ack(struct tcp_conn *c)
@@ -634,6 +635,7 @@ bool tcp_input(struct tcp_stack *stack, const struct frame *frame)
 	    !tcp_parse_segment(frame->data + frame->l4, frame->end - frame->l4, &seg))
 		return true;
 
+	stack->received(stack, c->params.counter_id, frame->len);
 	if (!c->owner && (seg.flags & (TCP_SYN | TCP_ACK | TCP_RST)) == TCP_SYN &&
 	    seg.seq + 1 != c->rx.next && c->rx.closed) {
 		/* The peer has done with this connection and wants the tuple again. */
@@ -660,6 +662,11 @@ bool tcp_peer_closed(const struct tcp_conn *c)
 void tcp_set_window(struct tcp_conn *c, u16 unscaled)
 {
 	c->rx.window = (u32)unscaled << c->rx.scale;
+}
+
+void tcp_set_counter(struct tcp_conn *c, u8 counter_id)
+{
+	c->params.counter_id = counter_id;
 }
 
 const u8 *tcp_peek(const struct tcp_conn *c, size_t *len)

@@ -18,7 +18,8 @@
 struct tcp_conn;
 
 struct tcp_stack {
-	void (*transmit)(struct tcp_stack *stack, const u8 *frame, size_t len);
+	void (*transmit)(struct tcp_stack *stack, u8 counter_id, const u8 *frame, size_t len);
+	void (*received)(struct tcp_stack *stack, u8 counter_id, size_t len);
 	/* As port_ready(). */
 	bool (*ready)(struct tcp_stack *stack, struct work *resume);
 	void (*retransmitting)(struct tcp_stack *stack, bool fast);
@@ -32,6 +33,7 @@ struct tcp_params {
 	u16 mss;		/* TCP_MIN_MSS to TCP_MAX_MSS */
 	u8 scale;
 	bool timestamps;
+	u8 counter_id;		/* for the stack's callbacks */
 	u32 cwnd;
 	u64 patience;		/* nanoseconds without an answer until it gives up */
 };
@@ -60,6 +62,7 @@ enum tcp_status tcp_status(const struct tcp_conn *c);
 /* The peer's FIN has come; unread data may still stand before it. */
 bool tcp_peer_closed(const struct tcp_conn *c);
 void tcp_set_window(struct tcp_conn *c, u16 unscaled);
+void tcp_set_counter(struct tcp_conn *c, u8 counter_id);
 
 /* Received data stays readable whatever the status. */
 const u8 *tcp_peek(const struct tcp_conn *c, size_t *len);

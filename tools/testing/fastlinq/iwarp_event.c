@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "eq.h"
+#include "iwarp_event.h"
+
+struct iwarp_event {
+	TAILQ_ENTRY(iwarp_event) link;
+	u64 stream;
+	struct iwarp_event *follower;	/* the next of its stream */
+	bool follows;
+	bool cancelled;
+	enum iwarp_event_kind kind;
+	u8 code;
+	u64 data;
+	u64 raised;
+};
+
+static const u8 opcodes[EVENT_KINDS] = {
+	[EVENT_CONNECT] = IWARP_EVENT_TYPE_ASYNC_CONNECT_COMPLETE,
+	[EVENT_REQUEST] = IWARP_EVENT_TYPE_ASYNC_CONNECT_COMPLETE,
+	[EVENT_REPLY] = IWARP_EVENT_TYPE_ASYNC_ENHANCED_MPA_REPLY_ARRIVED,
+	[EVENT_ESTABLISHED] = IWARP_EVENT_TYPE_ASYNC_MPA_HANDSHAKE_COMPLETE,
+	[EVENT_REJECT] = IWARP_EVENT_TYPE_ASYNC_MPA_HANDSHAKE_COMPLETE,
+	[EVENT_DISCONNECT] = IWARP_EVENT_TYPE_ASYNC_EXCEPTION_DETECTED,
+	[EVENT_EXCEPTION] = IWARP_EVENT_TYPE_ASYNC_EXCEPTION_DETECTED,
+	[EVENT_CLOSE] = IWARP_EVENT_TYPE_ASYNC_QP_IN_ERROR_STATE,
+	[EVENT_CID_CLEANED] = IWARP_EVENT_TYPE_ASYNC_CID_CLEANED,
+};
+
+static void retire(struct iwarp_events *events, struct iwarp_event *event)
+{
+	if (event->follower)
+		event->follower->follows = false;
+	TAILQ_REMOVE(&events->pending, event, link);
+	events->count--;
+	free(event);
+}
+
+static u64 due_time(const struct iwarp_events *events, const struct iwarp_event *event)
+{
+	if (event->follows)
+		return LOOP_IDLE;
+	if (event->cancelled)
+		return 0;
+	if (events->rules[event->kind].hold)
+		return LOOP_IDLE;
+	return event->raised + events->rules[event->kind].delay;
+}
+
+static void deliver(struct timer *timer)
+{
+	struct iwarp_events *events = container_of(timer, struct iwarp_events, timer);
+	struct iwarp_event *event, *next;
+	u64 earliest = LOOP_IDLE;
+
+	for (event = TAILQ_FIRST(&events->pending); event; event = next) {
+		u64 due = due_time(events, event);
+
+		next = TAILQ_NEXT(event, link);
+		if (due > loop_now()) {
+			earliest = min(earliest, due);
+			continue;
+		}
+		if (!event->cancelled)
+			eq_async(events->a, PROTOCOLID_IWARP, opcodes[event->kind], event->code,
+				 event->data);
+		retire(events, event);
+	}
+	if (earliest != LOOP_IDLE)
+		timer_arm(timer, earliest - loop_now());
+}
+
+void iwarp_events_init(struct iwarp_events *events, struct adapter *a)
+{
+	events->a = a;
+	TAILQ_INIT(&events->pending);
+	timer_init(&events->timer, deliver);
+}
+
+void iwarp_events_drop_all(struct iwarp_events *events)
+{
+	timer_cancel(&events->timer);
+	while (!TAILQ_EMPTY(&events->pending))
+		retire(events, TAILQ_FIRST(&events->pending));
+}
+
+static struct iwarp_event *last_of_stream(struct iwarp_events *events, u64 stream)
+{
+	struct iwarp_event *event;
+
+	if (stream == NO_STREAM)
+		return NULL;
+	TAILQ_FOREACH_REVERSE(event, &events->pending, iwarp_event_list, link)
+		if (event->stream == stream)
+			break;
+	return event;
+}
+
+void iwarp_event_raise(struct iwarp_events *events, u64 stream, enum iwarp_event_kind kind,
+		       u8 code, u64 data)
+{
+	struct iwarp_event *before = last_of_stream(events, stream);
+	struct iwarp_event *event = xzalloc(sizeof(*event));
+
+	event->stream = stream;
+	event->kind = kind;
+	event->code = code;
+	event->data = data;
+	event->raised = loop_now();
+	if (before) {
+		before->follower = event;
+		event->follows = true;
+	}
+	TAILQ_INSERT_TAIL(&events->pending, event, link);
+	events->count++;
+	timer_arm(&events->timer, 0);
+}
+
+void iwarp_events_cancel(struct iwarp_events *events, u64 stream)
+{
+	struct iwarp_event *event;
+
+	TAILQ_FOREACH(event, &events->pending, link)
+		if (event->stream == stream && event->kind != EVENT_CID_CLEANED)
+			event->cancelled = true;
+	timer_arm(&events->timer, 0);
+}
+
+void iwarp_events_rules_changed(struct iwarp_events *events)
+{
+	timer_arm(&events->timer, 0);
+}
