@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What the tests observe outside the verbs: clock, /proc, sysfs, the log, the injector. */
+#include <fcntl.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <syslog.h>
+#include <time.h>
+#include <sys/mman.h>
+
+#include "qedr_lib.h"
+
+long long now_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
+}
+
+bool keep_waiting(long long start)
+{
+	if (now_ms() - start > WAIT_MS)
+		return false;
+	usleep(200);
+	return true;
+}
+
+bool wait_readable(int fd, int ms)
+{
+	struct pollfd request = { .fd = fd, .events = POLLIN };
+
+	return poll(&request, 1, ms) == 1;
+}
+
+void *map_pages(size_t size)
+{
+	void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	if (pages == MAP_FAILED)
+		FAIL("mmap of %zu bytes: %s", size, strerror(errno));
+	return pages;
+}
+
+static bool read_file(const char *path, char *text, size_t size)
+{
+	int fd = open(path, O_RDONLY);
+	ssize_t length;
+
+	if (fd < 0)
+		return false;
+	length = read(fd, text, size - 1);
+	close(fd);
+	if (length < 0)
+		return false;
+	text[length] = '\0';
+	return true;
+}
+
+bool write_file(const char *path, const char *text)
+{
+	int fd = open(path, O_WRONLY);
+	bool written;
+
+	if (fd < 0)
+		return false;
+	written = write(fd, text, strlen(text)) == strlen(text);
+	close(fd);
+	return written;
+}
+
+long pinned_kib(void)
+{
+	char status[4096];
+
+	CHECK(read_file("/proc/self/status", status, sizeof(status)));
+	return atol((char *)MUST(strstr(status, "VmPin:")) + strlen("VmPin:"));
+}
+
+static void counter_path(char *path, size_t size, const char *name)
+{
+	snprintf(path, size, "%s/ports/1/hw_counters/%s", opt.device->ibdev_path, name);
+}
+
+long long hw_counter(const char *name)
+{
+	static bool uncached;
+	char path[512], text[32];
+
+	if (!uncached) {
+		counter_path(path, sizeof(path), "lifespan");
+		uncached = opt.exclusive && write_file(path, "0");
+	}
+	counter_path(path, sizeof(path), name);
+	return read_file(path, text, sizeof(text)) ? atoll(text) : -1;
+}
+
+struct usage device_usage(void)
+{
+	return (struct usage) {
+		.qps = hw_counter("qp_used"),
+		.cqs = hw_counter("cq_used"),
+		.mrs = hw_counter("mr_used"),
+		.held_back = hw_counter("held_back_bytes"),
+	};
+}
+
+bool usage_returns_to(const struct usage *before)
+{
+	long long start = now_ms();
+	struct usage now;
+
+	do {
+		now = device_usage();
+		if (now.qps <= before->qps && now.cqs <= before->cqs && now.mrs <= before->mrs &&
+		    now.held_back <= before->held_back)
+			return true;
+	} while (keep_waiting(start));
+	note("leaked %lld QPs, %lld CQs, %lld MRs; %lld more bytes held back",
+	     now.qps - before->qps, now.cqs - before->cqs, now.mrs - before->mrs,
+	     now.held_back - before->held_back);
+	return false;
+}
+
+const char *inject(const char *format, ...)
+{
+	static char reply[512];
+	char words[256], command[1024];
+	va_list args;
+	FILE *output;
+
+	va_start(args, format);
+	vsnprintf(words, sizeof(words), format, args);
+	va_end(args);
+	snprintf(command, sizeof(command), "exec %s %s %s", opt.injector,
+		 ibv_get_device_name(opt.device), words);
+	output = MUST(popen(command, "r"));
+	if (!fgets(reply, sizeof(reply), output))
+		reply[0] = '\0';
+	reply[strcspn(reply, "\n")] = '\0';
+	if (pclose(output))
+		FAIL("injector refused '%s': %s", words, reply);
+	return reply;
+}
+
+int new_log_lines(void)
+{
+	static int fd = -1;
+	char record[2048];
+	int lines = 0;
+	ssize_t length;
+
+	if (fd < 0) {
+		fd = open("/dev/kmsg", O_RDONLY | O_NONBLOCK);
+		return fd < 0 || lseek(fd, 0, SEEK_END) < 0 ? -1 : 0;
+	}
+	while ((length = read(fd, record, sizeof(record) - 1)) > 0) {
+		record[length] = '\0';
+		if (atoi(record) >= LOG_DEBUG)
+			continue;
+		record[strcspn(record, "\n")] = '\0';
+		if (++lines <= 3)
+			note("kernel: %s", strchrnul(record, ';'));
+	}
+	return lines;
+}
+
+void prepare_fail_nth(void)
+{
+	static const char * const knobs[][2] = {
+		{ "failslab/verbose", "0" },
+		{ "fail_page_alloc/verbose", "0" },
+		{ "fail_page_alloc/ignore-gfp-wait", "N" },
+		{ "fail_page_alloc/min-order", "0" },
+		{ "qedr/fail_command/verbose", "0" },
+	};
+	char path[128];
+
+	if (!write_file("/sys/kernel/debug/failslab/ignore-gfp-wait", "N"))
+		skip("needs root, debugfs and CONFIG_FAILSLAB");
+	for (int i = 0; i < ARRAY_SIZE(knobs); i++) {
+		snprintf(path, sizeof(path), "/sys/kernel/debug/%s", knobs[i][0]);
+		write_file(path, knobs[i][1]);
+	}
+}

@@ -1,0 +1,260 @@
+// SPDX-License-Identifier: GPL-2.0
+/* User verbs: QP states, queries, and refusal of what the hardware lacks. */
+#include "qedr_lib_rc.h"
+
+TEST(qp_receives_posted_in_init, ROCE)
+{
+	struct pair p;
+
+	pair_create(&p, NULL);
+	qp_bring_to(p.b.qp, IBV_QPS_INIT, NULL);
+	post_recv(&p.b, 1, 0, 64);
+	CHECK_OK(qp_move(p.b.qp, IBV_QPS_RTR, p.a.qp));
+	qp_bring_to(p.a.qp, IBV_QPS_RTS, p.b.qp);
+	fill(p.a.buf, 64, 1);
+	post_send(&p.a, 2, 0, 64);
+	expect_wc(&p.b, 1, IBV_WC_RECV);
+	expect_only(&p.b, 0, 64, 1);
+}
+
+TEST(qp_send_waits_for_a_receive, ROCE)
+{
+	struct pair p;
+
+	pair_open(&p, NULL);
+	fill(p.a.buf, 3000, 1);
+	post_send(&p.a, 1, 0, 3000);
+	/* A round trip behind the send gives it time to be turned away. */
+	post_recv(&p.a, 2, 0, 0);
+	post_send(&p.b, 3, 0, 0);
+	expect_wc(&p.b, 3, IBV_WC_SEND);
+	expect_wc(&p.a, 2, IBV_WC_RECV);
+	post_recv(&p.b, 4, 0, 4096);
+	expect_wc(&p.a, 1, IBV_WC_SEND);
+	expect_wc(&p.b, 4, IBV_WC_RECV);
+	expect_only(&p.b, 0, 3000, 1);
+}
+
+TEST(qp_error_flushes_receives, ANY)
+{
+	struct pair p;
+
+	pair_open(&p, NULL);
+	exchange(&p.a, &p.b, 8);
+	for (int i = 0; i < 16; i++)
+		post_recv(&p.b, i, 0, 64);
+	CHECK_OK(qp_move(p.b.qp, IBV_QPS_ERR, NULL));
+	for (int i = 0; i < 16; i++)
+		expect_status(&p.b, i, IBV_WC_WR_FLUSH_ERR);
+	expect_no_wc(&p.b);
+	expect_state(p.b.qp, IBV_QPS_ERR);
+}
+
+TEST(qp_bad_transitions, ROCE)
+{
+	struct ibv_qp_attr attr;
+	struct end end;
+	int mask;
+
+	end_open(&end, opt.device, NULL);
+	CHECK_EQ(qp_move(end.qp, IBV_QPS_RTR, end.qp), EINVAL);
+	CHECK_EQ(qp_state(end.qp), IBV_QPS_RESET);
+	CHECK_OK(qp_move(end.qp, IBV_QPS_INIT, NULL));
+	CHECK_EQ(qp_move(end.qp, IBV_QPS_RTS, NULL), EINVAL);
+	mask = qp_attr_for(&attr, end.qp, IBV_QPS_RTR, end.qp);
+	CHECK_EQ(ibv_modify_qp(end.qp, &attr, mask & ~IBV_QP_RQ_PSN), EINVAL);
+	attr.path_mtu = IBV_MTU_4096 + 1;
+	CHECK_EQ(ibv_modify_qp(end.qp, &attr, mask), EINVAL);
+	CHECK_EQ(qp_state(end.qp), IBV_QPS_INIT);
+	CHECK_OK(qp_move(end.qp, IBV_QPS_RTR, end.qp));
+}
+
+TEST(qp_sqd, ROCE)
+{
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_SQD, .en_sqd_async_notify = 1 };
+	struct ibv_qp_init_attr init;
+	struct pair p;
+
+	pair_open(&p, NULL);
+	exchange(&p.a, &p.b, 100);
+	CHECK_OK(ibv_modify_qp(p.a.qp, &attr, IBV_QP_STATE | IBV_QP_EN_SQD_ASYNC_NOTIFY));
+	expect_async(p.a.context, IBV_EVENT_SQ_DRAINED, p.a.qp);
+	CHECK_OK(ibv_query_qp(p.a.qp, &attr, IBV_QP_STATE, &init));
+	CHECK_EQ(attr.qp_state, IBV_QPS_SQD);
+	CHECK_EQ(attr.sq_draining, 0);
+
+	/* The send is held while receiving goes on. */
+	fill(p.a.buf + 4096, 64, 1);
+	post_recv(&p.b, 1, 4096, 64);
+	post_send(&p.a, 2, 4096, 64);
+	exchange(&p.b, &p.a, 100);
+	expect_no_wc(&p.b);
+	attr.qp_state = IBV_QPS_RTS;
+	CHECK_OK(ibv_modify_qp(p.a.qp, &attr, IBV_QP_STATE));
+	expect_wc(&p.a, 2, IBV_WC_SEND);
+	expect_wc(&p.b, 1, IBV_WC_RECV);
+	expect_only(&p.b, 4096, 64, 1);
+}
+
+/* libqedr reaches RESET only by way of ERR. */
+static void reset(struct ibv_qp *qp)
+{
+	CHECK_OK(qp_move(qp, IBV_QPS_ERR, NULL));
+	CHECK_OK(qp_move(qp, IBV_QPS_RESET, NULL));
+	CHECK_EQ(qp_state(qp), IBV_QPS_RESET);
+}
+
+TEST(qp_reset_keeps_its_number, ROCE)
+{
+	struct ibv_qp_init_attr attr;
+	struct pair p;
+
+	pair_open(&p, NULL);
+	attr = end_qp_attr(&p.a);
+	for (int round = 0; round < 2; round++) {
+		step("round %d", round);
+		exchange(&p.a, &p.b, 2000);
+		reset(p.a.qp);
+		reset(p.b.qp);
+		for (int i = 0; i < 3; i++) {
+			struct ibv_qp *other = MUST(ibv_create_qp(p.a.pd, &attr));
+
+			CHECK(other->qp_num != p.a.qp->qp_num);
+			CHECK(opt.peer != opt.device || other->qp_num != p.b.qp->qp_num);
+		}
+		connect_ends(&p.a, &p.b);
+		exchange(&p.b, &p.a, 2000);
+	}
+}
+
+TEST(query_qp_creation, ANY)
+{
+	for (int signal_all = 0; signal_all < 2; signal_all++) {
+		struct end_config config = { .signal_all = signal_all, .max_inline = 64 };
+		struct ibv_qp_init_attr init;
+		struct ibv_qp_attr attr;
+		struct end end;
+
+		end_open(&end, opt.device, &config);
+		CHECK_OK(ibv_query_qp(end.qp, &attr, IBV_QP_CAP, &init));
+		CHECK_EQ(init.sq_sig_all, signal_all);
+		CHECK(init.cap.max_send_wr >= 16 && init.cap.max_recv_wr >= 16);
+		CHECK_EQ(init.cap.max_send_sge, MAX_SGE);
+		CHECK_EQ(init.cap.max_recv_sge, MAX_SGE);
+		CHECK(init.cap.max_inline_data >= 64);
+	}
+}
+
+static void check_route(const struct ibv_ah_attr *got, const struct ibv_ah_attr *set)
+{
+	CHECK_OK(memcmp(&got->grh.dgid, &set->grh.dgid, sizeof(got->grh.dgid)));
+	CHECK_EQ(got->is_global, 1);
+	CHECK_EQ(got->port_num, 1);
+	CHECK_EQ(got->sl, set->sl);
+	CHECK_EQ(got->grh.sgid_index, set->grh.sgid_index);
+	CHECK_EQ(got->grh.flow_label, set->grh.flow_label);
+	CHECK_EQ(got->grh.traffic_class, set->grh.traffic_class);
+}
+
+static void query_connected(struct end *end, const struct ibv_gid_entry *gid)
+{
+	struct ibv_qp_init_attr init = end_qp_attr(end);
+	struct ibv_qp *qp = MUST(ibv_create_qp(end->pd, &init));
+	struct ibv_qp_attr rtr, rts, got;
+	int mask;
+
+	qp_bring_to(qp, IBV_QPS_INIT, NULL);
+	mask = qp_attr_for(&rtr, qp, IBV_QPS_RTR, qp);
+	rtr.path_mtu = IBV_MTU_512;
+	rtr.rq_psn = 0x123456;
+	rtr.min_rnr_timer = 19;
+	rtr.max_dest_rd_atomic = 8;
+	rtr.ah_attr.sl = 3;
+	rtr.ah_attr.grh = (struct ibv_global_route){ gid->gid, 0x54321, gid->gid_index, 33, 0x68 };
+	CHECK_OK(ibv_modify_qp(qp, &rtr, mask));
+	mask = qp_attr_for(&rts, qp, IBV_QPS_RTS, NULL);
+	rts.sq_psn = 0xabcdef;
+	rts.timeout = 5;
+	rts.retry_cnt = 3;
+	rts.rnr_retry = 6;
+	rts.max_rd_atomic = 2;
+	CHECK_OK(ibv_modify_qp(qp, &rts, mask));
+
+	CHECK_OK(ibv_query_qp(qp, &got, (IBV_QP_DEST_QPN << 1) - 1, &init));
+	check_route(&got.ah_attr, &rtr.ah_attr);
+	CHECK_EQ(got.qp_state, IBV_QPS_RTS);
+	CHECK_EQ(got.qp_access_flags & ~IBV_ACCESS_LOCAL_WRITE,
+		 ACCESS_ALL & ~IBV_ACCESS_LOCAL_WRITE);
+	CHECK_EQ(got.port_num, 1);
+	CHECK_EQ(got.path_mtu, IBV_MTU_512);
+	CHECK_EQ(got.dest_qp_num, qp->qp_num);
+	CHECK_EQ(got.rq_psn, 0x123456);
+	CHECK_EQ(got.sq_psn, 0xabcdef);
+	CHECK_EQ(got.min_rnr_timer, 19);
+	CHECK_EQ(got.max_dest_rd_atomic, 8);
+	CHECK_EQ(got.max_rd_atomic, 2);
+	CHECK_EQ(got.timeout, 5);
+	CHECK_EQ(got.retry_cnt, 3);
+	CHECK_EQ(got.rnr_retry, 6);
+}
+
+TEST(query_qp_connection, ROCE)
+{
+	struct ibv_gid_entry gids[256];
+	struct end end;
+	ssize_t count;
+
+	end_open(&end, opt.device, NULL);
+	count = ibv_query_gid_table(end.context, gids, ARRAY_SIZE(gids), 0);
+	CHECK(count > 0);
+	for (int i = 0; i < count; i++) {
+		step("GID %u", gids[i].gid_index);
+		query_connected(&end, &gids[i]);
+	}
+}
+
+TEST(query_device_and_port, ANY)
+{
+	struct ibv_device_attr device = device_limits();
+	struct ibv_port_attr port;
+
+	CHECK_EQ(device.phys_port_cnt, 1);
+	CHECK_EQ(device.max_sge, MAX_SGE);
+	CHECK_EQ(device.max_srq_sge, MAX_SGE);
+	CHECK_EQ(device.max_mcast_grp, 0);
+	CHECK_EQ(device.max_mw, 0);
+	CHECK(device.device_cap_flags & IBV_DEVICE_MEM_MGT_EXTENSIONS);
+	CHECK_EQ(!!(device.device_cap_flags & IBV_DEVICE_XRC), !opt.iwarp);
+	CHECK(device.page_size_cap & 4096);
+
+	CHECK_OK(ibv_query_port(context_of(opt.device), 1, &port));
+	CHECK_EQ(port.state, IBV_PORT_ACTIVE);
+	CHECK_EQ(port.link_layer, IBV_LINK_LAYER_ETHERNET);
+	CHECK(port.active_mtu >= IBV_MTU_256 && port.active_mtu <= port.max_mtu);
+	CHECK_EQ(ibv_query_port(context_of(opt.device), 2, &port), EINVAL);
+}
+
+TEST(unsupported_is_refused_quietly, ANY)
+{
+	static const enum ibv_qp_type types[] = { IBV_QPT_UD, IBV_QPT_UC, IBV_QPT_RAW_PACKET };
+	union ibv_gid group = { .raw = { 0xff, 0x0e } };
+	struct end end;
+
+	end_open(&end, opt.device, NULL);
+	new_log_lines();
+	for (int i = 0; i < ARRAY_SIZE(types); i++) {
+		struct ibv_qp_init_attr attr = end_qp_attr(&end);
+
+		/* The core refuses raw packet QPs to others before the driver is asked. */
+		if (types[i] == IBV_QPT_RAW_PACKET && geteuid())
+			continue;
+		step("QP type %d", types[i]);
+		attr.qp_type = types[i];
+		CHECK_REFUSED(ibv_create_qp(end.pd, &attr), EOPNOTSUPP);
+	}
+	CHECK_EQ(ibv_resize_cq(end.cq, 1000), EOPNOTSUPP);
+	CHECK_EQ(ibv_attach_mcast(end.qp, &group, 0), EOPNOTSUPP);
+	CHECK_REFUSED(ibv_alloc_mw(end.pd, IBV_MW_TYPE_2), EOPNOTSUPP);
+	CHECK_REFUSED(ibv_reg_mr(end.pd, end.buf, 4096, IBV_ACCESS_ON_DEMAND), EOPNOTSUPP);
+	CHECK(new_log_lines() <= 0);
+}

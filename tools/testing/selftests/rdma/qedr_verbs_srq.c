@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: GPL-2.0
+/* User verbs: shared receive queues and XRC. */
+#include <fcntl.h>
+
+#include "qedr_lib_rc.h"
+
+static const struct end_config with_srq = { .srq = true };
+
+TEST(srq_serves_two_qps, ANY)
+{
+	struct ibv_qp_init_attr attr;
+	struct pair p, q;
+
+	pair_open(&p, &with_srq);
+	q = p;
+	attr = end_qp_attr(&p.a);
+	q.a.qp = MUST(ibv_create_qp(p.a.pd, &attr));
+	attr = end_qp_attr(&p.b);
+	q.b.qp = MUST(ibv_create_qp(p.b.pd, &attr));
+	connect_ends(&q.a, &q.b);
+	for (int i = 0; i < 4; i++) {
+		exchange(&p.a, &p.b, 3000 + i);
+		exchange(&q.a, &q.b, 100 + i);
+	}
+
+	/* One QP's end takes nothing from the other. */
+	post_recv(&q.b, 1, 0, 64);
+	CHECK_OK(ibv_destroy_qp(p.b.qp));
+	post_send(&q.a, 2, 0, 8);
+	expect_wc(&q.b, 1, IBV_WC_RECV);
+}
+
+static struct ibv_srq_attr query_srq(struct ibv_srq *srq)
+{
+	struct ibv_srq_attr attr;
+
+	CHECK_OK(ibv_query_srq(srq, &attr));
+	return attr;
+}
+
+TEST(query_srq, ANY)
+{
+	struct ibv_srq_init_attr init = { .attr = { .max_wr = 20, .max_sge = 2 } };
+	struct ibv_pd *pd = MUST(ibv_alloc_pd(context_of(opt.device)));
+	struct ibv_srq *srq = MUST(ibv_create_srq(pd, &init));
+	struct ibv_srq_attr attr = { .srq_limit = 5 };
+
+	CHECK(init.attr.max_wr >= 20 && init.attr.max_sge >= 2);
+	CHECK_EQ(query_srq(srq).max_wr, init.attr.max_wr);
+	CHECK_EQ(query_srq(srq).max_sge, init.attr.max_sge);
+	CHECK_EQ(query_srq(srq).srq_limit, 0);
+	CHECK_OK(ibv_modify_srq(srq, &attr, IBV_SRQ_LIMIT));
+	CHECK_EQ(query_srq(srq).srq_limit, 5);
+
+	attr.srq_limit = init.attr.max_wr + 1;
+	CHECK_EQ(ibv_modify_srq(srq, &attr, IBV_SRQ_LIMIT), EINVAL);
+	CHECK_OK(ibv_modify_srq(srq, &attr, 0));
+	attr.max_wr = 40;
+	CHECK(ibv_modify_srq(srq, &attr, IBV_SRQ_MAX_WR));
+	CHECK_EQ(query_srq(srq).srq_limit, 5);
+	CHECK_EQ(query_srq(srq).max_wr, init.attr.max_wr);
+}
+
+TEST(srq_limit_event, ANY)
+{
+	struct ibv_srq_attr attr = { .srq_limit = 4 };
+	enum ibv_event_type type;
+	struct pair p;
+	void *object;
+
+	pair_open(&p, &with_srq);
+	for (int i = 0; i < 8; i++)
+		post_recv(&p.b, i, 0, 64);
+	CHECK_OK(ibv_modify_srq(p.b.srq, &attr, IBV_SRQ_LIMIT));
+	for (int i = 0; i < 6; i++) {
+		while (i < 4 && next_async(p.b.context, 0, &type, &object))
+			CHECK(type != IBV_EVENT_SRQ_LIMIT_REACHED);
+		post_send(&p.a, i, 0, 8);
+		expect_wc(&p.b, i, IBV_WC_RECV);
+	}
+	expect_async(p.b.context, IBV_EVENT_SRQ_LIMIT_REACHED, p.b.srq);
+	/* The event disarms the limit. */
+	CHECK_EQ(query_srq(p.b.srq).srq_limit, 0);
+}
+
+TEST(srq_running_empty_is_not_fatal, ROCE)
+{
+	enum ibv_event_type type;
+	struct pair p;
+	void *object;
+
+	pair_open(&p, &with_srq);
+	post_send(&p.a, 1, 0, 8);
+	post_recv(&p.a, 2, 0, 0);
+	post_send(&p.b, 3, 0, 0);
+	expect_wc(&p.b, 3, IBV_WC_SEND);
+	post_recv(&p.b, 4, 0, 64);
+	expect_wc(&p.b, 4, IBV_WC_RECV);
+	while (next_async(p.b.context, 0, &type, &object))
+		CHECK(type != IBV_EVENT_SRQ_ERR);
+}
+
+TEST(srq_last_wqe_event, ANY)
+{
+	struct pair p;
+
+	pair_open(&p, &with_srq);
+	exchange(&p.a, &p.b, 8);
+	CHECK_OK(qp_move(p.b.qp, IBV_QPS_ERR, NULL));
+	expect_async(p.b.context, IBV_EVENT_QP_LAST_WQE_REACHED, p.b.qp);
+}
+
+TEST(srq_last_wqe_event_unconnected, ANY)
+{
+	struct end end;
+
+	end_open(&end, opt.device, &with_srq);
+	qp_bring_to(end.qp, IBV_QPS_INIT, NULL);
+	CHECK_OK(qp_move(end.qp, IBV_QPS_ERR, NULL));
+	expect_async(end.context, IBV_EVENT_QP_LAST_WQE_REACHED, end.qp);
+}
+
+struct xrc {
+	struct pair p;
+	struct ibv_srq *srq[2];
+	uint32_t number[2];
+};
+
+/* Swaps the pair's RC QPs for an XRC initiator and a target with two SRQs. */
+static void xrc_open(struct xrc *x)
+{
+	struct ibv_xrcd_init_attr domain = {
+		.comp_mask = IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS,
+		.fd = -1,
+		.oflags = O_CREAT,
+	};
+	struct end *a = &x->p.a, *b = &x->p.b;
+	struct ibv_qp_init_attr_ex attr;
+	struct ibv_xrcd *xrcd;
+
+	pair_create(&x->p, NULL);
+	xrcd = MUST(ibv_open_xrcd(b->context, &domain));
+	for (int i = 0; i < 2; i++) {
+		struct ibv_srq_init_attr_ex srq = {
+			.attr = { .max_wr = 16, .max_sge = 1 },
+			.comp_mask = IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD |
+				     IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ,
+			.srq_type = IBV_SRQT_XRC,
+			.pd = b->pd,
+			.xrcd = xrcd,
+			.cq = b->cq,
+		};
+
+		x->srq[i] = MUST(ibv_create_srq_ex(b->context, &srq));
+		CHECK_OK(ibv_get_srq_num(x->srq[i], &x->number[i]));
+	}
+	attr = (struct ibv_qp_init_attr_ex) {
+		.qp_type = IBV_QPT_XRC_RECV,
+		.comp_mask = IBV_QP_INIT_ATTR_XRCD,
+		.xrcd = xrcd,
+	};
+	b->qp = MUST(ibv_create_qp_ex(b->context, &attr));
+	attr = (struct ibv_qp_init_attr_ex) {
+		.qp_type = IBV_QPT_XRC_SEND,
+		.comp_mask = IBV_QP_INIT_ATTR_PD,
+		.pd = a->pd,
+		.send_cq = a->cq,
+		.cap = { .max_send_wr = 16, .max_send_sge = 1 },
+	};
+	a->qp = MUST(ibv_create_qp_ex(a->context, &attr));
+	qp_bring_to(b->qp, IBV_QPS_RTR, a->qp);
+	qp_bring_to(a->qp, IBV_QPS_RTS, b->qp);
+}
+
+static void xrc_post(struct xrc *x, enum ibv_wr_opcode opcode, int srq, size_t length)
+{
+	struct ibv_sge sge = sge_at(&x->p.a, 0, length);
+	struct ibv_send_wr wr = make_wr(opcode, opcode, &sge, &x->p.b, 7);
+
+	wr.qp_type.xrc.remote_srqn = x->number[srq];
+	post_wr(&x->p.a, &wr);
+	expect_status(&x->p.a, opcode, IBV_WC_SUCCESS);
+}
+
+TEST(xrc_send, ROCE)
+{
+	struct xrc x;
+
+	xrc_open(&x);
+	for (int i = 0; i < 2; i++) {
+		x.p.b.srq = x.srq[i];
+		post_recv(&x.p.b, i, 100 * i, 4096);
+	}
+	for (int i = 1; i >= 0; i--) {
+		fill(x.p.a.buf, 3000, i);
+		xrc_post(&x, IBV_WR_SEND, i, 3000);
+		/* This also holds the completion to the target's QP number. */
+		CHECK_EQ(expect_wc(&x.p.b, i, IBV_WC_RECV).byte_len, 3000);
+		expect_only(&x.p.b, 100 * i, 3000, i);
+	}
+}
+
+TEST(xrc_write_and_read, ROCE)
+{
+	struct xrc x;
+
+	xrc_open(&x);
+	fill(x.p.a.buf, 3000, 1);
+	xrc_post(&x, IBV_WR_RDMA_WRITE, 0, 3000);
+	expect_only(&x.p.a, 0, 3000, 1);
+	xrc_post(&x, IBV_WR_RDMA_READ, 1, 3000);
+	expect_only(&x.p.a, 0, 3000, 1);
+	expect_only(&x.p.b, 7, 3000, 1);
+}
+
+TEST(query_xrc, ROCE)
+{
+	struct xrc x;
+
+	xrc_open(&x);
+	CHECK_EQ(qp_state(x.p.a.qp), IBV_QPS_RTS);
+	CHECK_EQ(qp_state(x.p.b.qp), IBV_QPS_RTR);
+}
+
+TEST(xrc_limit_event, ROCE)
+{
+	struct ibv_srq_attr attr = { .srq_limit = 2 };
+	struct xrc x;
+
+	xrc_open(&x);
+	x.p.b.srq = x.srq[1];
+	for (int i = 0; i < 3; i++)
+		post_recv(&x.p.b, i, 0, 64);
+	CHECK_OK(ibv_modify_srq(x.srq[1], &attr, IBV_SRQ_LIMIT));
+	for (int i = 0; i < 3; i++)
+		xrc_post(&x, IBV_WR_SEND, 1, 8);
+	expect_async(x.p.b.context, IBV_EVENT_SRQ_LIMIT_REACHED, x.srq[1]);
+}
