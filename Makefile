@@ -1,0 +1,40 @@
+# SPDX-License-Identifier: GPL-2.0
+
+KDIR ?= /lib/modules/$(shell uname -r)/build
+
+.PHONY: help demo test check soak bench modules deb clean
+.NOTPARALLEL:
+
+help:
+	@echo 'make demo              move RDMA traffic through the driver, in a guest'
+	@echo 'make test [ONLY=...]   static checks and every quick suite, or some plans or jobs'
+	@echo 'make check             static checks alone'
+	@echo 'make soak, make bench  long suites; benchmarks'
+	@echo 'make modules [KDIR=]   qedr.ko for a kernel, by default the running one'
+	@echo 'make deb               a DKMS package'
+	@echo 'make apply KSRC=       apply the patch series to a kernel git tree'
+	@echo 'make clean             remove build/; the cache stays'
+
+demo:
+	@scripts/enter --minimal scripts/vm -- scripts/guest/demo
+
+test soak bench:
+	@set -f; scripts/run-tests $@ $(ONLY)
+
+check:
+	@scripts/run-tests test checks
+
+modules:
+	@test -f '$(KDIR)/Module.symvers' || { echo "no kernel build tree in $(KDIR):" \
+		"install that kernel's headers, or set KDIR" >&2; exit 2; }
+	@scripts/stage-driver build/modules
+	$(MAKE) -C '$(KDIR)' M='$(CURDIR)/build/modules' modules
+	@echo 'Built build/modules/qedr.ko'
+
+deb:
+	@scripts/enter scripts/build-deb build
+
+clean:
+	rm -rf build
+
+-include scripts/make/*.mk

@@ -1,0 +1,42 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# tshark, which knows nothing of the model, understands all that it puts on the wire.
+# shellcheck source=tests/ktap.sh
+. "$(dirname "$0")/../ktap.sh"
+
+CHECK_TIMEOUT=1800
+capture=$QEDR_LOGS/wire.pcap
+
+count() {
+	tshark -r "$capture" -o ip.check_checksum:TRUE -Y "$1" | tee /dev/stderr | wc -l
+}
+
+holds() {
+	assert_ge "$(count "$1" 2>/dev/null)" 1 "frames that match $1"
+}
+
+is_well_formed() {
+	local bad
+
+	bad=$(count '_ws.malformed || _ws.expert.severity == error')
+	assert_eq "$bad" 0 "malformed frames"
+}
+
+decodes() {
+	local opcodes opcode
+
+	opcodes=" $(tshark -r "$capture" -Y "$1" -T fields -e infiniband.bth.opcode | sort -nu | xargs) "
+	# Send, write and read in several packets, an acknowledgement, and CM's datagram.
+	for opcode in 0 1 2 6 7 8 12 13 14 15 17 100; do
+		assert_match "$opcodes" " $opcode " "opcodes"
+	done
+	holds "$1 && infiniband.cm.req"
+}
+
+check_ktap "traffic is captured" scripts/vm --logs "$QEDR_LOGS/guest" --pcap "$capture" "$@" \
+	-- tests/guest/traffic.sh --brief 1:2:v1 1:2:v2 1:2:v2ip6
+check "no frame is malformed" is_well_formed
+check "RoCE v1 decodes" decodes 'eth.type == 0x8915'
+check "RoCE v2 over IPv4 decodes" decodes 'ip && udp.dstport == 4791'
+check "RoCE v2 over IPv6 decodes" decodes 'ipv6 && udp.dstport == 4791'
+finish
