@@ -33,8 +33,11 @@ add_port() {
 # Adapter N is 0000:0N:00.0.  QEMU's root port completes no atomic operations, and
 # a kernel that sees none believes the adapter, so the default is a plain bridge.
 add_adapters() {
-	local n socket
+	local n socket synchronous=true
 
+	# qed gives a DMA 20 ms.  Only if the guest waits for each write to be served
+	# does that hold however busy the host is.
+	[[ -z $posted_writes ]] || synchronous=false
 	for ((n = 1; n <= ${#adapters[@]}; n++)); do
 		if [[ $root_port ]]; then
 			qemu+=(-device "pcie-root-port,id=bus$n,chassis=$n")
@@ -43,7 +46,7 @@ add_adapters() {
 		fi
 		socket="{\"type\":\"unix\",\"path\":\"$RUN/adapter$n\"}"
 		qemu+=(-device "{\"driver\":\"vfio-user-pci\",\"bus\":\"bus$n\",\"addr\":\"0.0\",
-			\"x-msg-timeout\":60000,\"socket\":$socket}")
+			\"x-no-posted-writes\":$synchronous,\"x-msg-timeout\":600000,\"socket\":$socket}")
 	done
 	[[ -z $peer ]] ||
 		qemu+=(-netdev "stream,id=wire,server=off,addr.type=unix,addr.path=$RUN/wire"
@@ -89,8 +92,7 @@ run_guest() {
 	local first qemu_pid timer_pid relays=()
 
 	: >"$logs/stdout" 2>"$logs/stderr"
-	# qed gives the model 20 ms for a DMA, so the model must get a processor first.
-	"${TIED[@]}" nice -n 5 "${qemu[@]}" <&0 2>"$logs/qemu.log" &
+	"${TIED[@]}" "${qemu[@]}" <&0 2>"$logs/qemu.log" &
 	qemu_pid=$!
 	"${TIED[@]}" tail -c +1 -s 0.1 -f --pid="$qemu_pid" "$logs/stdout" &
 	relays+=($!)

@@ -38,11 +38,11 @@ cycle_under_traffic() {
 		wait_port_active 2
 		wait_for 60 received_more_than "$(received)"
 	done
-	kill $pinger
+	kill "$pinger"
 
 	# Replies are numbered from 1, so none is missing if the last is their count.
 	answered=$(grep -c 'bytes from' "$report")
-	assert_ge "$answered" $CYCLES "replies"
+	assert_ge "$answered" "$CYCLES" "replies"
 	assert_match "$(grep 'bytes from' "$report" | tail -n 1)" "icmp_seq=$answered " "last reply"
 }
 

@@ -52,7 +52,7 @@ pingpong() {
 		options=("$@" -c -n "$ROUNDS" -s "$size" -p $((++port)))
 		spawn "$server" ibv_rc_pingpong -d "$server_device" -g "$server_gid" "${options[@]}" \
 			>"$output"
-		wait_tcp_listen "$server" $port
+		wait_tcp_listen "$server" "$port"
 		on "$client" ibv_rc_pingpong -d "$client_device" -g "$client_gid" "${options[@]}" \
 			"$(addr "$server")"
 		wait $!
@@ -67,10 +67,10 @@ run_rping() {
 	for size in "${rping_sizes[@]}"; do
 		options=(-V -C "$ROUNDS" -S "$size" -a "$address" -p $((++port)))
 		spawn "$server" rping -s "${options[@]}"
-		wait_cm_listen "$server" $port
+		wait_cm_listen "$server" "$port"
 		on "$client" rping -c -v "${options[@]}" >"$output"
 		wait $!
-		assert_eq "$(grep -c '^ping data' "$output")" $ROUNDS "pings answered"
+		assert_eq "$(grep -c '^ping data' "$output")" "$ROUNDS" "pings answered"
 	done
 }
 
@@ -80,7 +80,7 @@ run_ucmatose() {
 	for size in "${ucmatose_sizes[@]}"; do
 		options=(-C "$ROUNDS" -S "$size" -p $((++port)))
 		spawn "$server" ucmatose -b "$address" "${options[@]}"
-		wait_cm_listen "$server" $port
+		wait_cm_listen "$server" "$port"
 		on "$client" ucmatose -s "$address" "${options[@]}"
 		wait $!
 	done
@@ -90,7 +90,7 @@ perftest() {
 	local options=(-F -n "$ROUNDS" -p $((++port)) "${perftest_sizes[@]}")
 
 	spawn "$server" "$1" -d "$server_device" -x "$server_gid" "${options[@]}"
-	wait_tcp_listen "$server" $port
+	wait_tcp_listen "$server" "$port"
 	on "$client" "$1" -d "$client_device" -x "$client_gid" "${options[@]}" "$(addr "$server")"
 	wait $!
 }
