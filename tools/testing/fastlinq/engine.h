@@ -16,6 +16,7 @@ struct doorbell {
 	u16 icid;
 	u32 value;		/* SQ, RQ: 16-bit producer; CQ: consumer */
 	u8 flags;		/* CQ: agg_flags */
+	bool replay;		/* there was an overflow, so it may be old or all zero */
 	/* An SQ doorbell that came as a whole DPM burst, header included; else NULL. */
 	const u8 *burst;
 	size_t burst_len;

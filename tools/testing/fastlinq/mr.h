@@ -5,6 +5,9 @@
 
 #include "rdma.h"
 
+/* Firmware counts page sizes from here. */
+#define MR_MIN_PAGE_SHIFT 12
+
 enum mr_access {
 	MR_LOCAL_READ = 1 << 0,
 	MR_LOCAL_WRITE = 1 << 1,
@@ -44,6 +47,8 @@ struct mr_mapping {
 
 /* An empty range passes whatever its key. */
 enum mr_fault mr_check(const struct mr_user *user, u32 key, u64 va, u64 len, enum mr_access access);
+/* The same check, with no report. */
+bool mr_allows(const struct mr_user *user, u32 key, u64 va, u64 len, enum mr_access access);
 /* These check first. */
 enum mr_fault mr_read(const struct mr_user *user, u32 key, u64 va, void *buf, size_t len,
 		      enum mr_access access);

@@ -34,6 +34,8 @@ struct rdma {
 	u16 last_cq, last_srq, last_qp;
 	/* How many deregistrations are to ask for a drain. */
 	unsigned int drains_wanted;
+	/* How late CQEs and CNQ entries arrive, in nanoseconds. */
+	u64 cqe_delay, cnq_delay;
 	LIST_HEAD(, injection) injections;
 
 	u64 cqes, notifications, stray_doorbells;

@@ -50,6 +50,7 @@ struct rdma_sq {
 	struct wq wq;
 	u8 last_size;		/* in elements */
 	u16 reported;		/* the count in the last CQE */
+	bool report_owed;	/* an aggregated CQE is waiting for @report */
 	struct work report;
 };
 
@@ -132,11 +133,15 @@ bool rq_complete(struct rdma_rq *rq, const struct arrival *arrival);
 /* As sq_flush(). Of an SRQ's receives, only a held one is flushed. */
 void rq_flush(struct rdma_rq *rq);
 
-/* For sq.c and rq.c. */
+void sq_ring(struct rdma_sq *sq, const struct doorbell *doorbell);
+void rq_ring(struct rdma_rq *rq, const struct doorbell *doorbell);
+
+/* What the kinds of queue share. */
 bool wq_open(struct wq *wq, struct adapter *a, const struct wq_params *params);
 void wq_close(struct wq *wq);
+/* True if the doorbell brings WQEs that are to be flushed. */
 bool wq_ring(struct wq *wq, const struct doorbell *doorbell);
-bool wq_flushes_late_posts(void);
+void wq_trace_sge(unsigned int index, const struct layout *layout, const void *sge);
 void sg_add(struct sg_list *sg, u64 va, u32 length, u32 key);
 enum mr_fault sg_check(const struct mr_user *user, const struct sg_list *sg, enum mr_access access);
 /* Writes @buf to the list for MR_LOCAL_WRITE, else fills it. The range must lie within. */
