@@ -24,6 +24,20 @@
 
 #include "cm_state.h"
 
+const char * const qedr_ep_state_names[QEDR_EP_NR_STATES] = {
+	"new", "connecting", "connect_cancelled", "requested", "accepting",
+	"accept_cancelled", "established", "terminating", "closing",
+	"abandoned", "closed",
+};
+EXPORT_SYMBOL_IF_KUNIT(qedr_ep_state_names);
+
+const char * const qedr_ep_event_names[QEDR_EP_NR_EVENTS] = {
+	"connect", "accept", "reject", "qp_close", "qp_abort", "request",
+	"reply", "success", "failure", "fin", "reset", "exception", "closed",
+	"call_failed", "call_stuck", "undelivered", "deadline", "device_lost",
+};
+EXPORT_SYMBOL_IF_KUNIT(qedr_ep_event_names);
+
 #define QEDR_EP_CONNECT_FAILED	(QEDR_EP_QP_DOWN | QEDR_EP_UP_REPLY)
 #define QEDR_EP_ACCEPT_FAILED	(QEDR_EP_QP_DOWN | QEDR_EP_UP_ESTABLISHED | \
 				 QEDR_EP_UP_CLOSE)

@@ -117,6 +117,9 @@ struct qedr_ep_step {
 	u16 actions;
 };
 
+extern const char * const qedr_ep_state_names[QEDR_EP_NR_STATES];
+extern const char * const qedr_ep_event_names[QEDR_EP_NR_EVENTS];
+
 struct qedr_ep_step qedr_ep_step(enum qedr_ep_state state,
 				 enum qedr_ep_event event);
 unsigned int qedr_ep_time_limit(enum qedr_ep_state state);

@@ -17,12 +17,6 @@
 static const char state_letters[] = "NCcRAaETLBX";
 static const char action_letters[] = "trycadQPEDC";
 
-static const char * const state_names[] = {
-	"new", "connecting", "connect_cancelled", "requested", "accepting",
-	"accept_cancelled", "established", "terminating", "closing",
-	"abandoned", "closed",
-};
-
 /*
  * A row is an event, and its words are the states in order. A word is the next
  * state and the actions; a dot means that nothing happens.
@@ -58,7 +52,6 @@ static const struct {
 };
 
 static_assert(ARRAY_SIZE(expected) == QEDR_EP_NR_EVENTS);
-static_assert(ARRAY_SIZE(state_names) == QEDR_EP_NR_STATES);
 
 static void spell_step(char *word, unsigned int state, struct qedr_ep_step step)
 {
@@ -82,6 +75,8 @@ static void cm_state_test_every_cell(struct kunit *test)
 	for (event = 0; event < QEDR_EP_NR_EVENTS; event++) {
 		const char *words = expected[event].words;
 
+		KUNIT_EXPECT_STREQ(test, qedr_ep_event_names[event],
+				   expected[event].event);
 		for (state = 0; state < QEDR_EP_NR_STATES; state++) {
 			size_t len = strcspn(words, " ");
 
@@ -90,7 +85,7 @@ static void cm_state_test_every_cell(struct kunit *test)
 			spell_step(got, state, qedr_ep_step(state, event));
 			KUNIT_EXPECT_STREQ_MSG(test, got, want, "%s in %s",
 					       expected[event].event,
-					       state_names[state]);
+					       qedr_ep_state_names[state]);
 		}
 	}
 }
@@ -233,12 +228,13 @@ static void cm_state_test_silence_ends(struct kunit *test)
 		state = qedr_ep_step(from, QEDR_EP_ON_QP_ABORT).next;
 		for (seconds = 0; state < QEDR_EP_ABANDONED && seconds < 120;) {
 			KUNIT_ASSERT_GT_MSG(test, qedr_ep_time_limit(state), 0,
-					    "%s", state_names[state]);
+					    "%s", qedr_ep_state_names[state]);
 			seconds += qedr_ep_time_limit(state);
 			state = qedr_ep_step(state, QEDR_EP_ON_DEADLINE).next;
 		}
 		/* The hung-task detector's default. */
-		KUNIT_EXPECT_LT_MSG(test, seconds, 120, "%s", state_names[from]);
+		KUNIT_EXPECT_LT_MSG(test, seconds, 120, "%s",
+				    qedr_ep_state_names[from]);
 	}
 	KUNIT_EXPECT_EQ(test, qedr_ep_time_limit(QEDR_EP_ESTABLISHED), 0);
 }

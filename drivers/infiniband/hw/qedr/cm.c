@@ -1,0 +1,394 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* iWARP connection management: what iw_cm and the QP verbs call. */
+
+#include "cm.h"
+#include "cm_ep.h"
+#include "flush.h"
+
+/* How long a QP that is going away waits for an overdue close. */
+#define QEDR_LATE_CLOSE_TIMEOUT	(2 * HZ)
+
+static struct qedr_cm *qedr_cm_of(struct qedr_qp *qp)
+{
+	return to_qedr_dev(qp->ibqp.device)->cm;
+}
+
+/*
+ * A QP gets one attempt until it is reset: qed keeps its endpoint even after a
+ * failure, and nothing takes firmware's QP out of the error state.
+ */
+static int qedr_cm_check(struct qedr_qp *qp,
+			 const struct iw_cm_conn_param *param)
+{
+	struct qedr_cm *cm = qedr_cm_of(qp);
+
+	lockdep_assert_held(&cm->lock);
+
+	if (cm->lost)
+		return -ENODEV;
+	if (!qp->hw || qp->ep || qp->state == IB_QPS_ERR)
+		return -EINVAL;
+	if (param->ord > cm->dev->caps.max_qp_req_rd_atomic_resc ||
+	    param->ird > cm->dev->caps.max_qp_resp_rd_atomic_resc ||
+	    param->private_data_len > QEDR_IWARP_PRIVATE_DATA)
+		return -EINVAL;
+	return 0;
+}
+
+/*
+ * Settles a connect or accept that qed failed with *@err. iw_cm takes an error
+ * to mean that no event comes, so if one has gone up already, the call has
+ * succeeded after all. Returns the endpoint if it is now the caller's to free.
+ */
+static struct qedr_ep *qedr_cm_undo(struct qedr_ep *ep, enum qedr_ep_event event,
+				    int *err)
+{
+	guard(spinlock_bh)(&ep->cm->lock);
+
+	if (ep->state >= QEDR_EP_ESTABLISHED) {
+		*err = 0;
+		return NULL;
+	}
+	qedr_ep_post(ep, event, *err, NULL);
+	if (ep->state != QEDR_EP_CLOSED || ep->to_send)
+		return NULL;
+	qedr_ep_unbind(ep);
+	return ep;
+}
+
+static struct qedr_ep *qedr_cm_begin_connect(struct qedr_qp *qp,
+					     struct iw_cm_id *cm_id,
+					     const struct iw_cm_conn_param *param)
+{
+	struct qedr_cm *cm = qedr_cm_of(qp);
+	struct qedr_ep *ep;
+	int err;
+
+	guard(spinlock_bh)(&cm->lock);
+
+	err = qedr_cm_check(qp, param);
+	if (err)
+		return ERR_PTR(err);
+	ep = qedr_ep_create(cm);
+	if (!ep)
+		return ERR_PTR(-ENOMEM);
+
+	memcpy(&ep->local, &cm_id->m_local_addr, sizeof(ep->local));
+	memcpy(&ep->remote, &cm_id->m_remote_addr, sizeof(ep->remote));
+	qedr_ep_bind(ep, qp, cm_id);
+	qedr_ep_post(ep, QEDR_EP_ON_CONNECT, 0, NULL);
+	return ep;
+}
+
+static int qedr_cm_connect_qp(struct qedr_qp *qp, struct iw_cm_id *cm_id,
+			      const struct iw_cm_conn_param *param)
+{
+	struct qedr_cm *cm = qedr_cm_of(qp);
+	struct qedr_ep *ep, *unused = NULL;
+	struct qedr_next_hop hop;
+	int err;
+
+	err = qedr_iwarp_resolve(cm->dev, (void *)&cm_id->m_local_addr,
+				 (void *)&cm_id->m_remote_addr, &hop);
+	if (err)
+		return err;
+
+	mutex_lock(&qp->mutex);
+	ep = qedr_cm_begin_connect(qp, cm_id, param);
+	err = PTR_ERR_OR_ZERO(ep);
+	if (!err) {
+		err = qedr_iwarp_connect(qp, &ep->local, &ep->remote, &hop, param,
+					 qedr_ep_callback(cm, ep->id));
+		if (err)
+			unused = qedr_cm_undo(ep, QEDR_EP_ON_CALL_FAILED, &err);
+	}
+	mutex_unlock(&qp->mutex);
+
+	if (unused)
+		qedr_ep_free(unused);
+	return err;
+}
+
+static int qedr_cm_connect(struct iw_cm_id *cm_id,
+			   struct iw_cm_conn_param *param)
+{
+	struct qedr_dev *dev = to_qedr_dev(cm_id->device);
+	struct qedr_qp *qp = qedr_iwarp_get_qp(dev, param->qpn);
+	int err = -EINVAL;
+
+	if (qp) {
+		err = qedr_cm_connect_qp(qp, cm_id, param);
+		qedr_qp_put(qp);
+	}
+	if (err)
+		qedr_cm_count(dev->cm, CONNECT_ERROR);
+	return err;
+}
+
+static struct qedr_ep *qedr_cm_begin_accept(struct qedr_qp *qp,
+					    struct iw_cm_id *cm_id,
+					    const struct iw_cm_conn_param *param)
+{
+	struct qedr_cm *cm = qedr_cm_of(qp);
+	struct qedr_ep *ep;
+	int err;
+
+	guard(spinlock_bh)(&cm->lock);
+
+	err = qedr_cm_check(qp, param);
+	if (err)
+		return ERR_PTR(err);
+	ep = qedr_ep_of_request(cm, cm_id);
+	if (!ep)
+		return ERR_PTR(-ETIMEDOUT);
+
+	qedr_ep_bind(ep, qp, cm_id);
+	qedr_ep_post(ep, QEDR_EP_ON_ACCEPT, 0, NULL);
+	return ep;
+}
+
+static int qedr_cm_accept_qp(struct qedr_qp *qp, struct iw_cm_id *cm_id,
+			     const struct iw_cm_conn_param *param)
+{
+	struct qedr_ep *ep, *unused = NULL;
+	bool tied;
+	int err;
+
+	mutex_lock(&qp->mutex);
+	ep = qedr_cm_begin_accept(qp, cm_id, param);
+	err = PTR_ERR_OR_ZERO(ep);
+	if (!err) {
+		err = qedr_iwarp_accept(qp, ep->request, param,
+					qedr_ep_callback(ep->cm, ep->id).context,
+					&tied);
+		if (err)
+			unused = qedr_cm_undo(ep, tied ? QEDR_EP_ON_CALL_STUCK :
+							 QEDR_EP_ON_CALL_FAILED,
+					      &err);
+	}
+	mutex_unlock(&qp->mutex);
+
+	if (unused)
+		qedr_ep_free(unused);
+	return err;
+}
+
+static int qedr_cm_accept(struct iw_cm_id *cm_id,
+			  struct iw_cm_conn_param *param)
+{
+	struct qedr_dev *dev = to_qedr_dev(cm_id->device);
+	struct qedr_qp *qp = qedr_iwarp_get_qp(dev, param->qpn);
+	struct qedr_cm *cm = dev->cm;
+	struct qedr_ep *ep;
+	int err = -EINVAL;
+
+	if (qp) {
+		err = qedr_cm_accept_qp(qp, cm_id, param);
+		qedr_qp_put(qp);
+	}
+	if (!err)
+		return 0;
+
+	/* iw_cm passes on no reject after a failed accept. */
+	spin_lock_bh(&cm->lock);
+	ep = qedr_ep_of_request(cm, cm_id);
+	if (ep)
+		qedr_ep_post(ep, QEDR_EP_ON_CALL_FAILED, err, NULL);
+	spin_unlock_bh(&cm->lock);
+	qedr_cm_count(cm, ACCEPT_ERROR);
+	return err;
+}
+
+/*
+ * iw_cm follows each lookup with one iw_add_ref, and nothing keeps the QP alive
+ * in between. So the lookup takes the reference, and the second step is empty.
+ */
+static struct ib_qp *qedr_cm_get_qp(struct ib_device *ibdev, int qpn)
+{
+	struct qedr_qp *qp = qedr_iwarp_get_qp(to_qedr_dev(ibdev), qpn);
+
+	return qp ? &qp->ibqp : NULL;
+}
+
+static void qedr_cm_add_ref(struct ib_qp *ibqp)
+{
+}
+
+static void qedr_cm_rem_ref(struct ib_qp *ibqp)
+{
+	qedr_qp_put(to_qedr_qp(ibqp));
+}
+
+/* With no connection, only the move to ERR means anything to firmware. */
+static int qedr_cm_modify_idle(struct qedr_qp *qp, enum ib_qp_state state)
+{
+	struct qedr_cm *cm = qedr_cm_of(qp);
+	int err;
+
+	if (state != IB_QPS_ERR && (state > IB_QPS_RTS || qp->state == IB_QPS_ERR))
+		return -EINVAL;
+
+	spin_lock_bh(&cm->lock);
+	qedr_qp_set_state(qp, state);
+	spin_unlock_bh(&cm->lock);
+	if (state != IB_QPS_ERR)
+		return 0;
+
+	qedr_flush_begin(qp);
+	err = qedr_iwarp_close(qp, false);
+	qedr_flush_after_grace(qp);
+	return qedr_qp_is_kernel(qp) ? 0 : err;
+}
+
+static int qedr_cm_modify_connected(struct qedr_ep *ep, enum ib_qp_state state)
+{
+	struct qedr_qp *qp = ep->qp;
+
+	guard(spinlock_bh)(&ep->cm->lock);
+
+	switch (state) {
+	case IB_QPS_ERR:
+		qedr_ep_post(ep, QEDR_EP_ON_QP_ABORT, 0, NULL);
+		/* Firmware is told later if a handshake is under way. */
+		qedr_qp_set_state(qp, IB_QPS_ERR);
+		qedr_flush_begin(qp);
+		return 0;
+	case IB_QPS_SQD:
+		if (ep->state < QEDR_EP_ESTABLISHED)
+			return -EINVAL;
+		qedr_ep_post(ep, QEDR_EP_ON_QP_CLOSE, 0, NULL);
+		return 0;
+	case IB_QPS_RTS:
+		/* The handshake does this by itself. */
+		return qp->state <= IB_QPS_RTS ? 0 : -EINVAL;
+	default:
+		return state == qp->state ? 0 : -EINVAL;
+	}
+}
+
+int qedr_cm_modify_qp(struct qedr_qp *qp, enum ib_qp_state state)
+{
+	int err;
+
+	guard(mutex)(&qp->mutex);
+
+	if (!qp->ep)
+		return qedr_cm_modify_idle(qp, state);
+	err = qedr_cm_modify_connected(qp->ep, state);
+	qedr_ep_send(qp->ep);
+	return err;
+}
+
+/* The time limits of the states bound this wait. */
+static void qedr_cm_wait_closed(struct qedr_ep *ep)
+{
+	struct qedr_cm *cm = ep->cm;
+	bool ended;
+
+	do {
+		wait_event(cm->wait, READ_ONCE(ep->to_send) ||
+			   READ_ONCE(ep->state) >= QEDR_EP_ABANDONED);
+		ended = READ_ONCE(ep->state) >= QEDR_EP_ABANDONED;
+		/* The endpoint's work cannot, as we hold the QP's mutex. */
+		qedr_ep_send(ep);
+	} while (!ended);
+
+	wait_event_timeout(cm->wait, READ_ONCE(ep->state) == QEDR_EP_CLOSED ||
+			   READ_ONCE(cm->lost), QEDR_LATE_CLOSE_TIMEOUT);
+}
+
+bool qedr_cm_release_qp(struct qedr_qp *qp)
+{
+	struct qedr_cm *cm = qedr_cm_of(qp);
+	bool closed = true;
+	struct qedr_ep *ep;
+
+	mutex_lock(&qp->mutex);
+	ep = qp->ep;
+	if (ep) {
+		qedr_cm_modify_connected(ep, IB_QPS_ERR);
+		qedr_cm_wait_closed(ep);
+	}
+
+	spin_lock_bh(&cm->lock);
+	qedr_qp_set_state(qp, IB_QPS_ERR);
+	if (ep) {
+		closed = ep->state == QEDR_EP_CLOSED;
+		qedr_ep_unbind(ep);
+	}
+	spin_unlock_bh(&cm->lock);
+	mutex_unlock(&qp->mutex);
+
+	if (ep)
+		qedr_ep_free(ep);
+	return closed;
+}
+
+void qedr_cm_abort(struct qedr_dev *dev)
+{
+	struct qedr_cm *cm = dev->cm;
+	struct qedr_ep *ep;
+	unsigned long id;
+
+	guard(spinlock_bh)(&cm->lock);
+
+	WRITE_ONCE(cm->lost, true);
+	xa_for_each(&cm->endpoints, id, ep)
+		qedr_ep_post(ep, QEDR_EP_ON_DEVICE_LOST, -ENODEV, NULL);
+	wake_up_all(&cm->wait);
+}
+
+static const struct ib_device_ops qedr_cm_ops = {
+	.iw_accept = qedr_cm_accept,
+	.iw_add_ref = qedr_cm_add_ref,
+	.iw_connect = qedr_cm_connect,
+	.iw_create_listen = qedr_listen_create,
+	.iw_destroy_listen = qedr_listen_destroy,
+	.iw_get_qp = qedr_cm_get_qp,
+	.iw_reject = qedr_listen_reject,
+	.iw_rem_ref = qedr_cm_rem_ref,
+};
+
+int qedr_cm_init(struct qedr_dev *dev)
+{
+	struct qedr_cm *cm;
+	int err = -ENOMEM;
+
+	cm = kzalloc_obj(*cm);
+	if (!cm)
+		return -ENOMEM;
+	cm->dev = dev;
+	spin_lock_init(&cm->lock);
+	init_waitqueue_head(&cm->wait);
+
+	cm->wq = alloc_workqueue("qedr_cm", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
+	if (!cm->wq)
+		goto free_cm;
+
+	qedr_listen_start(cm);
+	err = qedr_ep_start(cm);
+	if (err)
+		goto destroy_wq;
+
+	dev->cm = cm;
+	strscpy(dev->ibdev.iw_ifname, dev->ndev->name);
+	ib_set_device_ops(&dev->ibdev, &qedr_cm_ops);
+	return 0;
+
+destroy_wq:
+	destroy_workqueue(cm->wq);
+free_cm:
+	kfree(cm);
+	return err;
+}
+
+void qedr_cm_cleanup(struct qedr_dev *dev)
+{
+	struct qedr_cm *cm = dev->cm;
+
+	qedr_listen_drain(cm);
+	qedr_ep_stop(cm);
+	destroy_workqueue(cm->wq);
+	dev->cm = NULL;
+	kfree(cm);
+}

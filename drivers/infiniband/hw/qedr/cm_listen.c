@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * iWARP listeners and rejects.
+ *
+ * qed gets a passive endpoint back only through an accept or a reject, so a
+ * request that nobody answers is lost for good. We reject those ourselves.
+ */
+
+#include <net/ipv6.h>
+
+#include "cm_ep.h"
+
+/*
+ * iw_cm silently drops the requests that it has queued for a closing listener,
+ * but its consumer may still accept those that it has seen. We cannot tell the
+ * two apart, so both get this long.
+ */
+#define QEDR_ORPHAN_TIMEOUT	(3 * HZ)
+#define QEDR_REJECT_RETRY	(HZ / 10)
+#define QEDR_DRAIN_TIMEOUT	(5 * HZ)
+
+struct qedr_listener {
+	struct list_head link;
+	struct iw_cm_id *cm_id;
+	union qedr_sockaddr local;
+	void *hw;
+};
+
+enum qedr_match {
+	QEDR_MATCH_NONE,
+	QEDR_MATCH_DUAL_STACK,
+	QEDR_MATCH_WILDCARD,
+	QEDR_MATCH_EXACT,
+};
+
+static enum qedr_match qedr_listen_match(const struct qedr_listener *listener,
+					 const union qedr_sockaddr *to)
+{
+	const union qedr_sockaddr *own = &listener->local;
+	bool any = own->any.sa_family == AF_INET ? !own->v4.sin_addr.s_addr :
+						   ipv6_addr_any(&own->v6.sin6_addr);
+
+	/* The port is in the same place for both families. */
+	if (own->v4.sin_port != to->v4.sin_port)
+		return QEDR_MATCH_NONE;
+
+	if (own->any.sa_family != to->any.sa_family)
+		return any && own->any.sa_family == AF_INET6 &&
+		       !listener->cm_id->afonly ? QEDR_MATCH_DUAL_STACK :
+						  QEDR_MATCH_NONE;
+	if (any)
+		return QEDR_MATCH_WILDCARD;
+	if (own->any.sa_family == AF_INET ?
+	    own->v4.sin_addr.s_addr == to->v4.sin_addr.s_addr :
+	    ipv6_addr_equal(&own->v6.sin6_addr, &to->v6.sin6_addr))
+		return QEDR_MATCH_EXACT;
+	return QEDR_MATCH_NONE;
+}
+
+/*
+ * qed chose a listener when the SYN came. That one may be gone by now, and
+ * qed's wildcards ignore the IP version, so we choose again.
+ */
+static struct iw_cm_id *qedr_listen_find(struct qedr_cm *cm,
+					 const union qedr_sockaddr *to)
+{
+	enum qedr_match match, best = QEDR_MATCH_NONE;
+	struct qedr_listener *listener;
+	struct iw_cm_id *cm_id = NULL;
+
+	list_for_each_entry(listener, &cm->listeners, link) {
+		match = qedr_listen_match(listener, to);
+		if (match > best) {
+			best = match;
+			cm_id = listener->cm_id;
+		}
+	}
+	return cm_id;
+}
+
+void qedr_listen_on_request(struct qedr_cm *cm,
+			    const struct qed_iwarp_cm_event_params *report)
+{
+	union qedr_sockaddr local, remote;
+	struct iw_cm_id *listener;
+	struct qedr_ep *ep;
+
+	lockdep_assert_held(&cm->lock);
+
+	qedr_iwarp_addresses(report->cm_info, &local, &remote);
+	listener = qedr_listen_find(cm, &local);
+	ep = listener && !cm->lost ? qedr_ep_create(cm) : NULL;
+	if (!ep) {
+		qedr_listen_refuse(cm, report->ep_context);
+		return;
+	}
+
+	ep->listener = listener;
+	ep->request = report->ep_context;
+	ep->local = local;
+	ep->remote = remote;
+	qedr_ep_post(ep, QEDR_EP_ON_REQUEST, 0, report);
+}
+
+int qedr_listen_create(struct iw_cm_id *cm_id, int backlog)
+{
+	struct qedr_cm *cm = to_qedr_dev(cm_id->device)->cm;
+	struct qedr_listener *listener;
+	int err;
+
+	listener = kzalloc_obj(*listener);
+	if (!listener)
+		return -ENOMEM;
+	listener->cm_id = cm_id;
+	memcpy(&listener->local, &cm_id->m_local_addr, sizeof(listener->local));
+
+	err = qedr_iwarp_listen(cm->dev, &listener->local, backlog,
+				qedr_ep_callback(cm, 0), &listener->hw);
+	if (err) {
+		kfree(listener);
+		return err;
+	}
+
+	cm_id->add_ref(cm_id);
+	cm_id->provider_data = listener;
+	spin_lock_bh(&cm->lock);
+	list_add_tail(&listener->link, &cm->listeners);
+	spin_unlock_bh(&cm->lock);
+	return 0;
+}
+
+int qedr_listen_destroy(struct iw_cm_id *cm_id)
+{
+	struct qedr_cm *cm = to_qedr_dev(cm_id->device)->cm;
+	struct qedr_listener *listener = cm_id->provider_data;
+	struct qedr_ep *ep;
+
+	spin_lock_bh(&cm->lock);
+	list_del(&listener->link);
+	list_for_each_entry(ep, &cm->timed, timed) {
+		if (ep->listener != cm_id)
+			continue;
+		ep->listener = NULL;
+		ep->deadline = jiffies + QEDR_ORPHAN_TIMEOUT;
+	}
+	spin_unlock_bh(&cm->lock);
+
+	qedr_iwarp_unlisten(cm->dev, listener->hw);
+	cm_id->rem_ref(cm_id);
+	kfree(listener);
+	return 0;
+}
+
+/* A reject has no endpoint of ours, so how it ended makes no difference. */
+void qedr_listen_on_rejected(struct qedr_cm *cm)
+{
+	lockdep_assert_held(&cm->lock);
+
+	if (cm->rejecting)
+		cm->rejecting--;
+	wake_up_all(&cm->wait);
+}
+
+/* Rejects a request soon. Needs no memory, as it is the answer to having none. */
+void qedr_listen_refuse(struct qedr_cm *cm, void *request)
+{
+	lockdep_assert_held(&cm->lock);
+
+	qedr_cm_count(cm, REQUEST_REFUSED);
+	if (cm->lost || !kfifo_put(&cm->refusals, request))
+		return;
+	cm->rejecting++;
+	queue_delayed_work(cm->wq, &cm->refusal_work, 0);
+}
+
+/* Sends a reject that @rejecting already counts, or leaves it for a retry. */
+static bool qedr_listen_send_reject(struct qedr_cm *cm, void *request,
+				    const void *data, u8 length)
+{
+	if (!qedr_iwarp_reject(cm->dev, request, data, length,
+			       qedr_ep_callback(cm, 0).context))
+		return true;
+
+	guard(spinlock_bh)(&cm->lock);
+	if (!cm->lost && kfifo_put(&cm->refusals, request))
+		queue_delayed_work(cm->wq, &cm->refusal_work, QEDR_REJECT_RETRY);
+	return false;
+}
+
+static void qedr_listen_refusal_work(struct work_struct *work)
+{
+	struct qedr_cm *cm = container_of(to_delayed_work(work), struct qedr_cm,
+					  refusal_work);
+	void *request;
+	bool found;
+
+	do {
+		spin_lock_bh(&cm->lock);
+		found = !cm->lost && kfifo_get(&cm->refusals, &request);
+		spin_unlock_bh(&cm->lock);
+	} while (found && qedr_listen_send_reject(cm, request, NULL, 0));
+}
+
+int qedr_listen_reject(struct iw_cm_id *cm_id, const void *data, u8 length)
+{
+	struct qedr_cm *cm = to_qedr_dev(cm_id->device)->cm;
+	struct qedr_ep *ep;
+	void *request;
+
+	spin_lock_bh(&cm->lock);
+	ep = qedr_ep_of_request(cm, cm_id);
+	if (!ep) {
+		/* It has been refused already, which is what the caller wants. */
+		spin_unlock_bh(&cm->lock);
+		return 0;
+	}
+	request = ep->request;
+	cm->rejecting++;
+	qedr_cm_count(cm, REJECTED);
+	qedr_ep_post(ep, QEDR_EP_ON_REJECT, 0, NULL);
+	spin_unlock_bh(&cm->lock);
+
+	qedr_listen_send_reject(cm, request, data, length);
+	return 0;
+}
+
+void qedr_listen_start(struct qedr_cm *cm)
+{
+	INIT_LIST_HEAD(&cm->listeners);
+	INIT_KFIFO(cm->refusals);
+	INIT_DELAYED_WORK(&cm->refusal_work, qedr_listen_refusal_work);
+}
+
+/*
+ * qed cannot stop while it has a request open. All listeners and QPs are gone,
+ * so the endpoints that remain are requests that iw_cm dropped.
+ */
+void qedr_listen_drain(struct qedr_cm *cm)
+{
+	struct qedr_ep *ep, *next;
+
+	spin_lock_bh(&cm->lock);
+	list_for_each_entry_safe(ep, next, &cm->timed, timed)
+		qedr_ep_post(ep, QEDR_EP_ON_DEADLINE, -ENODEV, NULL);
+	spin_unlock_bh(&cm->lock);
+
+	wait_event_timeout(cm->wait,
+			   !READ_ONCE(cm->rejecting) || READ_ONCE(cm->lost),
+			   QEDR_DRAIN_TIMEOUT);
+	disable_delayed_work_sync(&cm->refusal_work);
+}
