@@ -1,0 +1,243 @@
+// SPDX-License-Identifier: GPL-2.0
+/* iWARP connection management, as a program on librdmacm sees it. */
+#include "qedr_cm.h"
+
+static void expect_data(const struct event *event, size_t length, unsigned int seed)
+{
+	CHECK_EQ(event->cm.param.conn.private_data_len, length);
+	expect_filled(event->data, length, seed);
+}
+
+TEST(cm_private_data, IWARP)
+{
+	static const uint8_t lengths[] = { 0, 1, 255 };
+	uint8_t data[255];
+	struct event event;
+	struct link link;
+
+	link_open(&link, AS_SERVER);
+	for (int i = 0; i < ARRAY_SIZE(lengths); i++) {
+		struct rdma_conn_param param = {
+			.private_data = data,
+			.private_data_len = lengths[i],
+		};
+
+		step("%u bytes", lengths[i]);
+		link_resolve(&link);
+		fill(data, lengths[i], 1);
+		CHECK_OK(link_connect(&link, &param));
+		event = link_take_request(&link);
+		expect_data(&event, lengths[i], 1);
+
+		fill(data, lengths[i], 2);
+		CHECK_OK(link_accept(&link, &param));
+		event = expect_event(&link.client, RDMA_CM_EVENT_ESTABLISHED);
+		expect_data(&event, lengths[i], 2);
+		event = expect_event(&link.server, RDMA_CM_EVENT_ESTABLISHED);
+		expect_data(&event, 0, 0);
+		link_renew(&link);
+	}
+}
+
+static void expect_depths(struct event event, int ord, int ird)
+{
+	CHECK_EQ(event.cm.param.conn.initiator_depth, ord);
+	CHECK_EQ(event.cm.param.conn.responder_resources, ird);
+}
+
+/* Every event gives the depths as its receiver should use them. */
+TEST(cm_read_depths, IWARP)
+{
+	struct rdma_conn_param client = { .initiator_depth = 7, .responder_resources = 3 };
+	struct rdma_conn_param server = { .initiator_depth = 9, .responder_resources = 7 };
+	struct link link;
+
+	link_open(&link, AS_SERVER);
+	link_resolve(&link);
+	CHECK_OK(link_connect(&link, &client));
+	expect_depths(link_take_request(&link), 3, 7);
+	CHECK_OK(link_accept(&link, &server));
+	expect_depths(expect_event(&link.client, RDMA_CM_EVENT_ESTABLISHED), 7, 3);
+	expect_depths(expect_event(&link.server, RDMA_CM_EVENT_ESTABLISHED), 3, 7);
+}
+
+TEST(cm_reject, IWARP)
+{
+	struct event event;
+	struct link link;
+	uint8_t data[40];
+
+	link_open(&link, AS_SERVER);
+	link_request(&link);
+	fill(data, sizeof(data), 3);
+	CHECK_OK(rdma_reject(link.server.id, data, sizeof(data)));
+	event = expect_event(&link.client, RDMA_CM_EVENT_REJECTED);
+	CHECK_EQ(event.cm.status, -ECONNREFUSED);
+	expect_data(&event, sizeof(data), 3);
+
+	step("a request that is destroyed without an answer");
+	link_renew(&link);
+	link_request(&link);
+	side_drop_id(&link.server);
+	event = expect_event(&link.client, RDMA_CM_EVENT_REJECTED);
+	expect_data(&event, 0, 0);
+}
+
+/* The refusal must not hand the client its own private data back. */
+TEST(cm_closed_port, IWARP)
+{
+	struct rdma_conn_param param = { .private_data = "hello", .private_data_len = 5 };
+	struct event event;
+	struct link link;
+
+	if (opt.peer == opt.device)
+		skip("the host's reset does not reach its own adapter: needs -p");
+	link_open(&link, AS_CLIENT);
+	link_stop_listening(&link);
+	link_resolve(&link);
+	CHECK_OK(link_connect(&link, &param));
+	event = expect_event(&link.client, RDMA_CM_EVENT_REJECTED);
+	expect_data(&event, 0, 0);
+}
+
+static void expect_ended(struct side *side, bool graceful)
+{
+	int status = expect_event(side, RDMA_CM_EVENT_DISCONNECTED).cm.status;
+
+	CHECK_EQ(status, graceful ? 0 : -ECONNRESET);
+	CHECK_EQ(qp_state(side->end.qp), IBV_QPS_ERR);
+	expect_status(&side->end, 1, IBV_WC_WR_FLUSH_ERR);
+}
+
+static void establish_with_receives(struct link *link)
+{
+	link_renew(link);
+	link_establish(link);
+	CHECK_EQ(qp_state(link->client.end.qp), IBV_QPS_RTS);
+	CHECK_EQ(qp_state(link->server.end.qp), IBV_QPS_RTS);
+	exchange(&link->client.end, &link->server.end, 64);
+	post_recv(&link->client.end, 1, 0, 64);
+	post_recv(&link->server.end, 1, 0, 64);
+}
+
+TEST(cm_graceful_close, IWARP)
+{
+	struct link link;
+
+	link_open(&link, AS_SERVER);
+	for (int closers = 1; closers <= 3; closers++) {
+		step("client closes: %d, server closes: %d", closers & 1, closers >> 1);
+		establish_with_receives(&link);
+		if (closers & 1)
+			CHECK_OK(rdma_disconnect(link.client.id));
+		if (closers & 2)
+			CHECK_OK(rdma_disconnect(link.server.id));
+		expect_ended(&link.client, true);
+		expect_ended(&link.server, true);
+	}
+}
+
+TEST(cm_abortive_close, IWARP)
+{
+	struct link link;
+
+	link_open(&link, AS_SERVER);
+	step("the QP moves to error");
+	establish_with_receives(&link);
+	CHECK_OK(qp_move(link.server.end.qp, IBV_QPS_ERR, NULL));
+	expect_ended(&link.client, false);
+	expect_ended(&link.server, false);
+
+	step("the id is destroyed");
+	establish_with_receives(&link);
+	side_drop_id(&link.server);
+	expect_ended(&link.client, false);
+	expect_status(&link.server.end, 1, IBV_WC_WR_FLUSH_ERR);
+
+	step("the QP is destroyed");
+	establish_with_receives(&link);
+	side_drop_qp(&link.server);
+	expect_ended(&link.client, false);
+	expect_event(&link.server, RDMA_CM_EVENT_DISCONNECTED);
+}
+
+TEST(cm_accept_outlives_listener, IWARP)
+{
+	struct link link;
+
+	link_open(&link, AS_SERVER);
+	link_request(&link);
+	link_stop_listening(&link);
+	CHECK_OK(link_accept(&link, NULL));
+	expect_event(&link.client, RDMA_CM_EVENT_ESTABLISHED);
+	expect_event(&link.server, RDMA_CM_EVENT_ESTABLISHED);
+	exchange(&link.client.end, &link.server.end, 64);
+}
+
+TEST(cm_qp_connects_once, IWARP)
+{
+	struct link link;
+
+	link_open(&link, AS_CLIENT);
+	link_establish(&link);
+	link_resolve(&link);
+	CHECK_EQ(link_connect(&link, NULL), EINVAL);
+	exchange(&link.client.end, &link.server.end, 64);
+}
+
+/* NFS servers listen like this, and qed's wildcards ignore the IP version. */
+TEST(cm_wildcard_per_family, IWARP)
+{
+	struct sockaddr_in6 any6 = { .sin6_family = AF_INET6 };
+	struct sockaddr_in any4 = { .sin_family = AF_INET };
+	struct rdma_cm_id *v6, *v4;
+	struct link link;
+	int on = 1;
+
+	link_open(&link, AS_SERVER);
+	link_stop_listening(&link);
+	any4.sin_port = link.server.address.sin_port;
+	any6.sin6_port = any4.sin_port;
+	v6 = side_create_id(&link.server);
+	CHECK_OK(rdma_set_option(v6, RDMA_OPTION_ID, RDMA_OPTION_ID_AFONLY, &on, sizeof(on)));
+	if (rdma_bind_addr(v6, (void *)&any6))
+		skip("no IPv6: %s", strerror(errno));
+	CHECK_OK(rdma_listen(v6, 1));
+
+	step("IPv4 request, IPv6 listener");
+	link_resolve(&link);
+	CHECK_OK(link_connect(&link, NULL));
+	expect_event(&link.client, RDMA_CM_EVENT_REJECTED);
+
+	step("IPv4 request, both listeners");
+	v4 = side_create_id(&link.server);
+	CHECK_OK(rdma_set_option(v4, RDMA_OPTION_ID, RDMA_OPTION_ID_AFONLY, &on, sizeof(on)));
+	CHECK_OK(rdma_bind_addr(v4, (void *)&any4));
+	CHECK_OK(rdma_listen(v4, 1));
+	link_renew(&link);
+	link_resolve(&link);
+	CHECK_OK(link_connect(&link, NULL));
+	CHECK(link_take_request(&link).cm.listen_id == v4);
+	side_drop_id(&link.server);
+}
+
+/* MPA allows 512 bytes of private data, but an RDMA CM event only 255. */
+TEST(cm_mpa_revisions, IWARP)
+{
+	struct event event;
+	struct link link;
+
+	link_open(&link, AS_SERVER);
+	for (int revision = 1; revision <= 2; revision++) {
+		int fd = mpa_dial(&link, revision, 300);
+
+		step("MPA revision %d", revision);
+		event = link_take_request(&link);
+		expect_data(&event, 255, 300);
+		CHECK_OK(link_accept(&link, NULL));
+		CHECK(mpa_accepted(fd));
+		expect_event(&link.server, RDMA_CM_EVENT_ESTABLISHED);
+		expect_event(&link.server, RDMA_CM_EVENT_DISCONNECTED);
+		link_renew(&link);
+	}
+}

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* An iWARP connection, taken one step at a time. */
+#ifndef QEDR_CM_H
+#define QEDR_CM_H
+
+#include "qedr_lib_rc.h"
+
+/* The QP of @end is not attached to @id, so librdmacm never touches it. */
+struct side {
+	struct end end;
+	struct sockaddr_in address;
+	struct rdma_event_channel *events;
+	struct rdma_cm_id *id;
+};
+
+struct link {
+	struct side client, server;
+	struct rdma_cm_id *listener;
+};
+
+/* An acknowledged event, with its own copy of the private data. */
+struct event {
+	struct rdma_cm_event cm;
+	uint8_t data[256];
+};
+
+enum role { AS_CLIENT, AS_SERVER };
+
+/* Opens both sides, with the device under test in @role, and listens. */
+void link_open(struct link *link, enum role role);
+void link_listen(struct link *link, int backlog);
+void link_stop_listening(struct link *link);
+void link_resolve(struct link *link);
+/* These return 0 or an errno. @param may be NULL; its QP number is filled in. */
+int link_connect(struct link *link, const struct rdma_conn_param *param);
+int link_accept(struct link *link, const struct rdma_conn_param *param);
+struct event link_take_request(struct link *link);
+/* Resolves, connects and takes the request. */
+void link_request(struct link *link);
+void link_establish(struct link *link);
+/* Drops both ids and gives both sides a new QP. */
+void link_renew(struct link *link);
+/* A fresh connection must carry data both ways and close in good order. */
+void link_expect_working(struct link *link);
+
+struct rdma_cm_id *side_create_id(struct side *side);
+void side_drop_id(struct side *side);
+void side_drop_qp(struct side *side);
+struct event next_event(struct side *side);
+struct event expect_event(struct side *side, enum rdma_cm_event_type type);
+
+/* Sends an MPA request from a plain TCP socket of the client's host. */
+int mpa_dial(struct link *link, int revision, size_t data_length);
+void mpa_reset(int fd);
+/* Waits for the reply and returns whether it accepts. Closes @fd. */
+bool mpa_accepted(int fd);
+
+/* Waits until the simulated adapter's status shows @field at @value. */
+void expect_adapter(const char *field, int value);
+
+#endif

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Many iWARP connections, each ended in a way that the seed picks. */
+#include "qedr_cm.h"
+
+#define SHORT_RUN	100
+#define FULL_RUN	5000
+#define BURST		4
+
+static struct side *either(struct link *link)
+{
+	return random() & 1 ? &link->client : &link->server;
+}
+
+static void close_gracefully(struct link *link)
+{
+	link_establish(link);
+	exchange(&link->client.end, &link->server.end, 1 + random() % 4096);
+	CHECK_OK(rdma_disconnect(either(link)->id));
+	expect_event(&link->client, RDMA_CM_EVENT_DISCONNECTED);
+	expect_event(&link->server, RDMA_CM_EVENT_DISCONNECTED);
+}
+
+static void abort_by_qp(struct link *link)
+{
+	link_establish(link);
+	if (random() & 1)
+		side_drop_qp(either(link));
+	else
+		CHECK_OK(qp_move(either(link)->end.qp, IBV_QPS_ERR, NULL));
+	expect_event(&link->client, RDMA_CM_EVENT_DISCONNECTED);
+	expect_event(&link->server, RDMA_CM_EVENT_DISCONNECTED);
+}
+
+static void abort_as_accepted(struct link *link)
+{
+	link_request(link);
+	CHECK_OK(link_accept(link, NULL));
+	side_drop_qp(either(link));
+	expect_event(&link->server, RDMA_CM_EVENT_ESTABLISHED);
+	expect_event(&link->server, RDMA_CM_EVENT_DISCONNECTED);
+	if (next_event(&link->client).cm.event == RDMA_CM_EVENT_ESTABLISHED)
+		expect_event(&link->client, RDMA_CM_EVENT_DISCONNECTED);
+}
+
+static void reject(struct link *link)
+{
+	link_request(link);
+	CHECK_OK(rdma_reject(link->server.id, NULL, 0));
+	expect_event(&link->client, RDMA_CM_EVENT_REJECTED);
+}
+
+static void close_listener_midway(struct link *link)
+{
+	link_resolve(link);
+	CHECK_OK(link_connect(link, NULL));
+	usleep(random() % 2000);
+	link_stop_listening(link);
+	expect_event(&link->client, RDMA_CM_EVENT_REJECTED);
+	link_listen(link, 1);
+}
+
+static void overflow_backlog(struct link *link)
+{
+	int fds[BURST];
+
+	for (int i = 0; i < BURST; i++)
+		fds[i] = mpa_dial(link, 2, 0);
+	link_stop_listening(link);
+	for (int i = 0; i < BURST; i++)
+		CHECK(!mpa_accepted(fds[i]));
+	link_listen(link, 1);
+}
+
+TEST(cm_churn, IWARP)
+{
+	static void (* const endings[])(struct link *link) = {
+		close_gracefully, abort_by_qp, abort_as_accepted, reject,
+		close_listener_midway, overflow_backlog,
+	};
+	struct link link;
+
+	if (opt.peer == opt.device)
+		skip("needs a second device (-p)");
+	srandom(opt.seed);
+	link_open(&link, AS_SERVER);
+	link_listen(&link, 1);
+	for (int i = 0; i < (opt.full ? FULL_RUN : SHORT_RUN); i++) {
+		int ending = random() % ARRAY_SIZE(endings);
+
+		step("connection %d, ending %d, seed %u", i, ending, opt.seed);
+		endings[ending](&link);
+		link_renew(&link);
+	}
+	link_expect_working(&link);
+}

@@ -1,0 +1,246 @@
+// SPDX-License-Identifier: GPL-2.0
+/* iWARP handshakes that are late, refused, cancelled or broken. */
+#include <arpa/inet.h>
+
+#include "qedr_cm.h"
+
+/* More than the 256 requests that qed can have unanswered. */
+#define PAST_POOL	300
+#define BURST		50
+
+TEST(cm_request_after_listener_closed, IWARP | INJECT)
+{
+	struct link link;
+
+	link_open(&link, AS_SERVER);
+	inject("hold request");
+	link_resolve(&link);
+	CHECK_OK(link_connect(&link, NULL));
+	expect_adapter("held", 1);
+	link_stop_listening(&link);
+	inject("release request");
+	CHECK_EQ(expect_event(&link.client, RDMA_CM_EVENT_REJECTED).cm.status, -ECONNREFUSED);
+	link_expect_working(&link);
+}
+
+TEST(cm_reject_after_client_left, IWARP)
+{
+	struct link link;
+	int fd;
+
+	link_open(&link, AS_SERVER);
+	fd = mpa_dial(&link, 2, 0);
+	link_take_request(&link);
+	mpa_reset(fd);
+	CHECK_OK(rdma_reject(link.server.id, NULL, 0));
+	link_expect_working(&link);
+}
+
+TEST(cm_reject_fails, IWARP | INJECT)
+{
+	static const char * const codes[] = {
+		"mpa-reset", "mpa-timeout", "mpa-fin", "mpa-local-error", "mpa-version",
+	};
+	struct link link;
+
+	link_open(&link, AS_SERVER);
+	for (int i = 0; i < ARRAY_SIZE(codes); i++) {
+		int fd = mpa_dial(&link, 2, 0);
+
+		step("%s", codes[i]);
+		link_take_request(&link);
+		inject("fail reject %s", codes[i]);
+		side_drop_id(&link.server);
+		CHECK(!mpa_accepted(fd));
+	}
+	expect_adapter("connections", 0);
+	link_expect_working(&link);
+}
+
+/* With the requests held back and let go at once, the backlog must overflow. */
+TEST(cm_backlog_overflows, IWARP | INJECT)
+{
+	struct link link;
+	int fds[BURST];
+
+	link_open(&link, AS_SERVER);
+	for (int sent = 0; sent < (opt.full ? PAST_POOL : BURST); sent += BURST) {
+		step("after %d requests", sent);
+		link_listen(&link, 1);
+		inject("hold request");
+		for (int i = 0; i < BURST; i++)
+			fds[i] = mpa_dial(&link, 2, 0);
+		expect_adapter("held", BURST);
+		inject("release request");
+		link_take_request(&link);
+		link_stop_listening(&link);
+		side_drop_id(&link.server);
+		for (int i = 0; i < BURST; i++)
+			CHECK(!mpa_accepted(fds[i]));
+	}
+	link_expect_working(&link);
+}
+
+/* The core sends no reject after an accept that the driver refused. */
+TEST(cm_accepts_fail, IWARP)
+{
+	struct rdma_cm_id *first;
+	struct link link;
+
+	link_open(&link, AS_SERVER);
+	link_establish(&link);
+	first = link.server.id;
+	for (int i = 0; i < PAST_POOL; i++) {
+		int fd = mpa_dial(&link, 2, 0);
+
+		step("accept %d on a QP that is in use", i);
+		link_take_request(&link);
+		CHECK_EQ(link_accept(&link, NULL), EINVAL);
+		CHECK(!mpa_accepted(fd));
+		side_drop_id(&link.server);
+	}
+	link.server.id = first;
+	link_expect_working(&link);
+}
+
+static void flush_neighbour(const struct sockaddr_in *address)
+{
+	char command[64];
+
+	snprintf(command, sizeof(command), "ip neigh flush to %s", inet_ntoa(address->sin_addr));
+	if (system(command))
+		skip("cannot flush neighbours");
+}
+
+TEST(cm_neighbour_flushed, IWARP | EXCLUSIVE)
+{
+	struct link link;
+
+	link_open(&link, AS_CLIENT);
+	link_resolve(&link);
+	flush_neighbour(&link.server.address);
+	CHECK_OK(link_connect(&link, NULL));
+	link_take_request(&link);
+	CHECK_OK(link_accept(&link, NULL));
+	expect_event(&link.client, RDMA_CM_EVENT_ESTABLISHED);
+	expect_event(&link.server, RDMA_CM_EVENT_ESTABLISHED);
+	exchange(&link.client.end, &link.server.end, 64);
+}
+
+TEST(cm_connect_fails, IWARP | INJECT)
+{
+	static const struct {
+		const char *fault;
+		enum rdma_cm_event_type event;
+		int status;
+	} cases[] = {
+		{ "connect tcp-timeout", RDMA_CM_EVENT_UNREACHABLE, -ETIMEDOUT },
+		{ "connect tcp-reset", RDMA_CM_EVENT_REJECTED, -ECONNRESET },
+		{ "reply mpa-timeout", RDMA_CM_EVENT_UNREACHABLE, -ETIMEDOUT },
+		{ "reply mpa-fin", RDMA_CM_EVENT_REJECTED, -ECONNREFUSED },
+		{ "reply mpa-reset", RDMA_CM_EVENT_REJECTED, -ECONNRESET },
+	};
+	struct event event;
+	struct link link;
+
+	link_open(&link, AS_CLIENT);
+	for (int i = 0; i < ARRAY_SIZE(cases); i++) {
+		step("%s", cases[i].fault);
+		inject("fail %s", cases[i].fault);
+		link_resolve(&link);
+		CHECK_OK(link_connect(&link, NULL));
+		while (!wait_readable(link.client.events->fd, 10)) {
+			if (!wait_readable(link.server.events->fd, 0))
+				continue;
+			/* The fault may wait for an answer to spoil. */
+			link_take_request(&link);
+			side_drop_id(&link.server);
+		}
+		event = expect_event(&link.client, cases[i].event);
+		CHECK_EQ(event.cm.status, cases[i].status);
+		CHECK_EQ(event.cm.param.conn.private_data_len, 0);
+		link_renew(&link);
+		link_listen(&link, 1);
+	}
+	link_expect_working(&link);
+}
+
+/* iw_cm has no event for this but ESTABLISHED with a status. */
+TEST(cm_accepted_handshake_fails, IWARP | INJECT)
+{
+	struct link link;
+
+	link_open(&link, AS_SERVER);
+	link_request(&link);
+	inject("fail established mpa-timeout");
+	CHECK_OK(link_accept(&link, NULL));
+	CHECK_EQ(expect_event(&link.server, RDMA_CM_EVENT_ESTABLISHED).cm.status, -ETIMEDOUT);
+	expect_event(&link.server, RDMA_CM_EVENT_DISCONNECTED);
+	CHECK_EQ(qp_state(link.server.end.qp), IBV_QPS_ERR);
+	link_expect_working(&link);
+}
+
+TEST(cm_abort_during_handshake, IWARP)
+{
+	struct link link;
+
+	link_open(&link, AS_CLIENT);
+	post_recv(&link.client.end, 1, 0, 64);
+	link_request(&link);
+	CHECK_OK(qp_move(link.client.end.qp, IBV_QPS_ERR, NULL));
+	CHECK_OK(link_accept(&link, NULL));
+	expect_event(&link.client, RDMA_CM_EVENT_ESTABLISHED);
+	expect_event(&link.client, RDMA_CM_EVENT_DISCONNECTED);
+	expect_event(&link.server, RDMA_CM_EVENT_ESTABLISHED);
+	expect_event(&link.server, RDMA_CM_EVENT_DISCONNECTED);
+	CHECK_EQ(qp_state(link.client.end.qp), IBV_QPS_ERR);
+	expect_status(&link.client.end, 1, IBV_WC_WR_FLUSH_ERR);
+}
+
+TEST(cm_exceptions, IWARP | INJECT)
+{
+	static const struct {
+		const char *code;
+		enum ibv_event_type event;
+	} cases[] = {
+		{ "llp-timeout", IBV_EVENT_QP_FATAL },
+		{ "irq-full", IBV_EVENT_QP_REQ_ERR },
+		{ "rq-empty", IBV_EVENT_QP_FATAL },
+		{ "remote-protection", IBV_EVENT_QP_ACCESS_ERR },
+		{ "cq-overflow", IBV_EVENT_QP_FATAL },
+		{ "local-catastrophic", IBV_EVENT_QP_FATAL },
+		{ "local-access", IBV_EVENT_QP_ACCESS_ERR },
+		{ "remote-operation", IBV_EVENT_QP_REQ_ERR },
+		{ "terminate-received", IBV_EVENT_QP_FATAL },
+	};
+	struct link link;
+
+	link_open(&link, AS_SERVER);
+	for (int i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct end *end = &link.server.end;
+
+		step("%s", cases[i].code);
+		link_establish(&link);
+		post_recv(end, 1, 0, 64);
+		inject("inject %s %u", cases[i].code, end->qp->qp_num);
+		expect_async(end->context, cases[i].event, end->qp);
+		expect_event(&link.server, RDMA_CM_EVENT_DISCONNECTED);
+		expect_event(&link.client, RDMA_CM_EVENT_DISCONNECTED);
+		expect_status(end, 1, IBV_WC_WR_FLUSH_ERR);
+		link_renew(&link);
+	}
+}
+
+/* The driver must give up on a close that the adapter never reports. */
+TEST(cm_close_never_reported, IWARP | INJECT | LONG)
+{
+	struct link link;
+
+	link_open(&link, AS_SERVER);
+	link_establish(&link);
+	inject("hold close");
+	CHECK_OK(rdma_disconnect(link.server.id));
+	CHECK_EQ(expect_event(&link.server, RDMA_CM_EVENT_DISCONNECTED).cm.status, -ETIMEDOUT);
+	inject("release close");
+	link_expect_working(&link);
+}

@@ -1,0 +1,291 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The steps of an iWARP connection, through librdmacm or from a TCP socket. */
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/socket.h>
+
+#include "qedr_cm.h"
+
+#define MPA_CRC		0x40
+#define MPA_REJECT	0x20
+#define MPA_ENHANCED	0x10
+#define BACKLOG		64
+
+/* RFC 5044, section 7.1 */
+struct mpa_header {
+	char key[16];
+	uint8_t flags;
+	uint8_t revision;
+	uint16_t length;
+};
+
+/* Ids and sockets belong to the namespace in which they were made. */
+static void enter_netns_of(const struct side *side)
+{
+	static int home = -1;
+	char path[256];
+	int fd;
+
+	if (!opt.peer_netns)
+		return;
+	if (home < 0)
+		home = open("/proc/self/ns/net", O_RDONLY);
+	if (!side || side->end.context->device == opt.device) {
+		CHECK_OK(setns(home, CLONE_NEWNET));
+		return;
+	}
+	snprintf(path, sizeof(path), "/run/netns/%s", opt.peer_netns);
+	fd = open(path, O_RDONLY);
+	if (fd < 0 || setns(fd, CLONE_NEWNET))
+		FAIL("cannot enter %s: %s", path, strerror(errno));
+	close(fd);
+}
+
+struct rdma_cm_id *side_create_id(struct side *side)
+{
+	struct rdma_cm_id *id;
+
+	enter_netns_of(side);
+	CHECK_OK(rdma_create_id(side->events, &id, NULL, RDMA_PS_TCP));
+	enter_netns_of(NULL);
+	return id;
+}
+
+void side_drop_id(struct side *side)
+{
+	if (side->id)
+		CHECK_OK(rdma_destroy_id(side->id));
+	side->id = NULL;
+}
+
+void side_drop_qp(struct side *side)
+{
+	if (side->end.qp)
+		CHECK_OK(ibv_destroy_qp(side->end.qp));
+	side->end.qp = NULL;
+}
+
+static void side_open(struct side *side, struct ibv_device *device)
+{
+	end_open(&side->end, device, NULL);
+	qp_bring_to(side->end.qp, IBV_QPS_INIT, NULL);
+	side->events = MUST(rdma_create_event_channel());
+	enter_netns_of(side);
+	side->address = device_address(side->end.context);
+	enter_netns_of(NULL);
+}
+
+static void side_renew(struct side *side)
+{
+	struct ibv_qp_init_attr attr = end_qp_attr(&side->end);
+
+	side_drop_id(side);
+	side_drop_qp(side);
+	side->end.qp = MUST(ibv_create_qp(side->end.pd, &attr));
+	qp_bring_to(side->end.qp, IBV_QPS_INIT, NULL);
+}
+
+struct event next_event(struct side *side)
+{
+	struct rdma_cm_event *cm;
+	struct event event = {};
+
+	/* Long enough for the driver's and the adapter's own time-outs. */
+	if (!wait_readable(side->events->fd, 3 * WAIT_MS))
+		FAIL("no connection event on %s", side->end.context->device->name);
+	CHECK_OK(rdma_get_cm_event(side->events, &cm));
+	event.cm = *cm;
+	if (cm->param.conn.private_data)
+		memcpy(event.data, cm->param.conn.private_data, cm->param.conn.private_data_len);
+	CHECK_OK(rdma_ack_cm_event(cm));
+	return event;
+}
+
+struct event expect_event(struct side *side, enum rdma_cm_event_type type)
+{
+	struct event event = next_event(side);
+
+	if (event.cm.event != type)
+		FAIL("%s with status %d on %s, expected %s", rdma_event_str(event.cm.event),
+		     event.cm.status, side->end.context->device->name, rdma_event_str(type));
+	return event;
+}
+
+void link_open(struct link *link, enum role role)
+{
+	memset(link, 0, sizeof(*link));
+	/* An earlier case may have failed with a fault switched on. */
+	if (opt.injector)
+		inject("clear");
+	side_open(&link->client, role == AS_CLIENT ? opt.device : opt.peer);
+	side_open(&link->server, role == AS_CLIENT ? opt.peer : opt.device);
+	link_listen(link, BACKLOG);
+}
+
+void link_listen(struct link *link, int backlog)
+{
+	link_stop_listening(link);
+	link->listener = side_create_id(&link->server);
+	link->server.address.sin_port = 0;
+	CHECK_OK(rdma_bind_addr(link->listener, (void *)&link->server.address));
+	CHECK_OK(rdma_listen(link->listener, backlog));
+	link->server.address.sin_port = rdma_get_src_port(link->listener);
+}
+
+void link_stop_listening(struct link *link)
+{
+	if (link->listener)
+		CHECK_OK(rdma_destroy_id(link->listener));
+	link->listener = NULL;
+}
+
+void link_resolve(struct link *link)
+{
+	struct side *client = &link->client;
+
+	client->id = side_create_id(client);
+	CHECK_OK(rdma_resolve_addr(client->id, (void *)&client->address,
+				   (void *)&link->server.address, WAIT_MS));
+	expect_event(client, RDMA_CM_EVENT_ADDR_RESOLVED);
+	CHECK_OK(rdma_resolve_route(client->id, WAIT_MS));
+	expect_event(client, RDMA_CM_EVENT_ROUTE_RESOLVED);
+}
+
+static struct rdma_conn_param param_for(struct side *side, const struct rdma_conn_param *wanted)
+{
+	struct rdma_conn_param param = {
+		.responder_resources = READ_DEPTH,
+		.initiator_depth = READ_DEPTH,
+	};
+
+	if (wanted)
+		param = *wanted;
+	param.qp_num = side->end.qp->qp_num;
+	return param;
+}
+
+int link_connect(struct link *link, const struct rdma_conn_param *wanted)
+{
+	struct rdma_conn_param param = param_for(&link->client, wanted);
+
+	return rdma_connect(link->client.id, &param) ? errno : 0;
+}
+
+int link_accept(struct link *link, const struct rdma_conn_param *wanted)
+{
+	struct rdma_conn_param param = param_for(&link->server, wanted);
+
+	return rdma_accept(link->server.id, &param) ? errno : 0;
+}
+
+struct event link_take_request(struct link *link)
+{
+	struct event event = expect_event(&link->server, RDMA_CM_EVENT_CONNECT_REQUEST);
+
+	link->server.id = event.cm.id;
+	return event;
+}
+
+void link_request(struct link *link)
+{
+	link_resolve(link);
+	CHECK_OK(link_connect(link, NULL));
+	link_take_request(link);
+}
+
+void link_establish(struct link *link)
+{
+	link_request(link);
+	CHECK_OK(link_accept(link, NULL));
+	CHECK_OK(expect_event(&link->client, RDMA_CM_EVENT_ESTABLISHED).cm.status);
+	CHECK_OK(expect_event(&link->server, RDMA_CM_EVENT_ESTABLISHED).cm.status);
+}
+
+void link_renew(struct link *link)
+{
+	side_renew(&link->client);
+	side_renew(&link->server);
+}
+
+void link_expect_working(struct link *link)
+{
+	step("the connection afterwards");
+	link_renew(link);
+	link_listen(link, BACKLOG);
+	link_establish(link);
+	exchange(&link->client.end, &link->server.end, 1000);
+	exchange(&link->server.end, &link->client.end, 1000);
+	CHECK_OK(rdma_disconnect(link->client.id));
+	expect_event(&link->client, RDMA_CM_EVENT_DISCONNECTED);
+	expect_event(&link->server, RDMA_CM_EVENT_DISCONNECTED);
+}
+
+int mpa_dial(struct link *link, int revision, size_t data_length)
+{
+	/* RFC 6581 puts IRD and ORD, here 1 each, before the private data. */
+	static const uint8_t depths[] = { 0, 1, 0, 1 };
+	size_t skipped = revision == 2 ? sizeof(depths) : 0;
+	struct {
+		struct mpa_header header;
+		uint8_t data[512];
+	} request = {
+		.header.flags = MPA_CRC | (revision == 2 ? MPA_ENHANCED : 0),
+		.header.revision = revision,
+		.header.length = htons(skipped + data_length),
+	};
+	size_t size = sizeof(request.header) + skipped + data_length;
+	struct timeval limit = { .tv_sec = WAIT_MS / 1000 };
+	int fd;
+
+	if (opt.peer == opt.device)
+		skip("the host's TCP does not reach its own adapter: needs -p");
+	memcpy(request.header.key, "MPA ID Req Frame", sizeof(request.header.key));
+	memcpy(request.data, depths, skipped);
+	fill(request.data + skipped, data_length, data_length);
+
+	enter_netns_of(&link->client);
+	fd = socket(AF_INET, SOCK_STREAM, 0);
+	enter_netns_of(NULL);
+	CHECK_OK(bind(fd, (void *)&link->client.address, sizeof(link->client.address)));
+	CHECK_OK(setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof(limit)));
+	if (connect(fd, (void *)&link->server.address, sizeof(link->server.address)))
+		FAIL("TCP connect: %s", strerror(errno));
+	CHECK_EQ(write(fd, &request, size), size);
+	return fd;
+}
+
+void mpa_reset(int fd)
+{
+	struct linger now = { .l_onoff = 1 };
+
+	CHECK_OK(setsockopt(fd, SOL_SOCKET, SO_LINGER, &now, sizeof(now)));
+	close(fd);
+}
+
+bool mpa_accepted(int fd)
+{
+	struct mpa_header reply;
+	ssize_t length;
+
+	if (!wait_readable(fd, WAIT_MS))
+		FAIL("an MPA request got no answer");
+	length = recv(fd, &reply, sizeof(reply), MSG_WAITALL);
+	mpa_reset(fd);
+	if (length != sizeof(reply))
+		return false;
+	CHECK_OK(memcmp(reply.key, "MPA ID Rep Frame", sizeof(reply.key)));
+	return !(reply.flags & MPA_REJECT);
+}
+
+void expect_adapter(const char *field, int value)
+{
+	long long start = now_ms();
+	const char *status;
+
+	do {
+		status = MUST(strstr(inject("status"), field));
+		if (atoi(status + strlen(field) + 1) == value)
+			return;
+	} while (keep_waiting(start));
+	FAIL("the adapter stays at '%s', expected %d", status, value);
+}
