@@ -43,6 +43,8 @@ void link_renew(struct link *link);
 /* A fresh connection must carry data both ways and close in good order. */
 void link_expect_working(struct link *link);
 
+/* Ids and sockets stay in the namespace in which they were made. NULL goes home. */
+void enter_netns_of(const struct side *side);
 struct rdma_cm_id *side_create_id(struct side *side);
 void side_drop_id(struct side *side);
 void side_drop_qp(struct side *side);

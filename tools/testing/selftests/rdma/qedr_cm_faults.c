@@ -127,6 +127,32 @@ TEST(cm_neighbour_flushed, IWARP | EXCLUSIVE)
 	exchange(&link.client.end, &link.server.end, 64);
 }
 
+static void set_arp_ignore(const struct side *side, const char *mode)
+{
+	enter_netns_of(side);
+	CHECK(write_file("/proc/sys/net/ipv4/conf/all/arp_ignore", mode));
+	enter_netns_of(NULL);
+}
+
+/* This changes the peer's network settings, so it is kept to simulations. */
+TEST(cm_neighbour_silent, IWARP | INJECT)
+{
+	struct link link;
+	int err;
+
+	if (opt.peer == opt.device)
+		skip("needs a second device (-p)");
+	link_open(&link, AS_CLIENT);
+	link_resolve(&link);
+	set_arp_ignore(&link.server, "8");
+	flush_neighbour(&link.server.address);
+	err = link_connect(&link, NULL);
+	set_arp_ignore(&link.server, "0");
+	CHECK_EQ(err, EHOSTUNREACH);
+	expect_adapter("connections", 0);
+	link_expect_working(&link);
+}
+
 TEST(cm_connect_fails, IWARP | INJECT)
 {
 	static const struct {

@@ -19,8 +19,7 @@ struct mpa_header {
 	uint16_t length;
 };
 
-/* Ids and sockets belong to the namespace in which they were made. */
-static void enter_netns_of(const struct side *side)
+void enter_netns_of(const struct side *side)
 {
 	static int home = -1;
 	char path[256];

@@ -1,0 +1,51 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Usage: iwarp-cm.sh [--switches] [QEDR_CM_ARGUMENT...]
+# The qedr_cm selftest between two adapters; with --switches, once for each
+# other way in which firmware might manage connections.
+# shellcheck source=tests/guest/iwarp-lib.sh
+. "$(dirname "$0")/iwarp-lib.sh"
+# shellcheck source=tests/guest/crosslink.sh
+. "$GUEST_TESTS/crosslink.sh"
+
+CHECK_TIMEOUT=900
+! is_soak || CHECK_TIMEOUT=7200
+
+selftest() {
+	local far=(-n ns2)
+
+	# The stock driver routes in the initial namespace only.
+	if is_stock; then
+		crosslink_up 2
+		defer crosslink_down
+		far=()
+	fi
+	defer model iwarp 1 clear
+	qedr_cm -d "$(rdmadev 1)" -p "$(rdmadev 2)" "${far[@]}" -x \
+		-i "$GUEST_TESTS/iwarp-inject" "$@"
+}
+
+# with_switch NAME VALUE DEFAULT [ARGUMENT...]
+with_switch() {
+	model set "$1" "$2"
+	defer model set "$1" "$3"
+	selftest "${@:4}"
+}
+
+if [[ ${1-} == --switches ]]; then
+	shift
+	while read -r name value default; do
+		check_ktap "$name $value" with_switch "$name" "$value" "$default" "$@"
+	done <<-END
+		iwarp-rtr send write
+		iwarp-rtr read write
+		iwarp-passive-complete after-reply after-rtr
+		iwarp-error-close firmware mixed
+		iwarp-error-close driver mixed
+		iwarp-closing-disconnect on off
+	END
+else
+	check_ktap qedr_cm selftest "$@"
+fi
+check "everything is returned" unloads_cleanly
+finish

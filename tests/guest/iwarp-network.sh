@@ -1,0 +1,138 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# iWARP follows the host's network: VLANs, routes, its own address, MAC and MTU.
+# Needs two iWARP adapters and a peer, which serves as the router.
+# shellcheck source=tests/guest/iwarp-lib.sh
+. "$(dirname "$0")/iwarp-lib.sh"
+
+add_vlan() {
+	on "$1" ip -batch - <<-END
+		link add link eth$1 name vlan$1 up type vlan id 7
+		address add 203.0.113.$1/24 dev vlan$1
+		address add 2001:db8:7::$1/64 dev vlan$1 nodad
+	END
+	defer on "$1" ip link delete "vlan$1"
+}
+
+# qed matches a listener's VLAN, so a SYN with the wrong tag finds none.
+vlan() {
+	add_vlan 1
+	add_vlan 2
+	rping_crosses 1 2 203.0.113.2
+	rping_crosses 2 1 2001:db8:7::1
+}
+
+router_sent() {
+	on peer cat /sys/class/net/peer0/statistics/tx_bytes
+}
+
+add_address() {
+	on "$1" ip address add "$2" dev "$(netdev "$1")" "${@:3}"
+	defer on "$1" ip address delete "$2" dev "$(netdev "$1")"
+}
+
+set_router() {
+	on peer busybox sysctl -qw "net.ipv4.ip_forward=$1" "net.ipv6.conf.all.forwarding=$1" \
+		net.ipv4.conf.{all,peer0}.send_redirects=0
+}
+
+# gateway ROUTER SERVER_NETWORK PREFIX_LENGTH [ADDRESS_FLAG]
+gateway() {
+	local before
+
+	add_address 2 "${2}2/$3" "${@:4}"
+	add_address peer "${2}100/$3" "${@:4}"
+	set_router 1
+	defer set_router 0
+	ip route add "${2}2" via "$1"
+	defer ip route delete "${2}2"
+
+	before=$(router_sent)
+	rping_crosses 1 2 "${2}2"
+	assert_ge $(($(router_sent) - before)) $((2 * SIZE * ROUNDS)) "bytes through the router"
+}
+
+own_address() {
+	run_rping 1 1 "$(addr 1)"
+	run_rping 2 2 "$(addr6 2)"
+}
+
+# That firmware loops a connection back is an assumption.
+own_address_without_loopback() {
+	model set iwarp-loopback off
+	defer model set iwarp-loopback on
+	model iwarp 1 timeout connect 500
+	defer model iwarp 1 timeout connect 10000
+	next_port
+	spawn 1 rping -s -a "$(addr 1)" -p "$port"
+	wait_cm_listen 1 "$port"
+	assert_match "$(rping -c -C 1 -a "$(addr 1)" -p "$port" 2>&1)" \
+		'UNREACHABLE, error -110' "the client's output"
+}
+
+gid_is() {
+	local gid
+
+	gid=$(<"/sys/class/infiniband/$(rdmadev 1)/ports/1/gids/0")
+	[[ ${gid//:/} == "${1//:/}"* ]]
+} 2>/dev/null
+
+set_mac() {
+	ip link set eth1 address "$1"
+	on 2 ip neigh flush all
+	wait_for 30 gid_is "$1"
+	wait_port_active 1
+}
+
+mac_change() {
+	defer set_mac "$(</sys/class/net/eth1/address)"
+	set_mac 02:00:00:00:77:01
+	rping_crosses 1 2 "$(addr 2)"
+	rping_crosses 2 1 "$(addr 1)"
+}
+
+mtu_is() {
+	[[ $(ibv_devinfo -d "$(rdmadev "$1")") =~ active_mtu:[[:space:]]+$2 ]]
+} 2>/dev/null
+
+# set_mtu END NETDEV_MTU RDMA_MTU
+set_mtu() {
+	on "$1" ip link set "eth$1" mtu "$2"
+	wait_for 30 mtu_is "$1" "$3"
+	wait_port_active "$1"
+}
+
+# Sets "per_frame" to the payload bytes per frame, acknowledgements included.
+measure_rping() {
+	local frames payload
+
+	frames=$(model_stat wire frames) payload=$(wire_payload)
+	rping_crosses "$@"
+	per_frame=$((($(wire_payload) - payload) / ($(model_stat wire frames) - frames)))
+}
+
+# Adapter 2 keeps its jumbo frames, so only adapter 1's MSS limits the segments.
+mtu_change() {
+	local per_frame
+
+	defer set_mtu 2 1500 1024
+	set_mtu 2 9000 4096
+	set_mtu 1 9000 4096
+	measure_rping 1 2 "$(addr 2)"
+	assert_ge "$per_frame" 1461 "payload per frame at MTU 9000"
+
+	set_mtu 1 1500 1024
+	measure_rping 1 2 "$(addr 2)"
+	assert_le "$per_frame" 1460 "payload per frame when connecting at MTU 1500"
+	measure_rping 2 1 "$(addr 1)"
+	assert_le "$per_frame" 1460 "payload per frame when accepting at MTU 1500"
+}
+
+check "VLAN" vlan
+check "IPv4 gateway" gateway "$(addr peer)" 198.51.100. 24
+check "IPv6 gateway" gateway "$(addr6 peer)" 2001:db8:9:: 64 nodad
+check "own address" own_address
+check "own address, without loopback in firmware" own_address_without_loopback
+check "MAC change" mac_change
+check "MTU change" mtu_change
+finish

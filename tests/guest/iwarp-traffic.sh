@@ -1,0 +1,67 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Usage: iwarp-traffic.sh [--loss] CLIENT:SERVER:4|6[:PROGRAM,...]...
+# rping, ucmatose and perftest over each path; with --loss, 1% of frames vanish.
+# shellcheck source=tests/guest/iwarp-lib.sh
+. "$(dirname "$0")/iwarp-lib.sh"
+
+CHECK_TIMEOUT=300
+
+run_ucmatose() {
+	local options
+
+	next_port
+	options=(-C "$ROUNDS" -S "$SIZE" -p "$port")
+	spawn "$2" ucmatose -b "$3" "${options[@]}"
+	wait_cm_listen "$2" "$port"
+	on "$1" ucmatose -s "$3" "${options[@]}"
+	wait $!
+}
+
+# run_perftest PROGRAM CLIENT SERVER ADDRESS
+run_perftest() {
+	local options
+
+	next_port
+	options=(-R -F -n "$ROUNDS" -p "$port" --size "$SIZE")
+	! is_soak || options=(-R -F -n "$ROUNDS" -p "$port" --all)
+	[[ $4 != *:* ]] || options+=(--ipv6-addr)
+	spawn "$3" "$1" -d "$(rdmadev "$3")" --bind_source_ip "$4" "${options[@]}"
+	wait_cm_listen "$3" "$port"
+	on "$2" "$1" -d "$(rdmadev "$2")" "${options[@]}" "$4"
+	wait $!
+}
+
+run() {
+	case $1 in
+	rping) rping_crosses "${@:2}" ;;
+	ucmatose) crosses_wire $((2 * SIZE * ROUNDS)) run_ucmatose "${@:2}" ;;
+	*) crosses_wire $((SIZE * ROUNDS)) run_perftest "$@" ;;
+	esac
+}
+
+frames_were_lost() {
+	assert_ge "$(model_stat wire lost)" $((lost_before + 1)) "frames lost"
+}
+
+loss=
+if [[ $1 == --loss ]]; then
+	loss=", 1% loss"
+	lost_before=$(model_stat wire lost)
+	model wire loss=0.01 seed=1 >/dev/null
+	defer model wire loss=0
+	shift
+fi
+
+for path; do
+	IFS=: read -r client server version programs <<<"$path"
+	address=$(addr "$server")
+	[[ $version == 4 ]] || address=$(addr6 "$server")
+	: "${programs:=rping,ucmatose,ib_send_bw,ib_write_bw,ib_read_bw}"
+	for program in ${programs//,/ }; do
+		check "$program, IPv$version, $client to $server$loss" \
+			run "$program" "$client" "$server" "$address"
+	done
+done
+[[ -z $loss ]] || check "the wire lost frames" frames_were_lost
+finish

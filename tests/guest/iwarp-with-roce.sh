@@ -1,0 +1,23 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Adapters 1 and 2 run iWARP while adapters 3 and 4 run RoCE.
+# shellcheck source=tests/guest/iwarp-lib.sh
+. "$(dirname "$0")/iwarp-lib.sh"
+
+side_by_side() {
+	local roce iwarp kind
+
+	next_port
+	(port=$((port + 5)) && run_rping 3 4 "$(addr 4)") &
+	roce=$!
+	run_rping 1 2 "$(addr 2)" &
+	iwarp=$!
+	wait "$roce"
+	wait "$iwarp"
+	for kind in roce iwarp; do
+		assert_ge "$(model_stat wire "${kind}_payload")" $((2 * SIZE * ROUNDS)) "$kind payload"
+	done
+}
+
+check "RoCE and iWARP side by side" side_by_side
+finish
