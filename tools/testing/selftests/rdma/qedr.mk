@@ -14,6 +14,7 @@ qedr_objects = $(patsubst $(QEDR_SRC)/%.c,$(QEDR_OUT)/%.o,$(call qedr_sources,$(
 
 QEDR_NAMES := qedr_abi qedr_cm qedr_input qedr_kernel qedr_probe qedr_sweep qedr_verbs qedr_walk
 QEDR_PROGS := $(foreach p,$(QEDR_NAMES),$(if $(call qedr_sources,$(p)),$(p)))
+QEDR_HEADERS := $(wildcard $(QEDR_SRC)/qedr_*.h) $(QEDR_SRC)/qedr_kverbs/cases.h
 QEDR_CFLAGS := -O2 -g -Wall -Wextra -Wno-unused-parameter -Wno-sign-compare -D_GNU_SOURCE= -pthread
 QEDR_LDLIBS := -lrdmacm -libverbs -pthread
 
@@ -38,7 +39,7 @@ else
 $(warning libibverbs or librdmacm headers are missing: not building the qedr tests)
 endif
 
-$(QEDR_OUT)/qedr_%.o: $(QEDR_SRC)/qedr_%.c $(wildcard $(QEDR_SRC)/qedr_*.h) | $(QEDR_OUT)
+$(QEDR_OUT)/qedr_%.o: $(QEDR_SRC)/qedr_%.c $(QEDR_HEADERS) | $(QEDR_OUT)
 	$(CC) $(QEDR_CFLAGS) $(KHDR_INCLUDES) $(CFLAGS) -c -o $@ $<
 
 $(QEDR_OUT)/qedr_lib.a: $(call qedr_objects,qedr_lib)

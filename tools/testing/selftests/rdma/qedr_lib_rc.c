@@ -144,6 +144,7 @@ void end_close(struct end *end)
 	CHECK_OK(ibv_destroy_comp_channel(end->channel));
 	CHECK_OK(ibv_dealloc_pd(end->pd));
 	munmap(end->buf, end->config.size);
+	end->qp = NULL;
 }
 
 static int rtr_attr(struct ibv_qp_attr *attr, struct ibv_qp *qp, struct ibv_qp *peer)

@@ -1,0 +1,334 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Each advertised limit works, one more is refused, and ids come back after use. */
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include "qedr_input.h"
+
+static unsigned int inline_limit(void)
+{
+	return opt.iwarp ? 128 : 256;
+}
+
+TEST(limit_plus_one, ANY)
+{
+	struct ibv_device_attr max = device_limits();
+	struct raw_command c;
+	struct raw raw;
+
+	raw_open(&raw, 0);
+	/* With rings to match, so that only the number is wrong. */
+	const struct {
+		const char *name;
+		enum kind kind;
+		uint32_t depth, *field, value;
+	} cases[] = {
+		{ "max_cqe", CQ, max.max_cqe + 1, &c.core.cq.cqe, max.max_cqe + 1 },
+		{ "no CQ entries", CQ, 1, &c.core.cq.cqe, 0 },
+		{ "vector", CQ, 1, &c.core.cq.comp_vector, context_of(opt.device)->num_comp_vectors },
+		{ "max_qp_wr, send", QP, max.max_qp_wr + 1, &c.core.qp.max_recv_wr, 1 },
+		{ "max_qp_wr, receive", QP, max.max_qp_wr + 1, &c.core.qp.max_send_wr, 1 },
+		{ "send depth of 32 bits", QP, 1, &c.core.qp.max_send_wr, UINT32_MAX },
+		{ "receive depth of 17 bits", QP, 1, &c.core.qp.max_recv_wr, 0x10001 },
+		{ "max_sge, send", QP, 1, &c.core.qp.max_send_sge, max.max_sge + 1 },
+		{ "max_sge, receive", QP, 1, &c.core.qp.max_recv_sge, max.max_sge + 1 },
+		{ "inline data", QP, 1, &c.core.qp.max_inline_data, inline_limit() + 1 },
+		{ "max_srq_wr", SRQ, max.max_srq_wr + 1, &c.core.srq.max_sge, 1 },
+		{ "no SRQ entries", SRQ, 1, &c.core.srq.max_wr, 0 },
+		{ "max_srq_sge", SRQ, 1, &c.core.srq.max_sge, MAX_SGE + 1 },
+	};
+
+	for (int i = 0; i < ARRAY_SIZE(cases); i++) {
+		step("%s", cases[i].name);
+		c = raw_prepare(&raw, cases[i].kind, cases[i].depth);
+		*cases[i].field = cases[i].value;
+		raw_expect_refusal(&c, EINVAL);
+	}
+}
+
+TEST(limit_queue_depths, ANY)
+{
+	struct ibv_device_attr max = device_limits();
+	struct end_config config = { .depth = max.max_qp_wr, .max_inline = inline_limit() };
+	struct pair p;
+
+	end_open(&p.a, opt.device, &config);
+	end_open(&p.b, opt.peer, &(struct end_config){ .depth = max.max_qp_wr, .srq = true });
+	connect_ends(&p.a, &p.b);
+	exchange(&p.a, &p.b, 100);
+	exchange(&p.b, &p.a, 100);
+	MUST(ibv_create_srq(p.b.pd, &(struct ibv_srq_init_attr){
+		.attr = { max.max_srq_wr, max.max_srq_sge, 0 } }));
+}
+
+TEST(limit_no_queues, ANY)
+{
+	struct ibv_qp_init_attr attr;
+	struct pair p;
+
+	pair_create(&p, NULL);
+	attr = end_qp_attr(&p.a);
+	attr.cap.max_recv_wr = 0;
+	attr.cap.max_recv_sge = 0;
+	p.a.qp = MUST(ibv_create_qp(p.a.pd, &attr));
+	attr = end_qp_attr(&p.b);
+	attr.cap.max_send_wr = 0;
+	attr.cap.max_send_sge = 0;
+	p.b.qp = MUST(ibv_create_qp(p.b.pd, &attr));
+	connect_ends(&p.a, &p.b);
+	exchange(&p.a, &p.b, 100);
+}
+
+TEST(limit_max_cqe, LONG)
+{
+	struct pair p;
+
+	end_open(&p.a, opt.device, &(struct end_config){ .cqe = device_limits().max_cqe });
+	end_open(&p.b, opt.peer, NULL);
+	connect_ends(&p.a, &p.b);
+	for (int i = 0; i < 300; i++)
+		exchange(&p.a, &p.b, 8);
+}
+
+TEST(limit_outstanding_reads, ROCE)
+{
+	struct ibv_device_attr max = device_limits();
+	struct ibv_qp_attr attr;
+	struct end end;
+	int mask;
+
+	end_open(&end, opt.device, NULL);
+	qp_bring_to(end.qp, IBV_QPS_INIT, NULL);
+	mask = qp_attr_for(&attr, end.qp, IBV_QPS_RTR, end.qp);
+	attr.max_dest_rd_atomic = max.max_qp_rd_atom + 1;
+	CHECK_EQ(ibv_modify_qp(end.qp, &attr, mask), EINVAL);
+	attr.max_dest_rd_atomic--;
+	CHECK_OK(ibv_modify_qp(end.qp, &attr, mask));
+	mask = qp_attr_for(&attr, end.qp, IBV_QPS_RTS, NULL);
+	attr.max_rd_atomic = max.max_qp_init_rd_atom + 1;
+	CHECK_EQ(ibv_modify_qp(end.qp, &attr, mask), EINVAL);
+	attr.max_rd_atomic--;
+	CHECK_OK(ibv_modify_qp(end.qp, &attr, mask));
+}
+
+/* Nothing is mapped there, so a driver that tried to pin first would say EFAULT. */
+TEST(limit_mr_size, ANY)
+{
+	struct ibv_pd *pd = MUST(ibv_alloc_pd(context_of(opt.device)));
+	uint64_t limit = device_limits().max_mr_size;
+	void *start;
+
+	if (limit >= SIZE_MAX / 2)
+		skip("the address space is too small");
+	start = mmap(NULL, limit + 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	CHECK(start != MAP_FAILED);
+	CHECK_REFUSED(ibv_reg_mr(pd, start, limit + 1, 0), EINVAL);
+	CHECK_REFUSED(ibv_reg_mr(pd, start, 4096, 0), EFAULT);
+	CHECK_REFUSED(ibv_reg_mr(pd, map_pages(1), 0, 0), EINVAL);
+	CHECK_EQ(pinned_kib(), 0);
+}
+
+TEST(limit_locked_memory, ANY)
+{
+	struct rlimit tight = { 256 * KIB, 256 * KIB };
+	struct ibv_srq_init_attr srq = { .attr = { 5000, 1, 0 } };
+	struct ibv_qp_init_attr qp;
+	struct end end;
+	long pinned;
+
+	end_open(&end, opt.device, NULL);
+	qp = end_qp_attr(&end);
+	qp.cap.max_recv_wr = 5000;
+	pinned = pinned_kib();
+	CHECK_OK(setrlimit(RLIMIT_MEMLOCK, &tight));
+	/* The limit does not bind root. */
+	if (!geteuid())
+		CHECK_OK(seteuid(65534));
+	CHECK_REFUSED(ibv_reg_mr(end.pd, map_pages(MIB), MIB, 0), ENOMEM);
+	CHECK_REFUSED(ibv_create_cq(end.context, 10000, NULL, NULL, 0), ENOMEM);
+	CHECK_REFUSED(ibv_create_qp(end.pd, &qp), ENOMEM);
+	CHECK_REFUSED(ibv_create_srq(end.pd, &srq), ENOMEM);
+	CHECK_EQ(pinned_kib(), pinned);
+}
+
+struct hoard {
+	struct raw_command command;
+	struct ibv_pd *pd;		/* set to hoard MRs instead */
+	void *page;
+	atomic_int count;
+};
+
+static int take_one(struct hoard *hoard)
+{
+	struct raw_command c = hoard->command;
+
+	if (hoard->pd)
+		return ibv_reg_mr(hoard->pd, hoard->page, 1, 0) ? 0 : errno;
+	return raw_send(&c);
+}
+
+static void *take_all(void *data)
+{
+	struct hoard *hoard = data;
+
+	while (!take_one(hoard))
+		hoard->count++;
+	return NULL;
+}
+
+/* Threads overlap the waits for firmware. The RDMA core and the test hold a few objects. */
+static void exhaust(struct hoard *hoard, int advertised)
+{
+	pthread_t threads[16];
+	long pinned;
+
+	for (int i = 0; i < ARRAY_SIZE(threads); i++)
+		CHECK_OK(pthread_create(&threads[i], NULL, take_all, hoard));
+	for (int i = 0; i < ARRAY_SIZE(threads); i++)
+		CHECK_OK(pthread_join(threads[i], NULL));
+	note("got %d of %d", hoard->count, advertised);
+	CHECK(hoard->count <= advertised && hoard->count >= advertised - 4);
+
+	pinned = pinned_kib();
+	for (int i = 0; i < 100; i++)
+		CHECK_EQ(take_one(hoard), ENOMEM);
+	CHECK_EQ(pinned_kib(), pinned);
+}
+
+/* The objects are never used, so they can share one ring. */
+static void exhaust_kind(enum kind kind, int advertised)
+{
+	struct hoard hoard = {};
+	struct raw raw;
+
+	raw_open(&raw, 0);
+	hoard.command = raw_prepare(&raw, kind, 1);
+	exhaust(&hoard, advertised);
+}
+
+TEST(exhaust_pds, EXCLUSIVE | LONG)
+{
+	exhaust_kind(PD, device_limits().max_pd);
+}
+
+TEST(exhaust_qps, EXCLUSIVE | LONG)
+{
+	exhaust_kind(QP, device_limits().max_qp);
+}
+
+TEST(exhaust_cqs, EXCLUSIVE | LONG)
+{
+	exhaust_kind(CQ, device_limits().max_cq);
+}
+
+TEST(exhaust_srqs, EXCLUSIVE | LONG)
+{
+	exhaust_kind(SRQ, device_limits().max_srq);
+}
+
+TEST(exhaust_mrs, EXCLUSIVE | LONG)
+{
+	struct hoard hoard = { .page = map_pages(1) };
+
+	hoard.pd = MUST(ibv_alloc_pd(context_of(opt.device)));
+	exhaust(&hoard, device_limits().max_mr);
+}
+
+TEST(exhaust_contexts, EXCLUSIVE | LONG)
+{
+	struct rlimit files = { 100000, 100000 };
+	struct raw_command c, last;
+	int count = 0, error;
+
+	if (setrlimit(RLIMIT_NOFILE, &files))
+		skip("cannot raise the limit on open files");
+	for (;; count++, last = c) {
+		c = raw_prepare(NULL, CONTEXT, 0);
+		error = raw_send(&c);
+		if (error)
+			break;
+	}
+	note("got %d", count);
+	CHECK_EQ(error, ENOMEM);
+	CHECK(count > 0);
+	raw_destroy(&last);
+	CHECK_OK(raw_send(&c));
+}
+
+static struct ibv_qp *create_typed(struct end *end, enum ibv_qp_type type, struct ibv_xrcd *xrcd)
+{
+	struct ibv_qp_init_attr_ex attr = {
+		.qp_type = type,
+		.comp_mask = type == IBV_QPT_XRC_RECV ? IBV_QP_INIT_ATTR_XRCD : IBV_QP_INIT_ATTR_PD,
+		.pd = end->pd,
+		.xrcd = xrcd,
+		.send_cq = end->cq,
+		.recv_cq = end->cq,
+		.cap = { 1, 1, 1, 1, 0 },
+	};
+
+	return MUST(ibv_create_qp_ex(end->context, &attr));
+}
+
+/*
+ * The lowest free number is handed out first. So the short form need not run out to see a
+ * leak: the numbers would climb.
+ */
+static void cycle(enum ibv_qp_type type, enum ibv_qp_state state, bool to_exhaustion)
+{
+	struct ibv_xrcd_init_attr domain = {
+		IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS, -1, O_CREAT
+	};
+	int cycles = to_exhaustion ? 3 * device_limits().max_qp : opt.full ? 200 : 12, climbs = 0;
+	struct ibv_xrcd *xrcd = NULL;
+	uint32_t highest = 0;
+	struct end end;
+
+	end_open(&end, opt.device, NULL);
+	if (type == IBV_QPT_XRC_RECV)
+		xrcd = MUST(ibv_open_xrcd(end.context, &domain));
+	for (int i = 0; i < cycles; i++) {
+		struct ibv_qp *qp;
+
+		step("type %d, state %d, cycle %d", type, state, i);
+		qp = create_typed(&end, type, xrcd);
+		climbs += qp->qp_num > highest;
+		highest = qp->qp_num > highest ? qp->qp_num : highest;
+		qp_bring_to(qp, state == IBV_QPS_ERR ? IBV_QPS_INIT : state, qp);
+		if (state == IBV_QPS_ERR)
+			CHECK_OK(qp_move(qp, state, NULL));
+		CHECK_OK(ibv_destroy_qp(qp));
+	}
+	CHECK(climbs < cycles);
+	end_close(&end);
+}
+
+static void cycle_from_each_state(enum ibv_qp_type type)
+{
+	for (enum ibv_qp_state state = 0; state <= (opt.iwarp ? IBV_QPS_INIT : IBV_QPS_RTS); state++)
+		cycle(type, state, false);
+	cycle(type, IBV_QPS_ERR, false);
+}
+
+TEST(numbers_return_rc, EXCLUSIVE)
+{
+	cycle_from_each_state(IBV_QPT_RC);
+}
+
+TEST(numbers_return_xrc_target, EXCLUSIVE | ROCE)
+{
+	cycle_from_each_state(IBV_QPT_XRC_RECV);
+}
+
+TEST(numbers_return_xrc_initiator, EXCLUSIVE | ROCE)
+{
+	cycle_from_each_state(IBV_QPT_XRC_SEND);
+}
+
+TEST(numbers_last_three_times_max_qp, EXCLUSIVE | LONG)
+{
+	cycle(IBV_QPT_RC, IBV_QPS_RESET, true);
+}

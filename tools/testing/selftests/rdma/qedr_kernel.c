@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Kernel verbs: runs the cases of the qedr_kverbs module, which must be loaded
+ * or known to modprobe, and relays what they say.
+ */
+#include <fcntl.h>
+#include <arpa/inet.h>
+
+#include "qedr_lib_rc.h"
+
+#define CONTROL "/sys/kernel/debug/qedr_kverbs"
+
+static int open_control(void)
+{
+	int fd = open(CONTROL, O_RDWR);
+
+	if (fd < 0 && errno == ENOENT && !system("modprobe -q qedr_kverbs"))
+		fd = open(CONTROL, O_RDWR);
+	if (fd < 0)
+		skip("needs root, debugfs and the qedr_kverbs module");
+	return fd;
+}
+
+static void run_in_kernel(void)
+{
+	struct ibv_context *context = context_of(opt.device);
+	unsigned int ifindex;
+	struct sockaddr_in address = device_address(context, &ifindex);
+	int fd = open_control();
+	FILE *replies = MUST(fdopen(fd, "r"));
+	char line[512];
+
+	if (!strncmp(opt.name, "sweep_", strlen("sweep_")))
+		prepare_fail_nth();
+	snprintf(line, sizeof(line), "%s %u %s %u %d", opt.name, ifindex,
+		 inet_ntoa(address.sin_addr), best_gid(context).gid_index, opt.full);
+	CHECK_EQ(write(fd, line, strlen(line)), strlen(line));
+
+	while (fgets(line, sizeof(line), replies)) {
+		char *text = line, *word = strsep(&text, " \n");
+
+		text[strcspn(text, "\n")] = '\0';
+		if (!strcmp(word, "pass"))
+			return;
+		if (!strcmp(word, "fail"))
+			exit(EXIT_FAILURE);
+		if (!strcmp(word, "skip"))
+			skip("%s", text);
+		if (!strcmp(word, "step")) {
+			step("%s", text);
+		} else if (!strcmp(word, "inject")) {
+			inject("%s", text);
+			CHECK_EQ(write(fd, "\n", 1), 1);
+		} else {
+			note("%s", text);
+		}
+	}
+	FAIL("the module gave no result: %s", strerror(errno));
+}
+
+#define KV_LISTED(name, needs) { #name, run_in_kernel, needs, NULL },
+
+static struct test_case kernel_cases[] = {
+#include "qedr_kverbs/cases.h"
+};
+
+static void __attribute__((__constructor__)) register_kernel_cases(void)
+{
+	for (int i = 0; i < ARRAY_SIZE(kernel_cases); i++)
+		test_register(&kernel_cases[i]);
+}

@@ -1,0 +1,403 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Fails each allocation and each firmware command in turn, with the kernel's
+ * fail-nth, through every create, modify and destroy.
+ */
+#include <fcntl.h>
+#include <stdarg.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "qedr_lib_rc.h"
+
+static int fail_nth_fd = -1;
+/* Points still to pass before the failure; 0 once it has happened. */
+static unsigned int countdown;
+
+static void start_failing(void)
+{
+	char text[16];
+	int length = snprintf(text, sizeof(text), "%u", countdown);
+
+	CHECK_EQ(pwrite(fail_nth_fd, text, length, 0), length);
+}
+
+static void stop_failing(void)
+{
+	char text[16] = "";
+	int saved = errno;
+
+	CHECK(pread(fail_nth_fd, text, sizeof(text) - 1, 0) > 0);
+	CHECK_EQ(pwrite(fail_nth_fd, "0", 1, 0), 1);
+	countdown = atoi(text);
+	errno = saved;
+}
+
+/*
+ * Takes the place of the C library's, so that failures land in the verbs' system calls alone.
+ * libqedr leaks objects when its own mmap() calls fail.
+ */
+int ioctl(int fd, unsigned long request, ...)
+{
+	bool armed = countdown;
+	va_list args;
+	int result;
+
+	va_start(args, request);
+	if (armed)
+		start_failing();
+	result = syscall(SYS_ioctl, fd, request, va_arg(args, void *));
+	if (armed)
+		stop_failing();
+	va_end(args);
+	return result;
+}
+
+/* Returns whether the failure has happened. */
+static bool disarm(void)
+{
+	bool reached = !countdown;
+
+	countdown = 0;
+	return reached;
+}
+
+static void prepare(void)
+{
+	prepare_fail_nth();
+	fail_nth_fd = open("/proc/thread-self/fail-nth", O_RDWR);
+	CHECK(fail_nth_fd >= 0);
+}
+
+struct subject {
+	/* Returns an object or NULL, and puts the object to use in @end if it can. */
+	void *(*create)(struct end *end);
+	int (*destroy)(void *object);
+};
+
+static void *create_context(struct end *end)
+{
+	return ibv_open_device(opt.device);
+}
+
+static int destroy_context(void *context)
+{
+	return ibv_close_device(context);
+}
+
+static void *create_pd(struct end *end)
+{
+	return ibv_alloc_pd(end->context);
+}
+
+static int destroy_pd(void *pd)
+{
+	return ibv_dealloc_pd(pd);
+}
+
+static void *create_cq(struct end *end)
+{
+	end->cq = ibv_create_cq(end->context, 300, NULL, NULL, 0);
+	return end->cq;
+}
+
+static int destroy_cq(void *cq)
+{
+	return ibv_destroy_cq(cq);
+}
+
+static void *create_mr(struct end *end)
+{
+	end->mr = ibv_reg_mr(end->pd, end->buf, end->config.size, ACCESS_RW);
+	return end->mr;
+}
+
+static void *create_large_mr(struct end *end)
+{
+	static uint8_t *pages;
+
+	if (!pages) {
+		pages = map_pages(33 * MIB);
+		madvise(pages, 33 * MIB, MADV_NOHUGEPAGE);
+		memset(pages, UNTOUCHED, 33 * MIB);
+	}
+	end->buf = pages + 33 * MIB - end->config.size;
+	end->mr = ibv_reg_mr(end->pd, pages, 33 * MIB, ACCESS_RW);
+	return end->mr;
+}
+
+static int destroy_mr(void *mr)
+{
+	return ibv_dereg_mr(mr);
+}
+
+static void *create_srq(struct end *end)
+{
+	end->srq = ibv_create_srq(end->pd, &(struct ibv_srq_init_attr){ .attr = { 100, 1, 0 } });
+	return end->srq;
+}
+
+static int destroy_srq(void *srq)
+{
+	return ibv_destroy_srq(srq);
+}
+
+static void *create_qp(struct end *end)
+{
+	struct ibv_qp_init_attr attr = end_qp_attr(end);
+
+	end->qp = ibv_create_qp(end->pd, &attr);
+	return end->qp;
+}
+
+static void *create_live_qp(struct end *end)
+{
+	qp_bring_to(MUST(create_qp(end)), opt.iwarp ? IBV_QPS_INIT : IBV_QPS_RTS, end->qp);
+	return end->qp;
+}
+
+static int destroy_qp(void *qp)
+{
+	return ibv_destroy_qp(qp);
+}
+
+static void *create_xrc_target(struct end *end)
+{
+	static struct ibv_qp_init_attr_ex attr = {
+		.qp_type = IBV_QPT_XRC_RECV,
+		.comp_mask = IBV_QP_INIT_ATTR_XRCD,
+	};
+	struct ibv_xrcd_init_attr domain = {
+		IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS, -1, O_CREAT
+	};
+
+	if (!attr.xrcd)
+		attr.xrcd = ibv_open_xrcd(end->context, &domain);
+	return attr.xrcd ? ibv_create_qp_ex(end->context, &attr) : NULL;
+}
+
+/* An end whose QP is still to be made. */
+static struct end bare_end(void)
+{
+	struct end end;
+
+	end_open(&end, opt.device, NULL);
+	CHECK_OK(ibv_destroy_qp(end.qp));
+	end.qp = NULL;
+	return end;
+}
+
+static void pass_traffic(struct end end)
+{
+	struct ibv_qp *given = end.qp;
+	struct end peer;
+
+	MUST(given ?: create_qp(&end));
+	end_open(&peer, opt.device, NULL);
+	connect_ends(&peer, &end);
+	exchange(&peer, &end, 5000);
+	if (!given)
+		CHECK_OK(ibv_destroy_qp(end.qp));
+	end_close(&peer);
+}
+
+static void sweep_create(struct subject subject)
+{
+	struct end base = bare_end();
+	unsigned int nth = 0, refusals = 0;
+	long pinned = pinned_kib();
+	bool reached;
+
+	prepare();
+	do {
+		struct end end = base;
+		void *object;
+
+		step("failure %u", ++nth);
+		countdown = nth;
+		object = subject.create(&end);
+		reached = disarm();
+		if (object) {
+			if (memcmp(&end, &base, sizeof(end)))
+				pass_traffic(end);
+			CHECK_OK(subject.destroy(object));
+		} else {
+			CHECK(reached);
+			CHECK(errno != EINVAL);
+			refusals++;
+		}
+		CHECK_EQ(pinned_kib(), pinned);
+	} while (reached);
+	note("%u points of failure, %u refusals", nth - 1, refusals);
+	CHECK(refusals);
+}
+
+TEST(create_context, EXCLUSIVE)
+{
+	sweep_create((struct subject){ create_context, destroy_context });
+}
+
+TEST(create_pd, EXCLUSIVE)
+{
+	sweep_create((struct subject){ create_pd, destroy_pd });
+}
+
+TEST(create_cq, EXCLUSIVE)
+{
+	sweep_create((struct subject){ create_cq, destroy_cq });
+}
+
+TEST(create_mr, EXCLUSIVE)
+{
+	sweep_create((struct subject){ create_mr, destroy_mr });
+}
+
+TEST(create_mr_two_levels, EXCLUSIVE | LONG)
+{
+	sweep_create((struct subject){ create_large_mr, destroy_mr });
+}
+
+TEST(create_srq, EXCLUSIVE)
+{
+	sweep_create((struct subject){ create_srq, destroy_srq });
+}
+
+TEST(create_qp, EXCLUSIVE)
+{
+	sweep_create((struct subject){ create_qp, destroy_qp });
+}
+
+TEST(create_xrc_target, EXCLUSIVE | ROCE)
+{
+	sweep_create((struct subject){ create_xrc_target, destroy_qp });
+}
+
+/* After a failed move the QP is where it was, and can try again, or else in ERR. */
+static void sweep_move(enum ibv_qp_state from, enum ibv_qp_state to)
+{
+	struct end end = bare_end(), peer = bare_end();
+	unsigned int nth = 0;
+	bool reached;
+
+	do {
+		struct ibv_qp_attr attr;
+		int mask, error;
+
+		step("state %d to %d, failure %u", from, to, ++nth);
+		qp_bring_to(MUST(create_qp(&end)), from, MUST(create_qp(&peer)));
+		mask = qp_attr_for(&attr, end.qp, to, peer.qp);
+		countdown = nth;
+		error = ibv_modify_qp(end.qp, &attr, mask);
+		reached = disarm();
+		CHECK(reached || !error);
+		if (error && qp_state(end.qp) != IBV_QPS_ERR) {
+			CHECK_EQ(qp_state(end.qp), from);
+			error = ibv_modify_qp(end.qp, &attr, mask);
+			CHECK_OK(error);
+		}
+		if (!error)
+			CHECK_EQ(qp_state(end.qp), to);
+		if (!error && (to == IBV_QPS_RTR || to == IBV_QPS_RTS)) {
+			qp_bring_to(peer.qp, IBV_QPS_RTS, end.qp);
+			exchange(to == IBV_QPS_RTS ? &end : &peer, to == IBV_QPS_RTS ? &peer : &end,
+				 100);
+		}
+		CHECK_OK(ibv_destroy_qp(end.qp));
+		CHECK_OK(ibv_destroy_qp(peer.qp));
+		/* libqedr would follow a leftover CQE to the freed QP. */
+		MUST(create_cq(&end));
+		MUST(create_cq(&peer));
+	} while (reached);
+	note("state %d to %d: %u points of failure", from, to, nth - 1);
+	CHECK(nth > 1);
+}
+
+TEST(modify_qp, EXCLUSIVE)
+{
+	prepare();
+	sweep_move(IBV_QPS_RESET, IBV_QPS_INIT);
+	if (opt.iwarp)
+		return;
+	sweep_move(IBV_QPS_INIT, IBV_QPS_RTR);
+	sweep_move(IBV_QPS_RTR, IBV_QPS_RTS);
+}
+
+TEST(modify_qp_to_error, EXCLUSIVE | KEEPS)
+{
+	prepare();
+	sweep_move(opt.iwarp ? IBV_QPS_INIT : IBV_QPS_RTS, IBV_QPS_ERR);
+}
+
+TEST(modify_srq, EXCLUSIVE)
+{
+	struct end end = bare_end();
+	struct ibv_srq_attr attr;
+	unsigned int nth = 0;
+	int error;
+
+	prepare();
+	MUST(create_srq(&end));
+	do {
+		attr.srq_limit = 7;
+		countdown = ++nth;
+		error = ibv_modify_srq(end.srq, &attr, IBV_SRQ_LIMIT);
+		CHECK(disarm() || !error);
+		CHECK_OK(ibv_query_srq(end.srq, &attr));
+		CHECK_EQ(attr.srq_limit, error ? 0 : 7);
+	} while (error);
+	CHECK(nth > 1);
+}
+
+/* Either all is given back, or what firmware may still use stays pinned and is counted. */
+static void sweep_destroy(struct subject subject)
+{
+	struct end base = bare_end();
+	unsigned int nth = 0, held = 0;
+	bool reached;
+
+	prepare();
+	do {
+		struct usage before = device_usage();
+		long pinned = pinned_kib();
+		struct end end = base;
+		void *object = MUST(subject.create(&end));
+		int error;
+
+		step("failure %u", ++nth);
+		countdown = nth;
+		error = subject.destroy(object);
+		reached = disarm();
+		if (error)
+			CHECK_OK(subject.destroy(object));
+		if (device_usage().held_back > before.held_back) {
+			CHECK(reached && pinned_kib() > pinned);
+			held++;
+		} else {
+			CHECK_EQ(pinned_kib(), pinned);
+			CHECK(usage_returns_to(&before));
+		}
+	} while (reached);
+	note("%u points of failure, memory held back after %u", nth - 1, held);
+	CHECK(nth > 1);
+	pass_traffic(base);
+}
+
+TEST(destroy_cq, EXCLUSIVE | KEEPS)
+{
+	sweep_destroy((struct subject){ create_cq, destroy_cq });
+}
+
+TEST(destroy_mr, EXCLUSIVE | KEEPS)
+{
+	sweep_destroy((struct subject){ create_mr, destroy_mr });
+}
+
+TEST(destroy_srq, EXCLUSIVE | KEEPS)
+{
+	sweep_destroy((struct subject){ create_srq, destroy_srq });
+}
+
+TEST(destroy_qp, EXCLUSIVE | KEEPS)
+{
+	sweep_destroy((struct subject){ create_live_qp, destroy_qp });
+}
