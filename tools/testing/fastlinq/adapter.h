@@ -19,10 +19,11 @@ struct adapter {
 	/* These outlive a function reset. */
 	struct pci *pci;
 	struct grc *grc;
+	struct regs *regs;
 	struct mcp *mcp;
 	struct igu *igu;
 	struct port *port;
-	struct faults *faults;
+	struct fault_rule *faults;
 
 	/* Each belongs to an engine, from its start() to its stop(). */
 	struct doorbells *doorbells;

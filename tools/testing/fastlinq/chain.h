@@ -34,6 +34,10 @@ bool chain_write(struct adapter *a, const struct chain *chain, u32 slot, const v
 bool chain_pop(struct adapter *a, struct chain *chain, void *elem);
 bool chain_push(struct adapter *a, struct chain *chain, const void *elem);
 
+/* Whether a free-running 16-bit producer is at most one ring ahead. */
+bool chain_check_producer(struct adapter *a, const struct chain *chain, u16 producer,
+			  u16 consumer);
+
 /* A ring whose pages end in a link. The link's slots count in the index. */
 struct linked_chain {
 	u64 page;
@@ -42,7 +46,7 @@ struct linked_chain {
 	const char *what;
 };
 
-bool linked_chain_empty(const struct linked_chain *chain, u16 producer);
+bool linked_chain_has(const struct linked_chain *chain, u16 producer, unsigned int count);
 bool linked_chain_pop(struct adapter *a, struct linked_chain *chain, void *elem);
 
 #endif

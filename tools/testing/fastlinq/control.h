@@ -46,13 +46,17 @@ bool reply_error(struct request *req, const char *format, ...) __printf(2, 3);
 /* These give the error reply themselves, and then return false or -1. */
 bool arg_number(struct request *req, int index, u64 limit, u64 *value);
 int arg_choice(struct request *req, int index, const char *choices);
-/* Leaves *@value alone if there is no key=NUMBER. */
+/* These leave *@value alone if there is no key=NUMBER. */
 bool option_number(struct request *req, const char *key, u64 limit, u64 *value);
+bool option_real(struct request *req, const char *key, double limit, double *value);
+/* Handles "FILE|off": @open gets NULL for off, and returns 0 or a negative errno. */
+void arg_output(struct request *req, int (*open)(const char *path));
 
 /* The text after "key=", or NULL. */
 const char *option_text(struct request *req, const char *key);
 
 /* Runs one line. The reply, without a newline, is valid until the next call. */
 const char *control_run(const char *line);
+void control_reset_behaviours(void);
 
 #endif

@@ -62,5 +62,7 @@ void engine_register(const struct engine *engine);
 
 /* The engines of adapter @a, or all of them for NULL. */
 const struct engine *engine_next(const struct adapter *a, size_t *cursor);
+void engines_start(struct adapter *a);
+void engines_stop(struct adapter *a);
 
 #endif

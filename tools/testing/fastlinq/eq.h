@@ -16,5 +16,6 @@ void eq_post(struct adapter *a, const struct event_ring_entry *entry);
 
 bool eq_start(struct adapter *a, const struct pf_start_ramrod_data *data);
 void eq_stop(struct adapter *a);
+bool eq_running(const struct adapter *a);
 
 #endif

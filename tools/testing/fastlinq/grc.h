@@ -6,6 +6,7 @@
 #include "loop.h"
 
 #define GRC_SIZE (32U << 20)
+#define IGU_COMMANDS 0x1c02000
 
 /* Where each storm's RAM lies. The offsets within come from qed's IRO table. */
 #define TSTORM_RAM 0x1c80000
@@ -29,7 +30,20 @@ void grc_count(struct adapter *a, u32 addr, u64 amount);
 /* Schedules @work at the driver's next write to storm RAM, where it keeps ring indices. */
 void grc_wait(struct adapter *a, struct work *work);
 
-void grc_wake(struct adapter *a);
+/* Registers with a side effect. @index counts dwords from @addr. */
+struct grc_watch {
+	u32 addr;
+	u32 dwords;
+	void (*written)(struct adapter *a, u32 index, u32 value);
+};
+
+/* @table ends with an empty entry, and is watched until power-off. */
+void grc_watch(struct adapter *a, const struct grc_watch *table);
+/* A write by the driver, with side effects. A bad range is a violation for both. */
+void grc_write(struct adapter *a, u64 addr, const void *data, size_t len);
+bool grc_check(struct adapter *a, u64 addr, size_t len);
+
+void grc_clear_storms(struct adapter *a);
 void grc_create(struct adapter *a);
 void grc_destroy(struct adapter *a);
 

@@ -20,10 +20,20 @@ bool port_ready(struct adapter *a, struct work *resume);
  * with the link down, and does not count as wire traffic.
  */
 void port_send(struct adapter *a, const void *data, size_t len);
+/* Sends a frame of the host's own, always to the wire. */
+void port_send_raw(struct adapter *a, const void *data, size_t len);
 /* Loops a frame back whatever its address. */
 void port_loop_back(struct adapter *a, const void *data, size_t len);
 
 /* Whether the permanent address, a unicast filter or an LLH filter has @mac. */
 bool port_owns_mac(const struct adapter *a, const u8 *mac);
+
+/* The link is up while the driver has the PHY enabled and the cable is plugged in. */
+bool port_link_up(const struct adapter *a);
+void port_enable(struct adapter *a, bool enabled);
+void port_plug(struct adapter *a, bool plugged);
+
+void port_create(struct adapter *a);
+void port_destroy(struct adapter *a);
 
 #endif

@@ -13,6 +13,7 @@ struct ramrod {
 	u8 protocol;
 	u8 cmd;
 	u16 echo;
+	bool muted;		/* an injected fault loses its completion */
 	const void *data;	/* a copy of the handler's layout; gone when run() returns */
 };
 
@@ -35,5 +36,8 @@ struct ramrod_handler {
 
 /* @ramrod may be a copy kept from run(). */
 void ramrod_complete(struct adapter *a, const struct ramrod *ramrod, u8 return_code);
+
+/* False if @cid is not the slow path's. */
+bool spq_doorbell(struct adapter *a, u32 cid, u16 producer);
 
 #endif

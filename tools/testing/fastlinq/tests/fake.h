@@ -4,6 +4,7 @@
 #define FASTLINQ_FAKE_H
 
 #include "adapter.h"
+#include "fifo.h"
 #include "igu.h"
 
 #define FAKE_RAM_BASE 0x10000000ULL
@@ -27,7 +28,10 @@ struct fake {
 	u64 spq;
 	u16 spq_producer;
 	u64 eq_pbl;
-	u16 eq_seen, eq_async_seen;
+	u16 eq_seen;
+	u64 attention;
+	u64 ramrod_data;
+	struct fifo events, completions;
 };
 
 /*
@@ -37,6 +41,8 @@ struct fake {
  */
 struct fake *fake_create(u8 protocol);
 void fake_destroy(struct fake *f);
+/* Loads the function again, as after a recovery. */
+void fake_load(struct fake *f);
 
 /* Zeroed, page-aligned guest memory, by bus address. */
 u64 fake_alloc(struct fake *f, size_t size);
@@ -53,6 +59,8 @@ void fake_advance(u64 ns);
 int fake_ramrod(struct fake *f, u8 protocol, u8 cmd, u32 cid, const void *data, size_t len);
 /* Takes the next asynchronous event. */
 bool fake_event(struct fake *f, struct event_ring_entry *entry);
+/* Takes the next completion that came after its fake_ramrod() returned. */
+bool fake_completion(struct fake *f, struct event_ring_entry *entry);
 u16 fake_index(struct fake *f, unsigned int sb, unsigned int index);
 
 /* Writes 4 or 8 bytes at @offset of a DPI, and runs. */

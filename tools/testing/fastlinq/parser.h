@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the chip's parser tells the driver about a received frame. */
+#ifndef FASTLINQ_PARSER_H
+#define FASTLINQ_PARSER_H
+
+#include "frame.h"
+#include "hsi.h"
+
+struct parsing_and_err_flags parser_flags(const struct frame *frame);
+
+#endif
