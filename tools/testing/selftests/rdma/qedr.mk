@@ -22,10 +22,12 @@ ifdef QEDR_ALONE
 # The tree's qedr-abi.h comes first. qedr_abi_installed checks the system's copy instead.
 KHDR_INCLUDES := -I$(QEDR_SRC)/../../../../include/uapi
 
+Q := $(if $(V),,@)
+
 all: $(addprefix $(QEDR_OUT)/,$(QEDR_PROGS) qedr_abi_installed)
 
 $(QEDR_OUT)/qedr_abi_installed: $(QEDR_SRC)/qedr_abi.c | $(QEDR_OUT)
-	$(CC) $(QEDR_CFLAGS) $(CFLAGS) -o $@ $<
+	$(Q)$(CC) $(QEDR_CFLAGS) $(CFLAGS) -o $@ $<
 
 $(QEDR_OUT):
 	mkdir -p $@
@@ -40,13 +42,13 @@ $(warning libibverbs or librdmacm headers are missing: not building the qedr tes
 endif
 
 $(QEDR_OUT)/qedr_%.o: $(QEDR_SRC)/qedr_%.c $(QEDR_HEADERS) | $(QEDR_OUT)
-	$(CC) $(QEDR_CFLAGS) $(KHDR_INCLUDES) $(CFLAGS) -c -o $@ $<
+	$(Q)$(CC) $(QEDR_CFLAGS) $(KHDR_INCLUDES) $(CFLAGS) -c -o $@ $<
 
 $(QEDR_OUT)/qedr_lib.a: $(call qedr_objects,qedr_lib)
-	$(AR) rcs $@ $^
+	$(Q)$(AR) rcs $@ $^
 
 define qedr_program
 $(QEDR_OUT)/$(1): $(call qedr_objects,$(1)) $(QEDR_OUT)/qedr_lib.a
-	$$(CC) $$(LDFLAGS) -o $$@ $$^ $(QEDR_LDLIBS)
+	$$(Q)$$(CC) $$(LDFLAGS) -o $$@ $$^ $(QEDR_LDLIBS)
 endef
 $(foreach p,$(QEDR_PROGS),$(eval $(call qedr_program,$(p))))

@@ -18,9 +18,10 @@ static void compare(const char *what, size_t got, size_t want)
 }
 
 #define VALUE(name, value)	compare(#name, name, value)
-#define SIZE(tag, size)		compare("size of " #tag, sizeof(struct tag), size)
-#define OFFSET(tag, name, at)	compare("offset of " #name, offsetof(struct tag, name), at)
-#define WIDTH(tag, name, size)	compare("size of " #name, sizeof(((struct tag *)0)->name), size)
+#define SIZE(object, size)	compare("size of " #object, sizeof(object), size)
+/* The member belongs to the variable called abi. */
+#define OFFSET(member, offset) \
+	compare("offset of " #member, (char *)&(member) - (char *)&abi, offset)
 
 static void constants(void)
 {
@@ -38,153 +39,190 @@ static void constants(void)
 	VALUE(QEDR_DPM_SIZES_SET, 16);
 }
 
-static void context(void)
+static void alloc_ucontext_req(void)
 {
-	SIZE(qedr_alloc_ucontext_req, 8);
-	OFFSET(qedr_alloc_ucontext_req, context_flags, 0);
-	WIDTH(qedr_alloc_ucontext_req, context_flags, 4);
-	OFFSET(qedr_alloc_ucontext_req, reserved, 4);
-	WIDTH(qedr_alloc_ucontext_req, reserved, 4);
+	struct qedr_alloc_ucontext_req abi;
 
-	SIZE(qedr_alloc_ucontext_resp, 56);
-	OFFSET(qedr_alloc_ucontext_resp, db_pa, 0);
-	WIDTH(qedr_alloc_ucontext_resp, db_pa, 8);
-	OFFSET(qedr_alloc_ucontext_resp, db_size, 8);
-	WIDTH(qedr_alloc_ucontext_resp, db_size, 4);
-	OFFSET(qedr_alloc_ucontext_resp, max_send_wr, 12);
-	WIDTH(qedr_alloc_ucontext_resp, max_send_wr, 4);
-	OFFSET(qedr_alloc_ucontext_resp, max_recv_wr, 16);
-	WIDTH(qedr_alloc_ucontext_resp, max_recv_wr, 4);
-	OFFSET(qedr_alloc_ucontext_resp, max_srq_wr, 20);
-	WIDTH(qedr_alloc_ucontext_resp, max_srq_wr, 4);
-	OFFSET(qedr_alloc_ucontext_resp, sges_per_send_wr, 24);
-	WIDTH(qedr_alloc_ucontext_resp, sges_per_send_wr, 4);
-	OFFSET(qedr_alloc_ucontext_resp, sges_per_recv_wr, 28);
-	WIDTH(qedr_alloc_ucontext_resp, sges_per_recv_wr, 4);
-	OFFSET(qedr_alloc_ucontext_resp, sges_per_srq_wr, 32);
-	WIDTH(qedr_alloc_ucontext_resp, sges_per_srq_wr, 4);
-	OFFSET(qedr_alloc_ucontext_resp, max_cqes, 36);
-	WIDTH(qedr_alloc_ucontext_resp, max_cqes, 4);
-	OFFSET(qedr_alloc_ucontext_resp, dpm_flags, 40);
-	WIDTH(qedr_alloc_ucontext_resp, dpm_flags, 1);
-	OFFSET(qedr_alloc_ucontext_resp, wids_enabled, 41);
-	WIDTH(qedr_alloc_ucontext_resp, wids_enabled, 1);
-	OFFSET(qedr_alloc_ucontext_resp, wid_count, 42);
-	WIDTH(qedr_alloc_ucontext_resp, wid_count, 2);
-	OFFSET(qedr_alloc_ucontext_resp, ldpm_limit_size, 44);
-	WIDTH(qedr_alloc_ucontext_resp, ldpm_limit_size, 2);
-	OFFSET(qedr_alloc_ucontext_resp, edpm_trans_size, 46);
-	WIDTH(qedr_alloc_ucontext_resp, edpm_trans_size, 1);
-	OFFSET(qedr_alloc_ucontext_resp, reserved, 47);
-	WIDTH(qedr_alloc_ucontext_resp, reserved, 1);
-	OFFSET(qedr_alloc_ucontext_resp, edpm_limit_size, 48);
-	WIDTH(qedr_alloc_ucontext_resp, edpm_limit_size, 2);
-	OFFSET(qedr_alloc_ucontext_resp, padding, 50);
-	WIDTH(qedr_alloc_ucontext_resp, padding, 6);
+	SIZE(abi, 8);
+	OFFSET(abi.context_flags, 0);
+	SIZE(abi.context_flags, 4);
+	OFFSET(abi.reserved, 4);
+	SIZE(abi.reserved, 4);
 }
 
-static void pd(void)
+static void alloc_ucontext_resp(void)
 {
-	SIZE(qedr_alloc_pd_ureq, 8);
-	OFFSET(qedr_alloc_pd_ureq, rsvd1, 0);
-	WIDTH(qedr_alloc_pd_ureq, rsvd1, 8);
+	struct qedr_alloc_ucontext_resp abi;
 
-	SIZE(qedr_alloc_pd_uresp, 8);
-	OFFSET(qedr_alloc_pd_uresp, pd_id, 0);
-	WIDTH(qedr_alloc_pd_uresp, pd_id, 4);
-	OFFSET(qedr_alloc_pd_uresp, reserved, 4);
-	WIDTH(qedr_alloc_pd_uresp, reserved, 4);
+	SIZE(abi, 56);
+	OFFSET(abi.db_pa, 0);
+	SIZE(abi.db_pa, 8);
+	OFFSET(abi.db_size, 8);
+	SIZE(abi.db_size, 4);
+	OFFSET(abi.max_send_wr, 12);
+	SIZE(abi.max_send_wr, 4);
+	OFFSET(abi.max_recv_wr, 16);
+	SIZE(abi.max_recv_wr, 4);
+	OFFSET(abi.max_srq_wr, 20);
+	SIZE(abi.max_srq_wr, 4);
+	OFFSET(abi.sges_per_send_wr, 24);
+	SIZE(abi.sges_per_send_wr, 4);
+	OFFSET(abi.sges_per_recv_wr, 28);
+	SIZE(abi.sges_per_recv_wr, 4);
+	OFFSET(abi.sges_per_srq_wr, 32);
+	SIZE(abi.sges_per_srq_wr, 4);
+	OFFSET(abi.max_cqes, 36);
+	SIZE(abi.max_cqes, 4);
+	OFFSET(abi.dpm_flags, 40);
+	SIZE(abi.dpm_flags, 1);
+	OFFSET(abi.wids_enabled, 41);
+	SIZE(abi.wids_enabled, 1);
+	OFFSET(abi.wid_count, 42);
+	SIZE(abi.wid_count, 2);
+	OFFSET(abi.ldpm_limit_size, 44);
+	SIZE(abi.ldpm_limit_size, 2);
+	OFFSET(abi.edpm_trans_size, 46);
+	SIZE(abi.edpm_trans_size, 1);
+	OFFSET(abi.reserved, 47);
+	SIZE(abi.reserved, 1);
+	OFFSET(abi.edpm_limit_size, 48);
+	SIZE(abi.edpm_limit_size, 2);
+	OFFSET(abi.padding, 50);
+	SIZE(abi.padding, 6);
 }
 
-static void cq(void)
+static void alloc_pd_ureq(void)
 {
-	SIZE(qedr_create_cq_ureq, 16);
-	OFFSET(qedr_create_cq_ureq, addr, 0);
-	WIDTH(qedr_create_cq_ureq, addr, 8);
-	OFFSET(qedr_create_cq_ureq, len, 8);
-	WIDTH(qedr_create_cq_ureq, len, 8);
+	struct qedr_alloc_pd_ureq abi;
 
-	SIZE(qedr_create_cq_uresp, 16);
-	OFFSET(qedr_create_cq_uresp, db_offset, 0);
-	WIDTH(qedr_create_cq_uresp, db_offset, 4);
-	OFFSET(qedr_create_cq_uresp, icid, 4);
-	WIDTH(qedr_create_cq_uresp, icid, 2);
-	OFFSET(qedr_create_cq_uresp, reserved, 6);
-	WIDTH(qedr_create_cq_uresp, reserved, 2);
-	OFFSET(qedr_create_cq_uresp, db_rec_addr, 8);
-	WIDTH(qedr_create_cq_uresp, db_rec_addr, 8);
+	SIZE(abi, 8);
+	OFFSET(abi.rsvd1, 0);
+	SIZE(abi.rsvd1, 8);
 }
 
-static void qp(void)
+static void alloc_pd_uresp(void)
 {
-	SIZE(qedr_create_qp_ureq, 40);
-	OFFSET(qedr_create_qp_ureq, qp_handle_hi, 0);
-	WIDTH(qedr_create_qp_ureq, qp_handle_hi, 4);
-	OFFSET(qedr_create_qp_ureq, qp_handle_lo, 4);
-	WIDTH(qedr_create_qp_ureq, qp_handle_lo, 4);
-	OFFSET(qedr_create_qp_ureq, sq_addr, 8);
-	WIDTH(qedr_create_qp_ureq, sq_addr, 8);
-	OFFSET(qedr_create_qp_ureq, sq_len, 16);
-	WIDTH(qedr_create_qp_ureq, sq_len, 8);
-	OFFSET(qedr_create_qp_ureq, rq_addr, 24);
-	WIDTH(qedr_create_qp_ureq, rq_addr, 8);
-	OFFSET(qedr_create_qp_ureq, rq_len, 32);
-	WIDTH(qedr_create_qp_ureq, rq_len, 8);
+	struct qedr_alloc_pd_uresp abi;
 
-	SIZE(qedr_create_qp_uresp, 48);
-	OFFSET(qedr_create_qp_uresp, qp_id, 0);
-	WIDTH(qedr_create_qp_uresp, qp_id, 4);
-	OFFSET(qedr_create_qp_uresp, atomic_supported, 4);
-	WIDTH(qedr_create_qp_uresp, atomic_supported, 4);
-	OFFSET(qedr_create_qp_uresp, sq_db_offset, 8);
-	WIDTH(qedr_create_qp_uresp, sq_db_offset, 4);
-	OFFSET(qedr_create_qp_uresp, sq_icid, 12);
-	WIDTH(qedr_create_qp_uresp, sq_icid, 2);
-	OFFSET(qedr_create_qp_uresp, rq_db_offset, 16);
-	WIDTH(qedr_create_qp_uresp, rq_db_offset, 4);
-	OFFSET(qedr_create_qp_uresp, rq_icid, 20);
-	WIDTH(qedr_create_qp_uresp, rq_icid, 2);
-	OFFSET(qedr_create_qp_uresp, rq_db2_offset, 24);
-	WIDTH(qedr_create_qp_uresp, rq_db2_offset, 4);
-	OFFSET(qedr_create_qp_uresp, reserved, 28);
-	WIDTH(qedr_create_qp_uresp, reserved, 4);
-	OFFSET(qedr_create_qp_uresp, sq_db_rec_addr, 32);
-	WIDTH(qedr_create_qp_uresp, sq_db_rec_addr, 8);
-	OFFSET(qedr_create_qp_uresp, rq_db_rec_addr, 40);
-	WIDTH(qedr_create_qp_uresp, rq_db_rec_addr, 8);
+	SIZE(abi, 8);
+	OFFSET(abi.pd_id, 0);
+	SIZE(abi.pd_id, 4);
+	OFFSET(abi.reserved, 4);
+	SIZE(abi.reserved, 4);
 }
 
-static void srq(void)
+static void create_cq_ureq(void)
 {
-	SIZE(qedr_create_srq_ureq, 24);
-	OFFSET(qedr_create_srq_ureq, prod_pair_addr, 0);
-	WIDTH(qedr_create_srq_ureq, prod_pair_addr, 8);
-	OFFSET(qedr_create_srq_ureq, srq_addr, 8);
-	WIDTH(qedr_create_srq_ureq, srq_addr, 8);
-	OFFSET(qedr_create_srq_ureq, srq_len, 16);
-	WIDTH(qedr_create_srq_ureq, srq_len, 8);
+	struct qedr_create_cq_ureq abi;
 
-	SIZE(qedr_create_srq_uresp, 8);
-	OFFSET(qedr_create_srq_uresp, srq_id, 0);
-	WIDTH(qedr_create_srq_uresp, srq_id, 2);
-	OFFSET(qedr_create_srq_uresp, reserved0, 2);
-	WIDTH(qedr_create_srq_uresp, reserved0, 2);
-	OFFSET(qedr_create_srq_uresp, reserved1, 4);
-	WIDTH(qedr_create_srq_uresp, reserved1, 4);
+	SIZE(abi, 16);
+	OFFSET(abi.addr, 0);
+	SIZE(abi.addr, 8);
+	OFFSET(abi.len, 8);
+	SIZE(abi.len, 8);
 }
 
-static void doorbell_record(void)
+static void create_cq_uresp(void)
 {
-	SIZE(qedr_user_db_rec, 8);
-	OFFSET(qedr_user_db_rec, db_data, 0);
-	WIDTH(qedr_user_db_rec, db_data, 8);
+	struct qedr_create_cq_uresp abi;
+
+	SIZE(abi, 16);
+	OFFSET(abi.db_offset, 0);
+	SIZE(abi.db_offset, 4);
+	OFFSET(abi.icid, 4);
+	SIZE(abi.icid, 2);
+	OFFSET(abi.reserved, 6);
+	SIZE(abi.reserved, 2);
+	OFFSET(abi.db_rec_addr, 8);
+	SIZE(abi.db_rec_addr, 8);
+}
+
+static void create_qp_ureq(void)
+{
+	struct qedr_create_qp_ureq abi;
+
+	SIZE(abi, 40);
+	OFFSET(abi.qp_handle_hi, 0);
+	SIZE(abi.qp_handle_hi, 4);
+	OFFSET(abi.qp_handle_lo, 4);
+	SIZE(abi.qp_handle_lo, 4);
+	OFFSET(abi.sq_addr, 8);
+	SIZE(abi.sq_addr, 8);
+	OFFSET(abi.sq_len, 16);
+	SIZE(abi.sq_len, 8);
+	OFFSET(abi.rq_addr, 24);
+	SIZE(abi.rq_addr, 8);
+	OFFSET(abi.rq_len, 32);
+	SIZE(abi.rq_len, 8);
+}
+
+static void create_qp_uresp(void)
+{
+	struct qedr_create_qp_uresp abi;
+
+	SIZE(abi, 48);
+	OFFSET(abi.qp_id, 0);
+	SIZE(abi.qp_id, 4);
+	OFFSET(abi.atomic_supported, 4);
+	SIZE(abi.atomic_supported, 4);
+	OFFSET(abi.sq_db_offset, 8);
+	SIZE(abi.sq_db_offset, 4);
+	OFFSET(abi.sq_icid, 12);
+	SIZE(abi.sq_icid, 2);
+	OFFSET(abi.rq_db_offset, 16);
+	SIZE(abi.rq_db_offset, 4);
+	OFFSET(abi.rq_icid, 20);
+	SIZE(abi.rq_icid, 2);
+	OFFSET(abi.rq_db2_offset, 24);
+	SIZE(abi.rq_db2_offset, 4);
+	OFFSET(abi.reserved, 28);
+	SIZE(abi.reserved, 4);
+	OFFSET(abi.sq_db_rec_addr, 32);
+	SIZE(abi.sq_db_rec_addr, 8);
+	OFFSET(abi.rq_db_rec_addr, 40);
+	SIZE(abi.rq_db_rec_addr, 8);
+}
+
+static void create_srq_ureq(void)
+{
+	struct qedr_create_srq_ureq abi;
+
+	SIZE(abi, 24);
+	OFFSET(abi.prod_pair_addr, 0);
+	SIZE(abi.prod_pair_addr, 8);
+	OFFSET(abi.srq_addr, 8);
+	SIZE(abi.srq_addr, 8);
+	OFFSET(abi.srq_len, 16);
+	SIZE(abi.srq_len, 8);
+}
+
+static void create_srq_uresp(void)
+{
+	struct qedr_create_srq_uresp abi;
+
+	SIZE(abi, 8);
+	OFFSET(abi.srq_id, 0);
+	SIZE(abi.srq_id, 2);
+	OFFSET(abi.reserved0, 2);
+	SIZE(abi.reserved0, 2);
+	OFFSET(abi.reserved1, 4);
+	SIZE(abi.reserved1, 4);
+}
+
+static void user_db_rec(void)
+{
+	struct qedr_user_db_rec abi;
+
+	SIZE(abi, 8);
+	OFFSET(abi.db_data, 0);
+	SIZE(abi.db_data, 8);
 }
 
 static int run(int index, const char *name, void (*check)(void))
 {
 	mismatches = 0;
 	check();
-	printf("%s %d abi_%s\n", mismatches ? "not ok" : "ok", index, name);
+	printf("%s %d %s\n", mismatches ? "not ok" : "ok", index, name);
 	return mismatches;
 }
 
@@ -192,13 +230,18 @@ int main(void)
 {
 	int failed = 0;
 
-	puts("KTAP version 1\n1..7");
+	puts("KTAP version 1\n1..12");
 	failed += run(1, "constants", constants);
-	failed += run(2, "context", context);
-	failed += run(3, "pd", pd);
-	failed += run(4, "cq", cq);
-	failed += run(5, "qp", qp);
-	failed += run(6, "srq", srq);
-	failed += run(7, "doorbell_record", doorbell_record);
+	failed += run(2, "alloc_ucontext_req", alloc_ucontext_req);
+	failed += run(3, "alloc_ucontext_resp", alloc_ucontext_resp);
+	failed += run(4, "alloc_pd_ureq", alloc_pd_ureq);
+	failed += run(5, "alloc_pd_uresp", alloc_pd_uresp);
+	failed += run(6, "create_cq_ureq", create_cq_ureq);
+	failed += run(7, "create_cq_uresp", create_cq_uresp);
+	failed += run(8, "create_qp_ureq", create_qp_ureq);
+	failed += run(9, "create_qp_uresp", create_qp_uresp);
+	failed += run(10, "create_srq_ureq", create_srq_ureq);
+	failed += run(11, "create_srq_uresp", create_srq_uresp);
+	failed += run(12, "user_db_rec", user_db_rec);
 	return !!failed;
 }

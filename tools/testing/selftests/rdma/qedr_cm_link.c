@@ -70,7 +70,7 @@ static void side_open(struct side *side, struct ibv_device *device)
 	qp_bring_to(side->end.qp, IBV_QPS_INIT, NULL);
 	side->events = MUST(rdma_create_event_channel());
 	enter_netns_of(side);
-	side->address = device_address(side->end.context);
+	side->address = device_address(side->end.context, NULL);
 	enter_netns_of(NULL);
 }
 

@@ -16,6 +16,7 @@ static unsigned int inline_limit(void)
 TEST(limit_plus_one, ANY)
 {
 	struct ibv_device_attr max = device_limits();
+	int vectors = context_of(opt.device)->num_comp_vectors;
 	struct raw_command c;
 	struct raw raw;
 
@@ -28,7 +29,7 @@ TEST(limit_plus_one, ANY)
 	} cases[] = {
 		{ "max_cqe", CQ, max.max_cqe + 1, &c.core.cq.cqe, max.max_cqe + 1 },
 		{ "no CQ entries", CQ, 1, &c.core.cq.cqe, 0 },
-		{ "vector", CQ, 1, &c.core.cq.comp_vector, context_of(opt.device)->num_comp_vectors },
+		{ "vector", CQ, 1, &c.core.cq.comp_vector, vectors },
 		{ "max_qp_wr, send", QP, max.max_qp_wr + 1, &c.core.qp.max_recv_wr, 1 },
 		{ "max_qp_wr, receive", QP, max.max_qp_wr + 1, &c.core.qp.max_send_wr, 1 },
 		{ "send depth of 32 bits", QP, 1, &c.core.qp.max_send_wr, UINT32_MAX },
@@ -293,7 +294,7 @@ static void cycle(enum ibv_qp_type type, enum ibv_qp_state state, bool to_exhaus
 	for (int i = 0; i < cycles; i++) {
 		struct ibv_qp *qp;
 
-		step("type %d, state %d, cycle %d", type, state, i);
+		step("type %d, state %d, round %d", type, state, i);
 		qp = create_typed(&end, type, xrcd);
 		climbs += qp->qp_num > highest;
 		highest = qp->qp_num > highest ? qp->qp_num : highest;
@@ -308,7 +309,9 @@ static void cycle(enum ibv_qp_type type, enum ibv_qp_state state, bool to_exhaus
 
 static void cycle_from_each_state(enum ibv_qp_type type)
 {
-	for (enum ibv_qp_state state = 0; state <= (opt.iwarp ? IBV_QPS_INIT : IBV_QPS_RTS); state++)
+	enum ibv_qp_state last = opt.iwarp ? IBV_QPS_INIT : IBV_QPS_RTS;
+
+	for (enum ibv_qp_state state = IBV_QPS_RESET; state <= last; state++)
 		cycle(type, state, false);
 	cycle(type, IBV_QPS_ERR, false);
 }

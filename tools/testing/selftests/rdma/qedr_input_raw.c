@@ -11,18 +11,23 @@ enum { CQ_ENTRY = 32, SQ_ENTRY = 288, RQ_ENTRY = 64, SRQ_ENTRY = 80 };
 
 const char * const kind_names[KINDS] = { "context", "PD", "CQ", "QP", "SRQ" };
 
-#define SIZES(verb) sizeof(struct ib_uverbs_##verb), sizeof(struct ib_uverbs_##verb##_resp)
+#define CORE(name) sizeof(struct ib_uverbs_##name)
 
 static const struct {
 	uint32_t create, destroy;
 	size_t core_size, core_reply_size;
 	size_t request_size, reply_size;
 } formats[KINDS] = {
-	{ IB_USER_VERBS_CMD_GET_CONTEXT, 0, SIZES(get_context), 8, 56 },
-	{ IB_USER_VERBS_CMD_ALLOC_PD, IB_USER_VERBS_CMD_DEALLOC_PD, SIZES(alloc_pd), 0, 8 },
-	{ IB_USER_VERBS_CMD_CREATE_CQ, IB_USER_VERBS_CMD_DESTROY_CQ, SIZES(create_cq), 16, 16 },
-	{ IB_USER_VERBS_CMD_CREATE_QP, IB_USER_VERBS_CMD_DESTROY_QP, SIZES(create_qp), 40, 48 },
-	{ IB_USER_VERBS_CMD_CREATE_SRQ, IB_USER_VERBS_CMD_DESTROY_SRQ, SIZES(create_srq), 24, 8 },
+	[CONTEXT] = { IB_USER_VERBS_CMD_GET_CONTEXT, 0,
+		      CORE(get_context), CORE(get_context_resp), 8, 56 },
+	[PD]	  = { IB_USER_VERBS_CMD_ALLOC_PD, IB_USER_VERBS_CMD_DEALLOC_PD,
+		      CORE(alloc_pd), CORE(alloc_pd_resp), 0, 8 },
+	[CQ]	  = { IB_USER_VERBS_CMD_CREATE_CQ, IB_USER_VERBS_CMD_DESTROY_CQ,
+		      CORE(create_cq), CORE(create_cq_resp), 16, 16 },
+	[QP]	  = { IB_USER_VERBS_CMD_CREATE_QP, IB_USER_VERBS_CMD_DESTROY_QP,
+		      CORE(create_qp), CORE(create_qp_resp), 40, 48 },
+	[SRQ]	  = { IB_USER_VERBS_CMD_CREATE_SRQ, IB_USER_VERBS_CMD_DESTROY_SRQ,
+		      CORE(create_srq), CORE(create_srq_resp), 24, 8 },
 };
 
 static int transact(int fd, uint32_t code, const void *body, size_t size, size_t reply_size)

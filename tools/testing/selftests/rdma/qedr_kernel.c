@@ -37,7 +37,7 @@ static void run_in_kernel(void)
 	CHECK_EQ(write(fd, line, strlen(line)), strlen(line));
 
 	while (fgets(line, sizeof(line), replies)) {
-		char *text = line, *word = strsep(&text, " \n");
+		char *text = line, *word = strsep(&text, " ");
 
 		text[strcspn(text, "\n")] = '\0';
 		if (!strcmp(word, "pass"))
@@ -58,14 +58,17 @@ static void run_in_kernel(void)
 	FAIL("the module gave no result: %s", strerror(errno));
 }
 
-#define KV_LISTED(name, needs) { #name, run_in_kernel, needs, NULL },
+static void add_case(const char *name, unsigned int needs)
+{
+	struct test_case *test = MUST(calloc(1, sizeof(*test)));
 
-static struct test_case kernel_cases[] = {
-#include "qedr_kverbs/cases.h"
-};
+	*test = (struct test_case){ .name = name, .run = run_in_kernel, .needs = needs };
+	test_register(test);
+}
+
+#define KV_LISTED(name, needs) add_case(#name, needs)
 
 static void __attribute__((__constructor__)) register_kernel_cases(void)
 {
-	for (int i = 0; i < ARRAY_SIZE(kernel_cases); i++)
-		test_register(&kernel_cases[i]);
+#include "qedr_kverbs/cases.h"
 }

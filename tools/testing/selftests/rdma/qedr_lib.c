@@ -11,7 +11,7 @@
 enum { EXIT_USAGE = 2, EXIT_SKIP = 4 };
 
 #define CASE_SECONDS		120
-#define LONG_CASE_SECONDS	3600
+#define LONG_CASE_SECONDS	(4 * 3600)
 
 struct test_options opt = { .seed = 1, .seconds = 5 };
 

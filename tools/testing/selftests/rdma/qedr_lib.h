@@ -22,7 +22,7 @@
 #define BIT(n)		(1UL << (n))
 #define KIB		1024UL
 #define MIB		(1024 * KIB)
-#define __printf(f, a)	__attribute__((__format__(__printf__, f, a)))
+#define __printf(f, a)	__attribute((__format__(__printf__, f, a)))
 
 /* A guard against hangs, far above what any step should take. */
 #define WAIT_MS		10000

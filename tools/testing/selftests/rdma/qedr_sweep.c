@@ -8,13 +8,12 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#include "qedr_lib_rc.h"
+#include "qedr_sweep.h"
 
 static int fail_nth_fd = -1;
-/* Points still to pass before the failure; 0 once it has happened. */
-static unsigned int countdown;
+unsigned int countdown;
 
-static void start_failing(void)
+void start_failing(void)
 {
 	char text[16];
 	int length = snprintf(text, sizeof(text), "%u", countdown);
@@ -22,7 +21,7 @@ static void start_failing(void)
 	CHECK_EQ(pwrite(fail_nth_fd, text, length, 0), length);
 }
 
-static void stop_failing(void)
+void stop_failing(void)
 {
 	char text[16] = "";
 	int saved = errno;
@@ -62,7 +61,7 @@ static bool disarm(void)
 	return reached;
 }
 
-static void prepare(void)
+void prepare_sweep(void)
 {
 	prepare_fail_nth();
 	fail_nth_fd = open("/proc/thread-self/fail-nth", O_RDWR);
@@ -208,7 +207,7 @@ static void sweep_create(struct subject subject)
 	long pinned = pinned_kib();
 	bool reached;
 
-	prepare();
+	prepare_sweep();
 	do {
 		struct end end = base;
 		void *object;
@@ -314,7 +313,7 @@ static void sweep_move(enum ibv_qp_state from, enum ibv_qp_state to)
 
 TEST(modify_qp, EXCLUSIVE)
 {
-	prepare();
+	prepare_sweep();
 	sweep_move(IBV_QPS_RESET, IBV_QPS_INIT);
 	if (opt.iwarp)
 		return;
@@ -324,7 +323,7 @@ TEST(modify_qp, EXCLUSIVE)
 
 TEST(modify_qp_to_error, EXCLUSIVE | KEEPS)
 {
-	prepare();
+	prepare_sweep();
 	sweep_move(opt.iwarp ? IBV_QPS_INIT : IBV_QPS_RTS, IBV_QPS_ERR);
 }
 
@@ -335,7 +334,7 @@ TEST(modify_srq, EXCLUSIVE)
 	unsigned int nth = 0;
 	int error;
 
-	prepare();
+	prepare_sweep();
 	MUST(create_srq(&end));
 	do {
 		attr.srq_limit = 7;
@@ -355,7 +354,7 @@ static void sweep_destroy(struct subject subject)
 	unsigned int nth = 0, held = 0;
 	bool reached;
 
-	prepare();
+	prepare_sweep();
 	do {
 		struct usage before = device_usage();
 		long pinned = pinned_kib();

@@ -242,7 +242,8 @@ static u64 run_atomic(struct kv_end *end, struct ib_mr *remote, enum ib_wr_opcod
 	};
 
 	kv_post(end, &wr.wr);
-	kv_expect_wc(end, 1, opcode == IB_WR_ATOMIC_CMP_AND_SWP ? IB_WC_COMP_SWAP : IB_WC_FETCH_ADD);
+	kv_expect_wc(end, 1,
+		     opcode == IB_WR_ATOMIC_CMP_AND_SWP ? IB_WC_COMP_SWAP : IB_WC_FETCH_ADD);
 	return *(u64 *)end->buf;
 }
 

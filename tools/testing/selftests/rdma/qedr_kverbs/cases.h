@@ -2,73 +2,73 @@
 /* The module's cases and what each needs, for the module and for qedr_kernel. No include guard. */
 
 /* case_wr.c */
-KV_LISTED(send, ANY)
-KV_LISTED(send_to_srq, ANY)
-KV_LISTED(write_and_read, ANY)
-KV_LISTED(ring_laps, ANY)
-KV_LISTED(ring_laps_srq, ANY)
-KV_LISTED(counters_wrap, ANY)
-KV_LISTED(signal_all, ANY)
-KV_LISTED(immediate_data, ROCE)
-KV_LISTED(fence, ANY)
-KV_LISTED(atomics, ROCE)
-KV_LISTED(cq_events_on_every_vector, ANY)
-KV_LISTED(cq_solicited_only, ANY)
-KV_LISTED(cq_missed_events, ANY)
-KV_LISTED(srq_limit_event, ANY)
+KV_LISTED(send, ANY);
+KV_LISTED(send_to_srq, ANY);
+KV_LISTED(write_and_read, ANY);
+KV_LISTED(ring_laps, ANY);
+KV_LISTED(ring_laps_srq, ANY);
+KV_LISTED(counters_wrap, ANY);
+KV_LISTED(signal_all, ANY);
+KV_LISTED(immediate_data, ROCE);
+KV_LISTED(fence, ANY);
+KV_LISTED(atomics, ROCE);
+KV_LISTED(cq_events_on_every_vector, ANY);
+KV_LISTED(cq_solicited_only, ANY);
+KV_LISTED(cq_missed_events, ANY);
+KV_LISTED(srq_limit_event, ANY);
 
 /* case_mr.c */
-KV_LISTED(mr_local_invalidate, ANY)
-KV_LISTED(mr_send_with_invalidate, ANY)
-KV_LISTED(mr_read_with_invalidate, IWARP)
-KV_LISTED(mr_access_rights, ANY)
-KV_LISTED(mr_map_offset, ANY)
-KV_LISTED(mr_rdma_rw_offset, ANY)
-KV_LISTED(mr_many_pages, ANY)
-KV_LISTED(mr_advertised_pages, ANY)
-KV_LISTED(mr_chained_reuse, ANY)
-KV_LISTED(mr_freed_before_its_request_retires, ANY)
+KV_LISTED(mr_local_invalidate, ANY);
+KV_LISTED(mr_send_with_invalidate, ANY);
+KV_LISTED(mr_read_with_invalidate, IWARP);
+KV_LISTED(mr_access_rights, ANY);
+KV_LISTED(mr_map_offset, ANY);
+KV_LISTED(mr_rdma_rw_offset, ANY);
+KV_LISTED(mr_many_pages, ANY);
+KV_LISTED(mr_advertised_pages, ANY);
+KV_LISTED(mr_chained_reuse, ANY);
+KV_LISTED(mr_freed_before_its_request_retires, ANY);
 
 /* case_qp.c */
-KV_LISTED(drain_from_reset, ANY)
-KV_LISTED(drain_from_init, ANY)
-KV_LISTED(drain_from_rtr, ROCE)
-KV_LISTED(drain_from_rts, ANY)
-KV_LISTED(drain_from_sqd, ROCE)
-KV_LISTED(drain_from_error, ANY)
-KV_LISTED(drain_under_traffic, ANY)
-KV_LISTED(flush_unconnected, ANY)
-KV_LISTED(flush_connected, ANY)
-KV_LISTED(flush_follows_real_completions, ANY)
-KV_LISTED(flush_after_remote_error, ROCE)
-KV_LISTED(destroy_discards_completions, ANY)
-KV_LISTED(destroy_returns_srq_slots, ANY)
-KV_LISTED(reset_from_every_state, ROCE)
-KV_LISTED(sqd, ROCE)
-KV_LISTED(query_ah, ROCE)
-KV_LISTED(xrc_objects, ROCE)
+KV_LISTED(drain_from_reset, ANY);
+KV_LISTED(drain_from_init, ANY);
+KV_LISTED(drain_from_rtr, ROCE);
+KV_LISTED(drain_from_rts, ANY);
+KV_LISTED(drain_from_sqd, ROCE);
+KV_LISTED(drain_from_error, ANY);
+KV_LISTED(drain_under_traffic, ANY);
+KV_LISTED(flush_unconnected, ANY);
+KV_LISTED(flush_connected, ANY);
+KV_LISTED(flush_follows_real_completions, ANY);
+KV_LISTED(flush_after_remote_error, ROCE);
+KV_LISTED(destroy_discards_completions, ANY);
+KV_LISTED(destroy_returns_srq_slots, ANY);
+KV_LISTED(reset_from_every_state, ROCE);
+KV_LISTED(sqd, ROCE);
+KV_LISTED(query_ah, ROCE);
+KV_LISTED(xrc_objects, ROCE);
 
 /* case_limits.c */
-KV_LISTED(full_receive_queue, ANY)
-KV_LISTED(full_srq, ANY)
-KV_LISTED(full_send_queue, ANY)
-KV_LISTED(refused_sends_leave_no_trace, ANY)
-KV_LISTED(refused_posts, ANY)
-KV_LISTED(limits_plus_one, ANY)
-KV_LISTED(limits_work, ANY)
-KV_LISTED(no_send_queue, ANY)
-KV_LISTED(unsupported_is_refused, ANY)
+KV_LISTED(full_receive_queue, ANY);
+KV_LISTED(full_srq, ANY);
+KV_LISTED(full_send_queue, ANY);
+KV_LISTED(refused_sends_leave_no_trace, ANY);
+KV_LISTED(refused_posts, ANY);
+KV_LISTED(limits_plus_one, ANY);
+KV_LISTED(limits_work, ANY);
+KV_LISTED(no_send_queue, ANY);
+KV_LISTED(unsupported_is_refused, ANY);
 
 /* case_faults.c */
-KV_LISTED(nonsense_send_index, INJECT)
-KV_LISTED(nonsense_receive_index, INJECT)
-KV_LISTED(nonsense_handles, INJECT)
-KV_LISTED(nonsense_flush_of_posted_requests, INJECT)
-KV_LISTED(nonsense_srq_completion, INJECT)
-KV_LISTED(late_notification, INJECT)
-KV_LISTED(nonsense_notifications, INJECT)
-KV_LISTED(sweep_create_qp, EXCLUSIVE)
-KV_LISTED(sweep_create_cq, EXCLUSIVE)
-KV_LISTED(sweep_create_srq, EXCLUSIVE)
-KV_LISTED(sweep_alloc_mr, EXCLUSIVE)
-KV_LISTED(sweep_modify_qp, EXCLUSIVE | ROCE)
+KV_LISTED(nonsense_send_index, INJECT);
+KV_LISTED(nonsense_receive_index, INJECT);
+KV_LISTED(nonsense_handles, INJECT);
+KV_LISTED(nonsense_flush_of_posted_requests, INJECT);
+KV_LISTED(nonsense_srq_completion, INJECT);
+KV_LISTED(late_notification, INJECT);
+KV_LISTED(nonsense_notifications, INJECT);
+KV_LISTED(sweep_create_qp, EXCLUSIVE);
+KV_LISTED(sweep_create_cq, EXCLUSIVE);
+KV_LISTED(sweep_create_srq, EXCLUSIVE);
+KV_LISTED(sweep_alloc_mr, EXCLUSIVE);
+KV_LISTED(sweep_modify_qp, EXCLUSIVE | ROCE);

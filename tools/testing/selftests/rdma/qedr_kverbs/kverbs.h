@@ -19,8 +19,8 @@
 #define KV_UNTOUCHED	0xee
 #define KV_ACCESS	(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_READ)
 
-#define KV_LISTED(name, needs) void kv_case_##name(struct kv_target *target);
-#define KV_CASE(name) void kv_case_##name(struct kv_target *target)
+#define KV_CASE(name)		void kv_case_##name(struct kv_target *target)
+#define KV_LISTED(name, ...)	KV_CASE(name)
 
 struct kv_target {
 	struct ib_device *device;

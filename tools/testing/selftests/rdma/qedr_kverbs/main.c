@@ -15,17 +15,7 @@
 
 #include "kverbs.h"
 
-struct kv_listed {
-	const char *name;
-	void (*run)(struct kv_target *target);
-};
-
-#undef KV_LISTED
-#define KV_LISTED(name, needs) { #name, kv_case_##name },
-
-static const struct kv_listed kv_cases[] = {
-#include "cases.h"
-};
+typedef void kv_case(struct kv_target *target);
 
 struct kv_undo {
 	struct list_head link;
@@ -36,7 +26,7 @@ struct kv_undo {
 struct kv_run {
 	struct kref ref;		/* the file's and the thread's */
 	struct mutex file_lock;		/* serialises reads and writes */
-	const struct kv_listed *listed;
+	kv_case *test;
 	struct kv_target target;
 	struct list_head undo;
 	struct completion injected;
@@ -162,16 +152,19 @@ static int kv_thread(void *data)
 {
 	struct kv_run *run = data;
 
-	run->listed->run(&run->target);
+	run->test(&run->target);
 	kv_finish("pass", "");
 }
 
-static const struct kv_listed *kv_find(const char *name)
+#undef KV_LISTED
+#define KV_LISTED(name, ...) (found = strcmp(wanted, #name) ? found : kv_case_##name)
+
+static kv_case *kv_find(const char *wanted)
 {
-	for (int i = 0; i < ARRAY_SIZE(kv_cases); i++)
-		if (!strcmp(kv_cases[i].name, name))
-			return &kv_cases[i];
-	return NULL;
+	kv_case *found = NULL;
+
+#include "cases.h"
+	return found;
 }
 
 static int kv_start(struct kv_run *run, const char *request)
@@ -206,7 +199,7 @@ static int kv_start(struct kv_run *run, const char *request)
 	target->address.sin_addr.s_addr = in_aton(address);
 	target->iwarp = rdma_protocol_iwarp(target->device, 1);
 	target->full = full;
-	run->listed = kv_find(name);
+	run->test = kv_find(name);
 	kref_get(&run->ref);
 	__module_get(THIS_MODULE);
 	wake_up_process(thread);
@@ -224,7 +217,7 @@ static ssize_t kv_write(struct file *file, const char __user *from, size_t count
 		return -EFAULT;
 
 	guard(mutex)(&run->file_lock);
-	if (!run->listed)
+	if (!run->test)
 		return kv_start(run, request) ?: count;
 	complete(&run->injected);
 	return count;
