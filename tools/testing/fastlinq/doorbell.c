@@ -157,6 +157,9 @@ static void write_dpi(struct adapter *a, u16 dpi, u32 offset, const void *data, 
 		if (offset != DPI_OFFSET(reg->unit) ||
 		    (reg->protocol && reg->protocol != a->protocol))
 			continue;
+		/* Sourced: qed clears an LL2 producer as if it were in RAM, wherever it is. */
+		if (reg->ring == ring_ll2 && len == sizeof(u32) && !*(const u32 *)data)
+			return;
 		if (len != reg->layout->size) {
 			violation(a, "doorbell-size", "%zu bytes for the %s doorbell", len,
 				  reg->name);
