@@ -61,7 +61,7 @@ describe_machine() {
 	[[ -z $kmemleak ]] || line+=" kmemleak=on"
 
 	qemu=(qemu-system-x86_64 -nodefaults -no-user-config -display none -no-reboot
-	      -machine "q35,memory-backend=ram,sata=off,smbus=off,i8042=off,vmport=off"
+	      -machine "$([[ $root_port ]] && echo q35,sata=off || echo pc),memory-backend=ram,smbus=off,i8042=off,vmport=off"
 	      -object "memory-backend-memfd,id=ram,size=${memory}M,share=on" -m "$memory"
 	      -smp "$cpus" -chardev "file,id=console,path=$(qemu_path "$logs")/console.log"
 	      -serial chardev:console)
