@@ -79,7 +79,6 @@ int iwarp_create_qp(struct adapter *a, const struct ramrod *ramrod)
 		iwarp_qp_free(iw, qp);
 		return RAMROD_FAILED;
 	}
-	a->rdma->last_qp = qp->cid;
 	return RDMA_RETURN_OK;
 }
 

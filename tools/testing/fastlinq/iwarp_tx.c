@@ -236,35 +236,6 @@ static void start_read(struct iwarp_conn *conn, struct iwarp_op *op)
 	STAILQ_INSERT_TAIL(&conn->tx.reads, op, read_link);
 }
 
-static u8 check_wqe(struct iwarp_conn *conn, const struct wqe *wqe)
-{
-	struct adapter *a = conn->iw->a;
-	u16 cid = conn->qp->cid;
-
-	if (wqe->is_inline && wqe->length > IWARP_REQ_MAX_INLINE_DATA_SIZE) {
-		application_error(a, "iwarp-inline-size", "QP %u has %u bytes inline", cid,
-				  wqe->length);
-		return RDMA_CQE_REQ_STS_LOCAL_LENGTH_ERR;
-	}
-	switch (wqe->type) {
-	case RDMA_SQ_REQ_TYPE_RDMA_RD:
-		if (conn->ord)
-			return RDMA_CQE_REQ_STS_OK;
-		application_error(a, "iwarp-no-ord", "QP %u reads, but its ORD is 0", cid);
-		return RDMA_CQE_REQ_STS_LOCAL_QP_OPERATION_ERR;
-	case RDMA_SQ_REQ_TYPE_SEND:
-	case RDMA_SQ_REQ_TYPE_SEND_WITH_INVALIDATE:
-	case RDMA_SQ_REQ_TYPE_RDMA_WR:
-	case RDMA_SQ_REQ_TYPE_LOCAL_INVALIDATE:
-	case RDMA_SQ_REQ_TYPE_FAST_MR:
-		return RDMA_CQE_REQ_STS_OK;
-	default:
-		application_error(a, "iwarp-wqe-type", "QP %u has a WQE of type %u", cid,
-				  wqe->type);
-		return RDMA_CQE_REQ_STS_LOCAL_QP_OPERATION_ERR;
-	}
-}
-
 static bool fetch_allowed(const struct iwarp_conn *conn)
 {
 	/* MPA's responder must not speak first. */
@@ -280,8 +251,11 @@ static struct iwarp_op *current_op(struct iwarp_conn *conn)
 
 	if (tx->current || !fetch_allowed(conn) || !sq_fetch(&conn->qp->sq, &wqe))
 		return tx->current;
-	if (wqe.status == RDMA_CQE_REQ_STS_OK)
-		wqe.status = check_wqe(conn, &wqe);
+	if (wqe.type == RDMA_SQ_REQ_TYPE_RDMA_RD && !conn->ord) {
+		application_error(conn->iw->a, "iwarp-no-ord", "QP %u reads, but its ORD is 0",
+				  conn->qp->cid);
+		wqe.status = RDMA_CQE_REQ_STS_LOCAL_QP_OPERATION_ERR;
+	}
 	tx->current = xzalloc(sizeof(*tx->current));
 	tx->current->wqe = wqe;
 	STAILQ_INSERT_TAIL(&tx->ops, tx->current, link);
