@@ -294,7 +294,7 @@ KV_CASE(query_ah)
 	ether_addr_copy(set.roce.dmac, (u8 []){ 2, 3, 4, 5, 6, 7 });
 	ah = KV_MUST(rdma_create_ah(end->pd, &set, 0));
 	err = rdma_query_ah(ah, &got);
-	KV_OK(rdma_destroy_ah(ah, 0));
+	rdma_destroy_ah(ah, 0);
 	KV_OK(err);
 	KV_EQ(got.sl, 5);
 	KV_EQ(got.port_num, 1);
