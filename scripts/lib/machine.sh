@@ -55,13 +55,15 @@ add_adapters() {
 }
 
 describe_machine() {
-	local tag line="console=ttyS0 loglevel=7 printk.devkmsg=on panic=-1 nokaslr mitigations=off"
+	local tag board=pc line="console=ttyS0 loglevel=7 printk.devkmsg=on panic=-1 nokaslr"
 
-	line+=" tsc=reliable no_timer_check audit=0 cryptomgr.notests lsm=capability QEDR_RUN=$RUN"
+	line+=" mitigations=off tsc=reliable no_timer_check audit=0 cryptomgr.notests lsm=capability QEDR_RUN=$RUN"
 	[[ -z $kmemleak ]] || line+=" kmemleak=on"
+	# On q35, QEMU hides the PCIe capability of a device behind a plain bridge.
+	[[ -z $root_port ]] || board=q35,sata=off
 
 	qemu=(qemu-system-x86_64 -nodefaults -no-user-config -display none -no-reboot
-	      -machine "$([[ $root_port ]] && echo q35,sata=off || echo pc),memory-backend=ram,smbus=off,i8042=off,vmport=off"
+	      -machine "$board,memory-backend=ram,smbus=off,i8042=off,vmport=off"
 	      -object "memory-backend-memfd,id=ram,size=${memory}M,share=on" -m "$memory"
 	      -smp "$cpus" -chardev "file,id=console,path=$(qemu_path "$logs")/console.log"
 	      -serial chardev:console)
