@@ -1,0 +1,73 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# iSER between two adapters: open-iscsi against the kernel's target.
+
+# shellcheck source=tests/guest/lib.sh
+. "$(dirname "$0")/lib.sh"
+# shellcheck source=tests/guest/crosslink.sh
+. "$(dirname "$0")/crosslink.sh"
+# shellcheck source=tests/guest/fio.sh
+. "$(dirname "$0")/fio.sh"
+
+IQN=iqn.2014-08.org.example:qedr
+BACKING=/tmp/iser-backing
+STORE=/sys/kernel/config/target/core/fileio_0/disk
+GROUP=/sys/kernel/config/target/iscsi/$IQN/tpgt_1
+MIB=16
+
+target_up()
+{
+	local portal=$GROUP/np/$FAR_ADDR:3260
+
+	modprobe -a target_core_file ib_isert
+	mountpoint -q /sys/kernel/config || mount -t configfs none /sys/kernel/config
+	truncate -s "${MIB}M" "$BACKING"
+	mkdir -p "$STORE" "$GROUP/lun/lun_0" "$portal"
+	echo "fd_dev_name=$BACKING,fd_dev_size=$((MIB << 20))" > "$STORE/control"
+	echo 1 > "$STORE/enable"
+	ln -s "$STORE" "$GROUP/lun/lun_0/disk"
+	echo 0 > "$GROUP/attrib/authentication"
+	echo 0 > "$GROUP/attrib/demo_mode_write_protect"
+	echo 1 > "$GROUP/attrib/generate_node_acls"
+	echo 1 > "$portal/iser"
+	echo 1 > "$GROUP/enable"
+}
+
+target_down()
+{
+	echo 0 > "$GROUP/enable"
+	rm "$GROUP/lun/lun_0/disk" "$BACKING"
+	rmdir "$GROUP/np/$FAR_ADDR:3260" "$GROUP/lun/lun_0" "$GROUP" "${GROUP%/*}" \
+		"$STORE" "${STORE%/*}"
+}
+
+node()
+{
+	iscsiadm --mode node --targetname "$IQN" --portal "$FAR_ADDR:3260" --interface iser "$@"
+}
+
+verified_io()
+{
+	target_up
+	defer target_down
+
+	modprobe -a ib_iser sd_mod
+	echo "InitiatorName=$IQN-initiator" > /etc/iscsi/initiatorname.iscsi
+	mkdir -p /run/lock
+	iscsid --foreground &
+	wait_for 30 grep -q ISCSIADM /proc/net/unix
+	node --op new
+	node --op update --name 'node.conn[0].timeo.noop_out_interval' --value 0
+	node --login
+	wait_for 30 test -b /dev/sda
+
+	fio_verify /dev/sda "$MIB"
+	same_bytes /dev/sda "$BACKING" "$MIB"
+	node --logout
+}
+
+crosslink_up 2
+check "initiator and target" verified_io
+crosslink_down
+finish

@@ -1,0 +1,172 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# qed-patches.sh [PATCH_NUMBER...]: a test for each fix in patches/qed/00*.
+#
+# Each fails with `--qed stock`, some by way of a kernel report.  Those for RoCE
+# want `--driver stock`, because our driver works around the faults.  Those for
+# iWARP want ours, because the stock driver does not survive recovery.
+
+# shellcheck source=tests/guest/lib.sh
+. "$(dirname "$0")/lib.sh"
+# shellcheck source=tests/guest/adapter.sh
+. "$(dirname "$0")/adapter.sh"
+
+PROBES=$(dirname "$0")/qed_probes.py
+WANTED=" $* "
+
+# deregister DRAIN_REQUESTS
+deregister()
+{
+	"$PROBES" deregister "$(rdmadev 1)" mr 1 drain count="$1"
+}
+
+retry_names_the_mr()
+{
+	local before
+
+	before=$(model_stat 1 mrs)
+	assert_eq "$(deregister 1)" "done" "deregistration"
+	assert_eq "$(model_stat 1 mrs)" "$before" "MRs that firmware knows"
+}
+
+refused_retry_is_reported()
+{
+	assert_eq "$(deregister 2)" refused "deregistration"
+}
+
+listener_closes_under_syns()
+{
+	# Each line that qed logs between finding and using a listener widens the gap.
+	on 2 ethtool --disable-netlink --change eth2 msglvl 0x4000000
+	defer on 2 ethtool --disable-netlink --change eth2 msglvl 0x80000000
+	"$PROBES" send_syns "$(addr 2)" 7174 &
+	on 2 "$PROBES" listen_and_close "$(addr 2)" 7174 300
+	kill $!
+	assert_ge "$(logged 'Received syn on listening port')" 20 "SYNs that met a listener"
+}
+
+# recover_and_return N
+recover_and_return()
+{
+	recover "$1"
+	kill -KILL "$CLIENT" "$SERVER"
+	wait
+	await_return "$1"
+}
+
+no_wait_for_close()
+{
+	local complaint='ep state close timeout' before
+
+	before=$(logged "$complaint")
+	idle_connection
+	recover_and_return 1
+	assert_eq "$(logged "$complaint")" "$before" "connections waited for"
+}
+
+handshake_is_held()
+{
+	model iwarp 2 status | grep 'held=[1-9]'
+}
+
+# At unbind, DMA-API debugging reports any buffer that is still allocated.
+handshake_leaves_nothing()
+{
+	model iwarp 2 hold request
+	rping_server
+	rping_client
+	wait_for 30 handshake_is_held
+	recover_and_return 2
+	model iwarp 2 clear
+	unbind 2
+	rebind 2
+}
+
+# Fail the first allocation under one function.  KASAN reports a double free.
+ll2_without_memory()
+{
+	local failslab=/sys/kernel/debug/failslab start end
+
+	read -r start end < <(grep -F '[qed]' /proc/kallsyms | sort |
+		awk 'found { print found, $1; exit } $3 == "qed_ll2_acquire_connection" { found = $1 }')
+	rmmod qedr
+	echo "0x$start" > "$failslab/require-start"
+	echo "0x$end" > "$failslab/require-end"
+	echo N > "$failslab/ignore-gfp-wait"
+	echo 0 > "$failslab/verbose"
+	echo 1 > "$failslab/times"
+	echo 100 > "$failslab/probability"
+	modprobe qedr
+	echo 0 > "$failslab/probability"
+	assert_eq "$(< "$failslab/times")" 0 "failures left to inject"
+	reload_driver
+	traffic_works
+}
+
+# The stock driver's removal waits for the process, so it can be held open here.
+removal_leaves_rtnl_free()
+{
+	local before holder
+
+	before=$(logged 'Recovery handling is done')
+	stdbuf -oL ibv_asyncwatch -d "$(rdmadev 1)" > /tmp/async-events &
+	holder=$!
+	wait_for 30 grep -q 'async event FD' /tmp/async-events
+	model recover 1
+	wait_for 30 test ! -e "/sys/bus/pci/devices/$(pcidev 1)/infiniband_verbs"
+	rtnl_is_free
+	kill "$holder"
+	wait_for 60 logged_more_than "$before" 'Recovery handling is done'
+	await_return 1
+}
+
+# KASAN reports the use of a device that an earlier load left behind.
+mac_changes_during_reloads()
+{
+	local mac round
+
+	mac=$(cat /sys/class/net/eth1/address)
+	defer ip link set eth1 address "$mac"
+	while printf 'link set eth1 address 02:00:00:00:77:%02x\n' 1 2 | ip -batch -; do
+		:
+	done &
+	for round in 1 2 3; do
+		echo "reload $round"
+		rmmod qedr
+		modprobe qedr
+	done
+	kill $!
+	wait $! || true
+}
+
+device_returns()
+{
+	recover 1
+	wait_for 20 rdmadev 1
+	wait_port_active 1
+	traffic_works
+}
+
+# patch NUMBER TITLE CASE...
+patch()
+{
+	[[ $WANTED == "  " || $WANTED == *" $1 "* ]] || return 0
+	check "$1: $2" "${@:3}"
+}
+
+if [[ $QEDR_ADAPTERS == iwarp* ]]; then
+	patch 5 "a listener closes while SYNs arrive" listener_closes_under_syns
+	patch 6 "recovery waits for no connection to close" no_wait_for_close
+	patch 7 "recovery in mid-handshake leaks nothing" handshake_leaves_nothing
+else
+	patch 1 "a retried deregistration names its MR" retry_names_the_mr
+	patch 2 "a refused retry is reported" refused_retry_is_reported
+	patch 3 "an unmodified QP returns its id" "$PROBES" unmodified_qp "$(rdmadev 1)"
+	patch 4 "an XRC initiator in INIT returns its id" "$PROBES" xrc_initiator "$(rdmadev 1)"
+	patch 8 "no memory for the second LL2 connection" ll2_without_memory
+	patch 11 "the RDMA device returns after recovery" device_returns
+	patch 9 "removal during recovery leaves RTNL free" removal_leaves_rtnl_free
+	patch 10 "MAC changes during reloads" mac_changes_during_reloads
+fi
+finish
