@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* The way to firmware: exact errnos, timing, tracing and the dead state. */
+#ifndef QEDR_CMD_H
+#define QEDR_CMD_H
+
+#include "qedr.h"
+
+/*
+ * Every call into qed that can fail has this shape:
+ *
+ *	struct qedr_cmd cmd = qedr_cmd_begin(dev, "name");
+ *
+ *	if (!cmd.err)
+ *		cmd.err = dev->ops->name(...);
+ *	return qedr_cmd_end(&cmd);
+ *
+ * A dead device gives -EIO without calling qed. A command that times out gives
+ * -ETIMEDOUT and makes the device dead. Neither half sleeps.
+ */
+struct qedr_cmd {
+	struct qedr_dev *dev;
+	const char *name;
+	ktime_t start;
+	int err;
+};
+
+struct qedr_cmd qedr_cmd_begin(struct qedr_dev *dev, const char *name);
+struct qedr_cmd qedr_cmd_begin_final(struct qedr_dev *dev, const char *name);
+int qedr_cmd_end(struct qedr_cmd *cmd);
+
+void qedr_cmd_module_init(void);
+void qedr_cmd_module_exit(void);
+
+bool qedr_cmd_enter(struct qedr_dev *dev);
+void qedr_cmd_leave(struct qedr_dev *dev);
+
+int qedr_cmd_start(struct qedr_dev *dev);
+void qedr_cmd_stop(struct qedr_dev *dev);
+
+int qedr_quota_get(struct qedr_dev *dev, enum qedr_resource kind);
+void qedr_quota_put(struct qedr_dev *dev, enum qedr_resource kind);
+
+int qedr_cmd_alloc_window(struct qedr_dev *dev, struct qedr_window *window);
+int qedr_cmd_alloc_pd(struct qedr_dev *dev, u16 *id);
+int qedr_cmd_alloc_xrcd(struct qedr_dev *dev, u16 *id);
+int qedr_cmd_create_mr(struct qedr_dev *dev,
+		       struct qed_rdma_register_tid_in_params *params);
+int qedr_cmd_create_cq(struct qedr_dev *dev,
+		       struct qed_rdma_create_cq_in_params *params, u16 *id);
+int qedr_cmd_create_srq(struct qedr_dev *dev,
+			struct qed_rdma_create_srq_in_params *params, u16 *id);
+int qedr_cmd_arm_srq(struct qedr_dev *dev, u16 id, bool xrc, u32 limit);
+
+struct qed_rdma_qp *
+qedr_cmd_create_qp(struct qedr_dev *dev,
+		   struct qed_rdma_create_qp_in_params *params,
+		   struct qed_rdma_create_qp_out_params *result);
+int qedr_cmd_modify_qp(struct qedr_dev *dev, struct qed_rdma_qp *qp,
+		       struct qed_rdma_modify_qp_in_params *params);
+int qedr_cmd_set_qp_state(struct qedr_dev *dev, struct qed_rdma_qp *qp,
+			  enum qed_roce_qp_state state);
+int qedr_cmd_query_qp(struct qedr_dev *dev, struct qed_rdma_qp *qp,
+		      struct qed_rdma_query_qp_out_params *result);
+
+/*
+ * Destroying. On an error firmware still has the object, so the caller must
+ * hold back its memory and keep what it refers to. The object is tried again
+ * when the device stops. With @later, that is the first attempt.
+ */
+int qedr_cmd_destroy(struct qedr_dev *dev, enum qedr_resource kind, u32 id,
+		     bool later);
+int qedr_cmd_destroy_qp(struct qedr_dev *dev, struct qed_rdma_qp *qp,
+			bool errored, bool later);
+
+#endif

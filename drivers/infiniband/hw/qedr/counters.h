@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* What the driver itself counts. stats.c gives the numbers their names. */
+#ifndef QEDR_COUNTERS_H
+#define QEDR_COUNTERS_H
+
+#include <linux/atomic.h>
+#include <rdma/ib_verbs.h>
+
+struct qedr_counters {
+	atomic64_t commands;
+	atomic64_t command_failures;
+	atomic64_t command_timeouts;
+	atomic64_t command_usecs;
+	atomic64_t command_max_usecs;
+	atomic64_t held_back_bytes;
+
+	/* Reports from firmware that matched no live object or request */
+	atomic64_t stale_cqes;
+	atomic64_t stale_notifications;
+	atomic64_t stale_events;
+
+	atomic64_t srq_empty;
+	atomic64_t events[IB_EVENT_WQ_FATAL + 1];
+
+	/* Kernel QPs only: user space polls its own completions */
+	atomic64_t send_errors[IB_WC_GENERAL_ERR + 1];
+	atomic64_t recv_errors[IB_WC_GENERAL_ERR + 1];
+	atomic64_t software_flushes;
+};
+
+#endif

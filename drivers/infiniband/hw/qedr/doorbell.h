@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* Doorbell windows, their user mappings, and replay after an overflow. */
+#ifndef QEDR_DOORBELL_H
+#define QEDR_DOORBELL_H
+
+#include <linux/io.h>
+#include <rdma/ib_verbs.h>
+
+struct qedr_dev;
+struct qedr_ucontext;
+
+/* A slice of the doorbell BAR ("DPI"): the kernel has one, each context one. */
+struct qedr_window {
+	void __iomem *base;
+	phys_addr_t phys;
+	u32 size;
+	u16 id;
+	u16 write_ids;
+};
+
+/**
+ * struct qedr_doorbell - one queue's doorbell
+ * @reg: where it is rung
+ * @last32: the last value, for a 32-bit doorbell that the kernel rings
+ * @last64: the same for a 64-bit one
+ * @replay: the value that qed rings after an overflow, or NULL
+ * @page: the page in which user space keeps that value
+ * @id: the queue's id in firmware
+ */
+struct qedr_doorbell {
+	void __iomem *reg;
+	union {
+		u32 last32;
+		u64 last64;
+	};
+	void *replay;
+	struct rdma_user_mmap_entry *page;
+	u16 id;
+};
+
+int qedr_window_open(struct qedr_ucontext *ucontext);
+int qedr_mmap(struct ib_ucontext *ibucontext, struct vm_area_struct *vma);
+void qedr_mmap_free(struct rdma_user_mmap_entry *entry);
+
+int qedr_doorbell_add(struct qedr_dev *dev, struct qedr_doorbell *db,
+		      struct qedr_ucontext *ucontext, u32 offset, u32 initial);
+void qedr_doorbell_remove(struct qedr_dev *dev, struct qedr_doorbell *db);
+void qedr_doorbell_rewind(struct qedr_doorbell *db);
+
+static inline u64 qedr_doorbell_mmap_offset(const struct qedr_doorbell *db)
+{
+	return db->page ? rdma_user_mmap_get_offset(db->page) : 0;
+}
+
+/*
+ * qed may replay the saved value at any moment, so it must be whole, and must
+ * not be seen before the descriptors that it announces.
+ */
+static inline void qedr_doorbell_ring32(struct qedr_doorbell *db, u32 value)
+{
+	dma_wmb();
+	WRITE_ONCE(db->last32, value);
+	writel(value, db->reg);
+}
+
+static inline void qedr_doorbell_ring64(struct qedr_doorbell *db, u64 value)
+{
+	WRITE_ONCE(db->last64, value);
+	writeq(value, db->reg);
+}
+
+#endif

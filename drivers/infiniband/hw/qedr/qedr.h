@@ -1,0 +1,436 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * The driver's objects, and the order of its locks.
+ *
+ * Sleeping locks, outermost first:
+ *
+ *   RTNL, qede's device list	held by qede around our add, remove and notify
+ *   qedr_functions_lock	starting and stopping devices
+ *   qp->mutex			one QP's state and its handle in qed
+ *   dev->qp_id_sem		qed's pool of QP ids
+ *   dev->qed_sem		qed's presence, for callers that hold no object
+ *
+ * Spinlocks, outermost first, all taken with interrupts off:
+ *
+ *   cnq->cqs, dev->qp_handles or dev->srqs	held around a consumer's handler
+ *   cq->lock					polling and arming
+ *   wq->lock or srq->lock			posting
+ *
+ * qede holds RTNL while it removes a device for recovery, so nothing that
+ * removal waits for may take RTNL.
+ */
+#ifndef QEDR_H
+#define QEDR_H
+
+#include <linux/pci.h>
+#include <linux/qed/qed_if.h>
+#include <linux/qed/qed_rdma_if.h>
+#include <linux/rbtree.h>
+#include <linux/workqueue.h>
+#include <linux/xarray.h>
+#include <rdma/ib_verbs.h>
+#include <rdma/uverbs_ioctl.h>
+
+#include "attr.h"
+#include "counters.h"
+#include "doorbell.h"
+#include "hw.h"
+#include "queue.h"
+#include "sizes.h"
+#include "wqe.h"
+
+#define QEDR_PORT	1
+
+/* What firmware has a limited number of */
+enum qedr_resource {
+	QEDR_RES_QP,
+	QEDR_RES_CQ,
+	QEDR_RES_SRQ,
+	QEDR_RES_XRC_SRQ,
+	QEDR_RES_MR,
+	QEDR_RES_PD,
+	QEDR_RES_XRCD,
+	QEDR_RES_WINDOW,
+	QEDR_RES_COUNT
+};
+
+struct qedr_quota {
+	atomic_t used;
+	int limit;
+};
+
+/* One interrupt vector and the ring through which its CQs announce work */
+struct qedr_cnq {
+	struct qedr_dev *dev;
+	struct xarray cqs;
+	struct qedr_ring ring;
+	struct qed_sb_info status;
+	struct qedr_mem status_mem;
+	u16 consumed;
+	u8 vector;
+	int irq;
+	char name[32];
+};
+
+/**
+ * struct qedr_dev - one started RDMA function
+ * @ibdev: the RDMA core's view
+ * @pdev: the PCI function, shared with Ethernet
+ * @ndev: qede's netdev
+ * @cdev: qed's device
+ * @ops: qed's entry points
+ * @rdma_ctx: qed's context for the engine that runs RDMA
+ * @info: what qed knows before RDMA starts
+ * @caps: qed's view of the limits
+ * @limits: the limits that we advertise and enforce
+ * @iwarp: the function runs iWARP, not RoCE
+ * @mac: the address that qed was started with
+ * @mtu: the MTU that qed was started with
+ * @window: the kernel's doorbell window
+ * @wq: deferred work; memory reclaim may wait for it
+ * @stages: how many start-up stages are complete
+ * @qed_sem: held for write to set @stopped
+ * @stopped: qed and @ndev may be gone
+ * @dead: a command timed out; no more are sent
+ * @aborted: all work has been failed, because of @dead or of removal
+ * @abort_work: sets @aborted
+ * @reset: firmware has let go of everything
+ * @quota: use and limit of each resource
+ * @held_lock: protects @held_objects, @held_memory and @lost_qp
+ * @held_objects: firmware objects that could not be destroyed yet
+ * @held_memory: memory that firmware may still reach
+ * @lost_qp: firmware has a QP that qed can no longer name
+ * @serial: makes each handle differ from all earlier ones
+ * @cnqs: one per completion vector
+ * @qp_handles: QPs by the handle in their events
+ * @qp_numbers: QPs by number; a reserved entry keeps the number taken
+ * @qp_id_sem: held for write while one QP needs a particular id
+ * @srqs: SRQs by id
+ * @first_srq_id: the lowest id of an ordinary SRQ
+ * @gsi: QP1's state (RoCE)
+ * @cm: connection management (iWARP)
+ * @stats: what the counter interfaces remember between reads
+ * @counters: software counters
+ * @registration: main.c's progress in registering @ibdev
+ */
+struct qedr_dev {
+	struct ib_device ibdev;
+	struct pci_dev *pdev;
+	struct net_device *ndev;
+	struct qed_dev *cdev;
+	const struct qed_rdma_ops *ops;
+	void *rdma_ctx;
+	struct qed_dev_rdma_info info;
+	struct qed_rdma_device caps;
+	struct qedr_limits limits;
+	bool iwarp;
+	u8 mac[ETH_ALEN] __aligned(2);
+	unsigned int mtu;
+	struct qedr_window window;
+	struct workqueue_struct *wq;
+	unsigned int stages;
+
+	struct rw_semaphore qed_sem;
+	bool stopped;
+	bool dead;
+	bool aborted;
+	struct delayed_work abort_work;
+	bool reset;
+
+	struct qedr_quota quota[QEDR_RES_COUNT];
+	struct mutex held_lock; /* see above */
+	struct list_head held_objects;
+	struct list_head held_memory;
+	bool lost_qp;
+
+	atomic_t serial;
+	struct qedr_cnq *cnqs;
+	struct xarray qp_handles;
+	struct xarray qp_numbers;
+	struct rw_semaphore qp_id_sem;
+	struct xarray srqs;
+	u16 first_srq_id;
+
+	struct qedr_gsi *gsi;
+	struct qedr_cm *cm;
+	struct qedr_stats *stats;
+	struct qedr_counters counters;
+	struct qedr_registration *registration;
+};
+
+struct qedr_ucontext {
+	struct ib_ucontext ibucontext;
+	struct qedr_window window;
+	struct rdma_user_mmap_entry *window_entry;
+	u32 flags;
+};
+
+/*
+ * Several objects have a "pinned" flag. It says that firmware still has a QP,
+ * SRQ or MR that refers to the object, so the object's id must not be reused.
+ */
+
+struct qedr_pd {
+	struct ib_pd ibpd;
+	u16 id;
+	bool pinned;
+};
+
+struct qedr_xrcd {
+	struct ib_xrcd ibxrcd;
+	u16 id;
+	bool pinned;
+};
+
+struct qedr_ah {
+	struct ib_ah ibah;
+	struct rdma_ah_attr attr;
+};
+
+struct qedr_mr {
+	struct ib_mr ibmr;
+	struct qedr_mem mem;
+	u32 id;
+	u32 pages;
+	u32 max_pages;
+	u8 page_shift;
+};
+
+/* The kinds of queue that a kernel CQ's entries can name */
+enum qedr_member_kind {
+	QEDR_MEMBER_SEND,
+	QEDR_MEMBER_RECV,
+	QEDR_MEMBER_XRC_SRQ,
+	QEDR_MEMBER_KINDS
+};
+
+/* A queue's place in its CQ. A CQE whose key has no member is stale. */
+struct qedr_cq_member {
+	u64 key;
+	struct rb_node node;
+};
+
+/**
+ * struct qedr_soft_source - completions that software makes
+ * @link: in the CQ's list from the first qedr_cq_kick()
+ * @ready: tells whether @poll would return any
+ * @poll: returns up to @budget completions; may unlink the source
+ *
+ * Both are called under the CQ's lock.
+ */
+struct qedr_soft_source {
+	struct list_head link;
+	bool (*ready)(struct qedr_soft_source *source);
+	int (*poll)(struct qedr_soft_source *source, struct ib_wc *wc,
+		    int budget);
+};
+
+struct qedr_cq {
+	struct ib_cq ibcq;
+	u64 handle;
+	u16 id;
+	u8 vector;
+	bool pinned;
+	struct work_struct notify_work;
+
+	/* Protects all below, and the consumer side of each member. */
+	spinlock_t lock ____cacheline_aligned_in_smp;
+	u8 phase;
+	u32 consumed;
+	u32 db_flags;
+	struct list_head soft_sources;
+	struct qedr_cq_member *recent[QEDR_MEMBER_KINDS];
+	struct rb_root members[QEDR_MEMBER_KINDS];
+	struct qedr_doorbell db;
+	struct qedr_ring ring;
+};
+
+/* Firmware completes SRQ requests in any order, so each gets a tagged slot. */
+struct qedr_srq_slot {
+	u64 wr_id;
+	u32 generation;		/* odd while posted */
+	u32 next_free;
+};
+
+struct qedr_srq {
+	struct ib_srq ibsrq;
+	struct qedr_cq_member member;
+	struct qedr_mem producers;
+	u32 depth;
+	u32 max_sge;
+	u32 limit;
+	u16 id;
+	bool pinned;
+
+	/* Protects all below. */
+	spinlock_t lock;
+	u32 elements_posted;
+	u32 requests_posted;
+	u32 first_free;		/* @depth when full */
+	struct qedr_srq_slot *slots;
+	struct qedr_ring ring;
+};
+
+enum qedr_wq_mode {
+	QEDR_WQ_LIVE,		/* posts go to firmware */
+	QEDR_WQ_EARLY,		/* posts wait until firmware knows the queue */
+	QEDR_WQ_FLUSHING,	/* posts are flushed in software */
+	QEDR_WQ_CLOSED,		/* posts are refused */
+};
+
+/**
+ * struct qedr_wq - a send or receive queue
+ * @lock: protects the producer side, which is all above @done
+ * @mode: what happens to a post
+ * @prev_size: elements in the last send request
+ * @posted: requests accepted
+ * @rung: requests that firmware was told of
+ * @depth: the most requests that may be outstanding
+ * @mask: turns a count into an index of the slots
+ * @caps: what one request may contain
+ * @sends: what each outstanding send will report
+ * @recvs: each outstanding receive's wr_id
+ * @spill: where a request that could cross a page is built
+ * @db: the doorbell
+ * @ring: the descriptors
+ * @done: requests completed; written under the CQ's lock, like all below
+ * @abandoned: firmware is no longer expected to complete what was rung
+ * @muted: the QP is being reset or destroyed, and reports nothing
+ * @member: how the CQ finds this queue
+ * @flush: makes software flush completions
+ * @qp: the owner
+ * @cq: where completions go
+ *
+ * The three counts run freely. A user queue has only @depth, @caps, @db and
+ * @ring, since user space posts and polls by itself.
+ */
+struct qedr_wq {
+	spinlock_t lock; /* see above */
+	u8 mode;
+	u8 prev_size;
+	u32 posted;
+	u32 rung;
+	u32 depth;
+	u32 mask;
+	struct qedr_wqe_caps caps;
+	union {
+		struct qedr_send_slot *sends;
+		u64 *recvs;
+	};
+	union qedr_wqe *spill;
+	struct qedr_doorbell db;
+	struct qedr_ring ring;
+
+	u32 done;
+	bool abandoned;
+	bool muted;
+	struct qedr_cq_member member;
+	struct qedr_soft_source flush;
+	struct qedr_qp *qp;
+	struct qedr_cq *cq;
+} ____cacheline_aligned_in_smp;
+
+/* Bits of qedr_qp.flags */
+enum qedr_qp_flag {
+	QEDR_QP_FAILED,		/* firmware reported an error */
+	QEDR_QP_LAST_WQE,	/* that event has been delivered */
+};
+
+/**
+ * struct qedr_qp - a queue pair
+ * @ibqp: the RDMA core's view
+ * @sq: the send queue
+ * @rq: the receive queue; with an SRQ, only its place in the CQ
+ * @rq_flags_db: iWARP's second receive doorbell
+ * @ucontext: the owner, or NULL for a kernel QP and for an XRC target
+ * @xrcd: an XRC target's domain
+ * @user_handle: what user space wants back in its CQEs
+ * @handle: names the QP in events, and in a kernel QP's CQEs
+ * @id: firmware's id; on RoCE the responder's, and the requester's is next
+ * @signal_all: every send completes
+ * @mutex: protects @hw to @path
+ * @hw: qed's QP; NULL after a reset that failed halfway
+ * @hw_errored: qed has been told to move @hw to the error state
+ * @offloaded: firmware has been given a half of this RoCE QP
+ * @state: may be read without @mutex
+ * @attr: the attributes that were set
+ * @path: where the address vector led when it was set
+ * @peer: the other end's address, for messages
+ * @peer_port: its QP number on RoCE, its TCP port on iWARP
+ * @flags: see enum qedr_qp_flag
+ * @fail_work: moves the QP to the error state
+ * @grace_work: ends the wait for firmware's flush
+ * @ep: the iWARP connection
+ * @refs: one for the QP itself, and iw_cm's
+ * @released: completed when @refs reaches zero
+ */
+struct qedr_qp {
+	struct ib_qp ibqp;
+	struct qedr_wq sq;
+	struct qedr_wq rq;
+	struct qedr_doorbell rq_flags_db;
+	struct qedr_ucontext *ucontext;
+	struct qedr_xrcd *xrcd;
+	u64 user_handle;
+	u64 handle;
+	u16 id;
+	bool signal_all;
+
+	struct mutex mutex; /* see above */
+	struct qed_rdma_qp *hw;
+	bool hw_errored;
+	bool offloaded;
+	enum ib_qp_state state;
+	struct qedr_qp_attr attr;
+	struct qedr_path path;
+
+	union ib_gid peer;
+	u32 peer_port;
+	unsigned long flags;
+	struct work_struct fail_work;
+	struct delayed_work grace_work;
+
+	struct qedr_ep *ep;
+	refcount_t refs;
+	struct completion released;
+};
+
+#define to_qedr_dev(p)		container_of(p, struct qedr_dev, ibdev)
+#define to_qedr_ucontext(p)	container_of(p, struct qedr_ucontext, ibucontext)
+#define to_qedr_pd(p)		container_of(p, struct qedr_pd, ibpd)
+#define to_qedr_xrcd(p)		container_of(p, struct qedr_xrcd, ibxrcd)
+#define to_qedr_ah(p)		container_of(p, struct qedr_ah, ibah)
+#define to_qedr_mr(p)		container_of(p, struct qedr_mr, ibmr)
+#define to_qedr_cq(p)		container_of(p, struct qedr_cq, ibcq)
+#define to_qedr_srq(p)		container_of(p, struct qedr_srq, ibsrq)
+#define to_qedr_qp(p)		container_of(p, struct qedr_qp, ibqp)
+
+static inline struct qedr_ucontext *qedr_udata_context(struct ib_udata *udata)
+{
+	return rdma_udata_to_drv_context(udata, struct qedr_ucontext,
+					 ibucontext);
+}
+
+static inline bool qedr_qp_has_sq(const struct qedr_qp *qp)
+{
+	return qp->ibqp.qp_type != IB_QPT_XRC_TGT;
+}
+
+static inline bool qedr_qp_has_rq(const struct qedr_qp *qp)
+{
+	return qp->ibqp.qp_type == IB_QPT_RC && !qp->ibqp.srq;
+}
+
+/* The driver posts to and polls this QP's rings. */
+static inline bool qedr_qp_is_kernel(const struct qedr_qp *qp)
+{
+	return !qp->ucontext && qedr_qp_has_sq(qp);
+}
+
+static inline void qedr_qp_put(struct qedr_qp *qp)
+{
+	if (refcount_dec_and_test(&qp->refs))
+		complete(&qp->released);
+}
+
+#endif

@@ -1,0 +1,244 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* Work requests to descriptors. Pure; the common cases are inline. */
+#ifndef QEDR_WQE_H
+#define QEDR_WQE_H
+
+#include <linux/bitfield.h>
+#include <rdma/ib_verbs.h>
+
+#include "hw.h"
+
+/* Only these opcodes have a bit in qedr_wqe_caps.opcodes. */
+#define QEDR_WQE_OPCODES	(IB_WR_REG_MR + 1)
+
+/* What one queue's requests may contain */
+struct qedr_wqe_caps {
+	u64 opcodes;
+	u16 always;		/* control bits of every request */
+	u16 max_bytes;		/* of ring space */
+	u16 max_inline;
+	u16 max_sge;
+};
+
+/* What a send request reports when it completes */
+struct qedr_send_slot {
+	u64 wr_id;
+	u32 length;
+	u16 ctrl;
+	u16 opcode;
+};
+
+struct qedr_wqe_op {
+	u16 ctrl;
+	u16 wc_opcode;
+};
+
+extern const struct qedr_wqe_op qedr_wqe_ops[QEDR_WQE_OPCODES];
+extern const u16 qedr_wqe_flags[IB_SEND_INLINE];
+
+void qedr_wqe_sq_caps(struct qedr_wqe_caps *caps, u32 max_sge, u32 max_inline,
+		      bool signal_all, bool iwarp, bool atomics);
+
+/*
+ * The builders below fill in all of a request but the head's control word.
+ * They return its size in elements, or -EINVAL, and set the slot's length.
+ */
+
+int qedr_wqe_build_inline(union qedr_wqe *wqe, const struct ib_send_wr *wr,
+			  const struct qedr_wqe_caps *caps,
+			  struct qedr_send_slot *slot);
+int qedr_wqe_build_atomic(union qedr_wqe *wqe, const struct ib_send_wr *wr,
+			  struct qedr_send_slot *slot);
+
+static inline void qedr_wqe_put_sge(union qedr_wqe *to,
+				    const struct ib_sge *sge)
+{
+	to->sge.length = cpu_to_le32(sge->length);
+	to->sge.addr = cpu_to_le64(sge->addr);
+	to->sge.key = cpu_to_le32(sge->lkey);
+}
+
+static inline void qedr_wqe_put_remote(union qedr_wqe *to, u64 addr, u32 key)
+{
+	to->remote.addr = cpu_to_le64(addr);
+	to->remote.key = cpu_to_le32(key);
+	to->remote.reserved = 0;
+}
+
+/* Finishes a send, write or read whose first two elements are begun. */
+static __always_inline int
+qedr_wqe_build_data(union qedr_wqe *wqe, const struct ib_send_wr *wr,
+		    const struct qedr_wqe_caps *caps,
+		    struct qedr_send_slot *slot, bool may_inline)
+{
+	union qedr_wqe *to = wqe + QEDR_WQE_DATA_START;
+	const struct ib_sge *sge = wr->sg_list;
+	unsigned int count = wr->num_sge;
+	u64 length = 0;
+
+	if (unlikely(count > caps->max_sge))
+		return -EINVAL;
+	if (may_inline && unlikely(wr->send_flags & IB_SEND_INLINE))
+		return qedr_wqe_build_inline(wqe, wr, caps, slot);
+
+	for (unsigned int left = count; left; left--) {
+		length += sge->length;
+		qedr_wqe_put_sge(to++, sge++);
+	}
+	if (unlikely(length > QEDR_MAX_MESSAGE))
+		return -EINVAL;
+
+	wqe->head.length = cpu_to_le32(length);
+	slot->length = length;
+	return QEDR_WQE_DATA_START + count;
+}
+
+static inline u32 qedr_wqe_access(int access)
+{
+	return QEDR_REG_LOCAL_READ |
+	       (access & IB_ACCESS_LOCAL_WRITE ? QEDR_REG_LOCAL_WRITE : 0) |
+	       (access & IB_ACCESS_REMOTE_READ ? QEDR_REG_REMOTE_READ : 0) |
+	       (access & IB_ACCESS_REMOTE_WRITE ? QEDR_REG_REMOTE_WRITE : 0) |
+	       (access & IB_ACCESS_REMOTE_ATOMIC ? QEDR_REG_REMOTE_ATOMIC : 0);
+}
+
+static inline int qedr_wqe_build_reg(union qedr_wqe *wqe,
+				     const struct ib_reg_wr *wr, u64 pbl,
+				     struct qedr_send_slot *slot)
+{
+	const struct ib_mr *mr = wr->mr;
+	u32 order;
+
+	if (unlikely(mr->page_size < QEDR_HW_PAGE_SIZE ||
+		     mr->length >> QEDR_REG_LENGTH_BITS))
+		return -EINVAL;
+	order = __ffs(mr->page_size) - QEDR_HW_PAGE_SHIFT;
+
+	wqe[0].head.iova = cpu_to_le64(mr->iova);
+	wqe[0].head.key = cpu_to_le32(wr->key);
+	wqe[1].region.ctrl =
+		cpu_to_le32(FIELD_PREP(QEDR_REG_PAGE_ORDER, order) |
+			    FIELD_PREP(QEDR_REG_LENGTH_HIGH, mr->length >> 32) |
+			    qedr_wqe_access(wr->access));
+	wqe[1].region.length_low = cpu_to_le32(lower_32_bits(mr->length));
+	wqe[1].region.pbl = cpu_to_le64(pbl);
+	slot->length = 0;
+	return 2;
+}
+
+/* The head's first word; firmware wants immediate data as a number. */
+static inline u32 qedr_wqe_imm_or_key(const struct ib_send_wr *wr)
+{
+	if (wr->opcode == IB_WR_SEND_WITH_INV)
+		return wr->ex.invalidate_rkey;
+	return be32_to_cpu(wr->ex.imm_data);
+}
+
+static __always_inline int qedr_wqe_build(union qedr_wqe *wqe,
+					  const struct ib_send_wr *wr, u64 pbl,
+					  const struct qedr_wqe_caps *caps,
+					  struct qedr_send_slot *slot)
+{
+	enum ib_wr_opcode opcode = wr->opcode;
+
+	/* Kernel verbs have no field that could name a remote XRC SRQ. */
+	wqe->head.xrc_srq = 0;
+	wqe->head.iova = 0;
+
+	if (likely(opcode == IB_WR_SEND))
+		goto send;
+
+	switch (opcode) {
+	case IB_WR_RDMA_WRITE_WITH_IMM:
+		wqe->head.imm_or_key = cpu_to_le32(qedr_wqe_imm_or_key(wr));
+		fallthrough;
+	case IB_WR_RDMA_WRITE:
+		qedr_wqe_put_remote(wqe + 1, rdma_wr(wr)->remote_addr,
+				    rdma_wr(wr)->rkey);
+		return qedr_wqe_build_data(wqe, wr, caps, slot, true);
+	case IB_WR_RDMA_READ:
+	case IB_WR_RDMA_READ_WITH_INV:
+		qedr_wqe_put_remote(wqe + 1, rdma_wr(wr)->remote_addr,
+				    rdma_wr(wr)->rkey);
+		return qedr_wqe_build_data(wqe, wr, caps, slot, false);
+	case IB_WR_REG_MR:
+		return qedr_wqe_build_reg(wqe, reg_wr(wr), pbl, slot);
+	case IB_WR_LOCAL_INV:
+		wqe->head.key = cpu_to_le32(wr->ex.invalidate_rkey);
+		slot->length = 0;
+		return 1;
+	case IB_WR_ATOMIC_CMP_AND_SWP:
+	case IB_WR_ATOMIC_FETCH_AND_ADD:
+		return qedr_wqe_build_atomic(wqe, wr, slot);
+	default:
+		wqe->head.imm_or_key = cpu_to_le32(qedr_wqe_imm_or_key(wr));
+	}
+send:
+	qedr_wqe_put_remote(wqe + 1, 0, 0);
+	return qedr_wqe_build_data(wqe, wr, caps, slot, true);
+}
+
+/**
+ * qedr_wqe_encode_send() - turn a send request into descriptors
+ * @wqe: room for @caps->max_bytes
+ * @wr: the request
+ * @pbl: the bus address of the MR's page list, for a registration
+ * @caps: the queue's limits
+ * @prev_size: elements in the request before this one
+ * @slot: receives what the completion will report
+ *
+ * Return: the number of elements, or -EINVAL.
+ */
+static __always_inline int
+qedr_wqe_encode_send(union qedr_wqe *wqe, const struct ib_send_wr *wr, u64 pbl,
+		     const struct qedr_wqe_caps *caps, u8 prev_size,
+		     struct qedr_send_slot *slot)
+{
+	unsigned int opcode = wr->opcode;
+	int size;
+
+	if (unlikely(opcode >= QEDR_WQE_OPCODES ||
+		     !(caps->opcodes & BIT_ULL(opcode))))
+		return -EINVAL;
+
+	slot->wr_id = wr->wr_id;
+	slot->opcode = qedr_wqe_ops[opcode].wc_opcode;
+	slot->ctrl = qedr_wqe_ops[opcode].ctrl | caps->always |
+		     qedr_wqe_flags[wr->send_flags & (IB_SEND_INLINE - 1)];
+
+	size = qedr_wqe_build(wqe, wr, pbl, caps, slot);
+	if (unlikely(size < 0))
+		return size;
+
+	wqe->head.ctrl = cpu_to_le32(slot->ctrl |
+				     FIELD_PREP(QEDR_WQE_SIZE, size) |
+				     FIELD_PREP(QEDR_WQE_PREV_SIZE, prev_size));
+	return size;
+}
+
+/* @count is the request's number of elements in its first, and else 0. */
+static inline void qedr_wqe_encode_recv(struct qedr_recv_sge *to,
+					const struct ib_sge *sge, u32 count)
+{
+	to->addr = cpu_to_le64(sge->addr);
+	to->length = cpu_to_le32(sge->length);
+	to->key = cpu_to_le32((sge->lkey & QEDR_RQE_KEY) |
+			      FIELD_PREP(QEDR_RQE_SGE_COUNT, count));
+}
+
+static inline void qedr_wqe_encode_srq_head(struct qedr_srq_head *to, u64 tag,
+					    u8 count)
+{
+	to->tag = cpu_to_le64(tag);
+	to->sge_count = cpu_to_le64(count);
+}
+
+static inline void qedr_wqe_encode_srq_sge(struct qedr_recv_sge *to,
+					   const struct ib_sge *sge)
+{
+	to->addr = cpu_to_le64(sge->addr);
+	to->length = cpu_to_le32(sge->length);
+	to->key = cpu_to_le32(sge->lkey);
+}
+
+#endif
