@@ -6,6 +6,22 @@
 #include <linux/atomic.h>
 #include <rdma/ib_verbs.h>
 
+/* How iWARP connections, and attempts at them, have ended */
+enum qedr_conn_outcome {
+	QEDR_CONN_CONNECTED,
+	QEDR_CONN_CONNECT_REFUSED,
+	QEDR_CONN_CONNECT_TIMEOUT,
+	QEDR_CONN_CONNECT_ERROR,
+	QEDR_CONN_ACCEPTED,
+	QEDR_CONN_ACCEPT_ERROR,
+	QEDR_CONN_REJECTED,		/* by the consumer */
+	QEDR_CONN_REQUEST_REFUSED,	/* by the driver */
+	QEDR_CONN_CLOSED,
+	QEDR_CONN_RESET,
+	QEDR_CONN_ABANDONED,		/* firmware never reported */
+	QEDR_CONN_OUTCOMES
+};
+
 struct qedr_counters {
 	atomic64_t commands;
 	atomic64_t command_failures;
@@ -26,6 +42,8 @@ struct qedr_counters {
 	atomic64_t send_errors[IB_WC_GENERAL_ERR + 1];
 	atomic64_t recv_errors[IB_WC_GENERAL_ERR + 1];
 	atomic64_t software_flushes;
+
+	atomic64_t connections[QEDR_CONN_OUTCOMES];
 };
 
 #endif

@@ -12,55 +12,53 @@
 #include "gsi_hdr.h"
 #include "qedr.h"
 
-TRACE_EVENT(/* A packet was handed to firmware. */
-	qedr_qp1_send,
-	TP_PROTO(const struct qedr_dev *dev, const struct qedr_gsi_datagram *dgram),
-	TP_ARGS(dev, dgram),
-	TP_STRUCT__entry(__string(name, dev_name(&dev->ibdev.dev))
-			 __array(u8, dgid, 16)
-			 __array(u8, dmac, ETH_ALEN)
-			 __field(u32, qpn)
-			 __field(u32, flow_label)
-			 __field(int, vlan)
-			 __field(u16, length)
-			 __field(u8, sl)
-			 __field(u8, tclass)
-			 __field(u8, hop_limit)),
-	TP_fast_assign(__assign_str(name);
-		       memcpy(__entry->dgid, &dgram->route->dgid, 16);
-		       memcpy(__entry->dmac, dgram->dmac, ETH_ALEN);
-		       __entry->qpn = dgram->dest_qpn;
-		       __entry->flow_label = dgram->route->flow_label;
-		       __entry->vlan = dgram->vlan_id < VLAN_N_VID ? dgram->vlan_id : -1;
-		       __entry->length = dgram->length;
-		       __entry->sl = dgram->sl;
-		       __entry->tclass = dgram->route->traffic_class;
-		       __entry->hop_limit = dgram->route->hop_limit;),
-	TP_printk("%s to=%pI6c mac=%pM qpn=%u vlan=%d sl=%u tclass=%u flow=%#x hops=%u bytes=%u",
-		  __get_str(name), __entry->dgid, __entry->dmac, __entry->qpn,
-		  __entry->vlan, __entry->sl, __entry->tclass, __entry->flow_label,
-		  __entry->hop_limit, __entry->length)
+TRACE_EVENT(qedr_qp1_send,
+	    TP_PROTO(const struct qedr_dev *dev, const struct qedr_gsi_datagram *dgram),
+	    TP_ARGS(dev, dgram),
+	    TP_STRUCT__entry(__string(name, dev_name(&dev->ibdev.dev))
+			     __array(u8, dgid, 16)
+			     __array(u8, dmac, ETH_ALEN)
+			     __field(u32, qpn)
+			     __field(u32, flow_label)
+			     __field(int, vlan)
+			     __field(u16, length)
+			     __field(u8, sl)
+			     __field(u8, tclass)
+			     __field(u8, hop_limit)),
+	    TP_fast_assign(__assign_str(name);
+			   memcpy(__entry->dgid, &dgram->route->dgid, 16);
+			   memcpy(__entry->dmac, dgram->dmac, ETH_ALEN);
+			   __entry->qpn = dgram->dest_qpn;
+			   __entry->flow_label = dgram->route->flow_label;
+			   __entry->vlan = dgram->vlan_id < VLAN_N_VID ? dgram->vlan_id : -1;
+			   __entry->length = dgram->length;
+			   __entry->sl = dgram->sl;
+			   __entry->tclass = dgram->route->traffic_class;
+			   __entry->hop_limit = dgram->route->hop_limit;),
+	    TP_printk("dev=%s to=%pI6c mac=%pM qpn=%u vlan=%d sl=%u tclass=%u flow=%#x hops=%u length=%u",
+		      __get_str(name), __entry->dgid, __entry->dmac, __entry->qpn,
+		      __entry->vlan, __entry->sl, __entry->tclass, __entry->flow_label,
+		      __entry->hop_limit, __entry->length)
 );
 
-TRACE_EVENT(/* A packet was received without error. */
-	qedr_qp1_recv,
-	TP_PROTO(const struct qedr_dev *dev, const struct ib_wc *wc),
-	TP_ARGS(dev, wc),
-	TP_STRUCT__entry(__string(name, dev_name(&dev->ibdev.dev))
-			 __array(u8, smac, ETH_ALEN)
-			 __field(u32, qpn)
-			 __field(int, vlan)
-			 __field(u32, length)
-			 __field(u8, sl)),
-	TP_fast_assign(__assign_str(name);
-		       memcpy(__entry->smac, wc->smac, ETH_ALEN);
-		       __entry->qpn = wc->src_qp;
-		       __entry->vlan = wc->wc_flags & IB_WC_WITH_VLAN ? wc->vlan_id : -1;
-		       __entry->length = wc->byte_len - IB_GRH_BYTES;
-		       __entry->sl = wc->sl;),
-	TP_printk("%s mac=%pM qpn=%u vlan=%d sl=%u bytes=%u",
-		  __get_str(name), __entry->smac, __entry->qpn, __entry->vlan,
-		  __entry->sl, __entry->length)
+TRACE_EVENT(qedr_qp1_recv,
+	    TP_PROTO(const struct qedr_dev *dev, const struct ib_wc *wc),
+	    TP_ARGS(dev, wc),
+	    TP_STRUCT__entry(__string(name, dev_name(&dev->ibdev.dev))
+			     __array(u8, smac, ETH_ALEN)
+			     __field(u32, qpn)
+			     __field(int, vlan)
+			     __field(u32, length)
+			     __field(u8, sl)),
+	    TP_fast_assign(__assign_str(name);
+			   memcpy(__entry->smac, wc->smac, ETH_ALEN);
+			   __entry->qpn = wc->src_qp;
+			   __entry->vlan = wc->wc_flags & IB_WC_WITH_VLAN ? wc->vlan_id : -1;
+			   __entry->length = wc->byte_len - IB_GRH_BYTES;
+			   __entry->sl = wc->sl;),
+	    TP_printk("dev=%s mac=%pM qpn=%u vlan=%d sl=%u length=%u",
+		      __get_str(name), __entry->smac, __entry->qpn, __entry->vlan,
+		      __entry->sl, __entry->length)
 );
 
 #endif

@@ -116,6 +116,7 @@ static const struct qedr_stat qedr_stat_table[] = {
 	QEDR_SEND("kernel_send_remote_access_errors", REM_ACCESS_ERR),
 	QEDR_SEND("kernel_send_remote_invalid_request", REM_INV_REQ_ERR),
 	QEDR_SEND("kernel_send_remote_operation_errors", REM_OP_ERR),
+	QEDR_SEND("kernel_send_xrc_violations", REM_INV_RD_REQ_ERR),
 	QEDR_SEND("kernel_send_bad_response", BAD_RESP_ERR),
 	QEDR_SEND("kernel_send_local_length_errors", LOC_LEN_ERR),
 	QEDR_SEND("kernel_send_local_protection_errors", LOC_PROT_ERR),
