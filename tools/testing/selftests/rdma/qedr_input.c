@@ -11,10 +11,11 @@
 static void spoil_ring(enum kind kind, size_t address_at, size_t length_at)
 {
 	/* Its count of 4 KiB pages, cut to 16 bits, looks small. */
-	const uint64_t page = getpagesize(), huge = 256 * MIB + 4 * MIB;
+	const uint64_t page = getpagesize(), huge = 260 * MIB;
 	struct raw_command good, c;
 	uint64_t address, length;
 	struct raw raw;
+	int error;
 
 	raw_open(&raw, QEDR_ALLOC_UCTX_DB_REC);
 	good = raw_prepare(&raw, kind, DEPTH);
@@ -46,11 +47,10 @@ static void spoil_ring(enum kind kind, size_t address_at, size_t length_at)
 	step("a ring at address 0");
 	c = good;
 	memset(c.request.bytes + address_at, 0, sizeof(address));
-	length = raw_send(&c);
-	CHECK(length == EINVAL || length == EFAULT);
+	error = raw_send(&c);
+	CHECK(error == EINVAL || error == EFAULT);
 
 	step("a ring with its last page missing");
-	memcpy(&length, good.request.bytes + length_at, sizeof(length));
 	CHECK_OK(mprotect((char *)(uintptr_t)address + length - page, page, PROT_NONE));
 	raw_expect_refusal(&good, EFAULT);
 

@@ -108,7 +108,8 @@ int new_log_lines(void);
 void prepare_fail_nth(void);
 
 struct usage {
-	long long qps, cqs, mrs, held_back;
+	long long objects[6];	/* of each kind that the driver counts */
+	long long held_back;
 };
 
 struct usage device_usage(void);

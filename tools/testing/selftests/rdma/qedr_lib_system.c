@@ -95,31 +95,46 @@ long long hw_counter(const char *name)
 	return read_file(path, text, sizeof(text)) ? atoll(text) : -1;
 }
 
+static const char * const object_counters[] = {
+	"active_qps", "active_cqs", "active_srqs", "active_mrs", "active_pds",
+	"active_doorbell_windows",
+};
+
 struct usage device_usage(void)
 {
-	return (struct usage) {
-		.qps = hw_counter("qp_used"),
-		.cqs = hw_counter("cq_used"),
-		.mrs = hw_counter("mr_used"),
-		.held_back = hw_counter("held_back_bytes"),
-	};
+	struct usage usage = { .held_back = hw_counter("held_back_bytes") };
+
+	for (int i = 0; i < ARRAY_SIZE(usage.objects); i++)
+		usage.objects[i] = hw_counter(object_counters[i]);
+	return usage;
+}
+
+static bool usage_within(const struct usage *before, bool explain)
+{
+	struct usage now = device_usage();
+	bool within = now.held_back <= before->held_back;
+
+	if (!within && explain)
+		note("%lld more bytes are held back", now.held_back - before->held_back);
+	for (int i = 0; i < ARRAY_SIZE(now.objects); i++) {
+		if (now.objects[i] <= before->objects[i])
+			continue;
+		within = false;
+		if (explain)
+			note("%s rose from %lld to %lld", object_counters[i], before->objects[i],
+			     now.objects[i]);
+	}
+	return within;
 }
 
 bool usage_returns_to(const struct usage *before)
 {
 	long long start = now_ms();
-	struct usage now;
 
-	do {
-		now = device_usage();
-		if (now.qps <= before->qps && now.cqs <= before->cqs && now.mrs <= before->mrs &&
-		    now.held_back <= before->held_back)
-			return true;
-	} while (keep_waiting(start));
-	note("leaked %lld QPs, %lld CQs, %lld MRs; %lld more bytes held back",
-	     now.qps - before->qps, now.cqs - before->cqs, now.mrs - before->mrs,
-	     now.held_back - before->held_back);
-	return false;
+	while (!usage_within(before, false))
+		if (!keep_waiting(start))
+			return usage_within(before, true);
+	return true;
 }
 
 const char *inject(const char *format, ...)

@@ -347,11 +347,11 @@ TEST(modify_srq, EXCLUSIVE)
 	CHECK(nth > 1);
 }
 
-/* Either all is given back, or what firmware may still use stays pinned and is counted. */
+/* A single failure is overcome, by the driver or by calling again. */
 static void sweep_destroy(struct subject subject)
 {
 	struct end base = bare_end();
-	unsigned int nth = 0, held = 0;
+	unsigned int nth = 0;
 	bool reached;
 
 	prepare_sweep();
@@ -368,30 +368,30 @@ static void sweep_destroy(struct subject subject)
 		reached = disarm();
 		if (error)
 			CHECK_OK(subject.destroy(object));
-		if (device_usage().held_back > before.held_back) {
+		/* qed forgets a QP that it has failed to destroy, so there is no second try. */
+		if (subject.destroy == destroy_qp && device_usage().held_back > before.held_back) {
 			CHECK(reached && pinned_kib() > pinned);
-			held++;
-		} else {
-			CHECK_EQ(pinned_kib(), pinned);
-			CHECK(usage_returns_to(&before));
+			note("failure %u held memory back", nth);
+			continue;
 		}
+		CHECK_EQ(pinned_kib(), pinned);
+		CHECK(usage_returns_to(&before));
 	} while (reached);
-	note("%u points of failure, memory held back after %u", nth - 1, held);
+	note("%u points of failure", nth - 1);
 	CHECK(nth > 1);
-	pass_traffic(base);
 }
 
-TEST(destroy_cq, EXCLUSIVE | KEEPS)
+TEST(destroy_cq, EXCLUSIVE)
 {
 	sweep_destroy((struct subject){ create_cq, destroy_cq });
 }
 
-TEST(destroy_mr, EXCLUSIVE | KEEPS)
+TEST(destroy_mr, EXCLUSIVE)
 {
 	sweep_destroy((struct subject){ create_mr, destroy_mr });
 }
 
-TEST(destroy_srq, EXCLUSIVE | KEEPS)
+TEST(destroy_srq, EXCLUSIVE)
 {
 	sweep_destroy((struct subject){ create_srq, destroy_srq });
 }
@@ -399,4 +399,86 @@ TEST(destroy_srq, EXCLUSIVE | KEEPS)
 TEST(destroy_qp, EXCLUSIVE | KEEPS)
 {
 	sweep_destroy((struct subject){ create_live_qp, destroy_qp });
+}
+
+static void fail_every_command(bool on)
+{
+	if (!write_file("/sys/kernel/debug/qedr/fail_command/times", "-1") ||
+	    !write_file("/sys/kernel/debug/qedr/fail_command/probability", on ? "100" : "0"))
+		skip("the driver has no fail_command in debugfs");
+}
+
+/* What firmware may still use stays pinned, and counted, until the driver is reloaded. */
+TEST(held_back_after_failed_destroy, EXCLUSIVE | KEEPS)
+{
+	static const struct subject subjects[] = {
+		{ create_mr, destroy_mr }, { create_cq, destroy_cq },
+		{ create_srq, destroy_srq }, { create_live_qp, destroy_qp },
+	};
+
+	prepare_sweep();
+	for (int i = 0; i < ARRAY_SIZE(subjects); i++) {
+		struct end end = bare_end();
+		long long held = device_usage().held_back;
+		long without = pinned_kib();
+		void *object = MUST(subjects[i].create(&end));
+		long with = pinned_kib();
+		int error;
+
+		step("object %d", i);
+		fail_every_command(true);
+		error = subjects[i].destroy(object);
+		fail_every_command(false);
+		CHECK_OK(error);
+		CHECK_EQ(pinned_kib(), with);
+		CHECK(device_usage().held_back - held >= (with - without) * KIB);
+	}
+	pass_traffic(bare_end());
+}
+
+TEST(firmware_refuses, EXCLUSIVE | INJECT | KEEPS)
+{
+	struct end end = bare_end();
+	long pinned = pinned_kib();
+	long long held = device_usage().held_back;
+	struct end other = end;
+
+	inject("ramrod register_mr fail");
+	CHECK(!create_mr(&other));
+	CHECK_EQ(pinned_kib(), pinned);
+	CHECK_EQ(device_usage().held_back, held);
+
+	MUST(create_mr(&other));
+	pinned = pinned_kib();
+	inject("ramrod deregister_mr fail count=1000");
+	CHECK_OK(destroy_mr(other.mr));
+	inject("ramrod clear");
+	CHECK_EQ(pinned_kib(), pinned);
+	CHECK(device_usage().held_back >= held + end.config.size);
+	pass_traffic(end);
+}
+
+/* qed waits about 5 s before it asks for a drain, and as long again after. */
+TEST(firmware_is_slow, INJECT)
+{
+	struct end end = bare_end();
+
+	inject("ramrod register_mr stall ms=%d", opt.full ? 7000 : 200);
+	MUST(create_mr(&end));
+	pass_traffic(end);
+}
+
+/* This leaves the device dead. */
+TEST(firmware_never_answers, EXCLUSIVE | INJECT | LONG | KEEPS)
+{
+	struct end end = bare_end();
+	long pinned = pinned_kib();
+
+	inject("ramrod register_mr mute");
+	CHECK_REFUSED(create_mr(&end), ETIMEDOUT);
+	CHECK_EQ(pinned_kib(), pinned + end.config.size / KIB);
+	CHECK(device_usage().held_back >= (long long)end.config.size);
+	expect_async(end.context, IBV_EVENT_DEVICE_FATAL, NULL);
+	CHECK_REFUSED(create_qp(&end), EIO);
+	CHECK_OK(ibv_destroy_cq(end.cq));
 }

@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Finds out what firmware does where nothing public says. The driver is meant
+ * to be right either way, so a case fails only if it cannot tell. Each prints
+ * "observed NAME=VALUE".
+ */
+#include <sys/wait.h>
+
+#include "qedr_lib_rc.h"
+
+/* How long something must stay away to count as absent. */
+#define PATIENCE_MS 2000
+
+static void observed(const char *name, const char *value)
+{
+	note("observed %s=%s", name, value);
+}
+
+static bool event_comes(struct ibv_context *context, enum ibv_event_type wanted)
+{
+	enum ibv_event_type type;
+	void *object;
+
+	while (next_async(context, PATIENCE_MS, &type, &object))
+		if (type == wanted)
+			return true;
+	return false;
+}
+
+static bool arming_fires(struct end *end)
+{
+	CHECK_OK(ibv_req_notify_cq(end->cq, 0));
+	if (!wait_readable(end->channel->fd, PATIENCE_MS))
+		return false;
+	expect_cq_event(end);
+	return true;
+}
+
+/* Which waiting completions raise an event when the CQ is armed after them? */
+TEST(cq_arm, ANY)
+{
+	struct pair p;
+
+	pair_open(&p, NULL);
+	post_recv(&p.b, 1, 0, 0);
+	post_send(&p.a, 2, 0, 0);
+	expect_wc(&p.a, 2, IBV_WC_SEND);
+	if (!arming_fires(&p.b))
+		observed("cq-arm", "none");
+	else
+		observed("cq-arm", arming_fires(&p.b) ? "unconsumed" : "unannounced");
+}
+
+TEST(post_in_error, ANY)
+{
+	struct pair p;
+
+	pair_open(&p, NULL);
+	post_recv(&p.a, 1, 0, 0);
+	CHECK_OK(qp_move(p.a.qp, IBV_QPS_ERR, NULL));
+	expect_status(&p.a, 1, IBV_WC_WR_FLUSH_ERR);
+	expect_no_wc(&p.a);
+	post_recv(&p.a, 2, 0, 0);
+	observed("post-in-error", arming_fires(&p.a) ? "flush" : "ignore");
+}
+
+/* Twice as many signalled requests as the CQ has entries fit only if they share entries. */
+TEST(cqe_aggregation, ANY)
+{
+	unsigned int count = 2 * getpagesize() / 32;
+	struct ibv_send_wr *wrs = MUST(calloc(count, sizeof(*wrs)));
+	struct pair p;
+
+	end_open(&p.a, opt.device, &(struct end_config){ .depth = count, .cqe = 1 });
+	end_open(&p.b, opt.peer, NULL);
+	connect_ends(&p.a, &p.b);
+	for (int i = 0; i < count; i++) {
+		wrs[i] = make_wr(IBV_WR_RDMA_WRITE, i, NULL, &p.b, 0);
+		wrs[i].next = i + 1 < count ? &wrs[i + 1] : NULL;
+	}
+	post_wr(&p.a, wrs);
+	if (event_comes(p.a.context, IBV_EVENT_CQ_ERR)) {
+		observed("cqe-aggregation", "off");
+		return;
+	}
+	for (int i = 0; i < count; i++)
+		expect_wc(&p.a, i, IBV_WC_RDMA_WRITE);
+	observed("cqe-aggregation", "on");
+}
+
+/* Is an unsignalled send that succeeded reported as flushed with those behind it? */
+TEST(flush_covers_unsignalled, ROCE)
+{
+	struct ibv_send_wr quiet = { .wr_id = 1, .opcode = IBV_WR_SEND };
+	struct pair p;
+
+	pair_open(&p, NULL);
+	post_recv(&p.b, 0, 0, 0);
+	post_wr(&p.a, &quiet);
+	post_send(&p.a, 2, 0, 0);
+	expect_wc(&p.b, 0, IBV_WC_RECV);
+	/* A round trip, so that the acknowledgement has arrived. */
+	exchange(&p.b, &p.a, 0);
+	CHECK_OK(qp_move(p.a.qp, IBV_QPS_ERR, NULL));
+	observed("flush-covers-unsignalled", next_wc(p.a.cq).wr_id == 1 ? "on" : "off");
+}
+
+TEST(srq_empty_event, ROCE)
+{
+	long long before = hw_counter("event_srq_empty"), start;
+	struct pair p;
+
+	if (before < 0)
+		skip("the driver does not count these events");
+	pair_open(&p, &(struct end_config){ .srq = true });
+	exchange(&p.a, &p.b, 0);
+	post_send(&p.a, 1, 0, 0);
+	for (start = now_ms(); now_ms() - start < PATIENCE_MS; usleep(20000))
+		if (hw_counter("event_srq_empty") > before)
+			break;
+	observed("srq-empty-event", hw_counter("event_srq_empty") > before ? "on" : "off");
+}
+
+TEST(comm_est_event, ROCE)
+{
+	struct pair p;
+
+	pair_create(&p, NULL);
+	qp_bring_to(p.a.qp, IBV_QPS_RTR, p.b.qp);
+	qp_bring_to(p.b.qp, IBV_QPS_RTS, p.a.qp);
+	exchange(&p.b, &p.a, 0);
+	observed("comm-est-event", event_comes(p.a.context, IBV_EVENT_COMM_EST) ? "on" : "off");
+}
+
+/* The lowest free number is handed out, so a QP's successor gets its number once it is free. */
+TEST(qp_id_release, ROCE)
+{
+	struct ibv_qp_init_attr attr;
+	struct end end;
+	int reused = 0;
+
+	end_open(&end, opt.device, NULL);
+	attr = end_qp_attr(&end);
+	for (int i = 0; i < 4; i++) {
+		uint32_t number = end.qp->qp_num;
+
+		qp_bring_to(end.qp, IBV_QPS_RTS, end.qp);
+		CHECK_OK(ibv_destroy_qp(end.qp));
+		end.qp = MUST(ibv_create_qp(end.pd, &attr));
+		reused += end.qp->qp_num == number;
+	}
+	observed("qp-id-release", reused > 2 ? "prompt" : "late");
+}
+
+TEST(iwarp_loopback, IWARP)
+{
+	pid_t child = fork();
+	struct pair p;
+	int status;
+
+	CHECK(child >= 0);
+	if (!child) {
+		opt.peer = opt.device;
+		pair_open(&p, NULL);
+		_exit(EXIT_SUCCESS);
+	}
+	CHECK_EQ(waitpid(child, &status, 0), child);
+	CHECK(WIFEXITED(status) && WEXITSTATUS(status) <= EXIT_FAILURE);
+	observed("iwarp-loopback", WEXITSTATUS(status) ? "off" : "on");
+}
