@@ -17,8 +17,12 @@ u64 qedr_new_handle(struct qedr_dev *dev, u32 index);
 
 void qedr_event_init(struct qedr_dev *dev);
 void qedr_event_from_firmware(void *context, u8 code, void *handle);
+void qedr_event_deliver(struct qedr_dev *dev, struct ib_event *event, u32 object,
+			void (*handler)(struct ib_event *, void *),
+			void *context);
 
 int qedr_event_add_qp(struct qedr_qp *qp);
+void qedr_event_publish_qp(struct qedr_qp *qp);
 void qedr_event_renew_qp(struct qedr_qp *qp);
 void qedr_event_remove_qp(struct qedr_qp *qp);
 int qedr_event_add_srq(struct qedr_srq *srq);

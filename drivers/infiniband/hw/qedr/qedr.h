@@ -14,6 +14,7 @@
  *
  *   cnq->cqs, dev->qp_handles or dev->srqs	held around a consumer's handler
  *   cq->lock					polling and arming
+ *   dev->qp_numbers				finding a QP by number
  *   wq->lock or srq->lock			posting
  *
  * qede holds RTNL while it removes a device for recovery, so nothing that
@@ -348,6 +349,7 @@ enum qedr_qp_flag {
  * @handle: names the QP in events, and in a kernel QP's CQEs
  * @id: firmware's id; on RoCE the responder's, and the requester's is next
  * @signal_all: every send completes
+ * @pinned: firmware has a QP with these rings that could not be destroyed
  * @mutex: protects @hw to @path
  * @hw: qed's QP; NULL after a reset that failed halfway
  * @hw_errored: qed has been told to move @hw to the error state
@@ -375,6 +377,7 @@ struct qedr_qp {
 	u64 handle;
 	u16 id;
 	bool signal_all;
+	bool pinned;
 
 	struct mutex mutex; /* see above */
 	struct qed_rdma_qp *hw;

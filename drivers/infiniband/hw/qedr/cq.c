@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include "cq.h"
+
+#define QEDR_CQES_PER_PAGE	(PAGE_SIZE / sizeof(struct qedr_cqe))
+
+#define to_qedr_member(p)	rb_entry(p, struct qedr_cq_member, node)
+
+static bool qedr_member_less(struct rb_node *a, const struct rb_node *b)
+{
+	return to_qedr_member(a)->key < to_qedr_member(b)->key;
+}
+
+struct qedr_cq_member *qedr_cq_search(struct qedr_cq *cq,
+				      enum qedr_member_kind kind, u64 key)
+{
+	struct rb_node *node = cq->members[kind].rb_node;
+
+	lockdep_assert_held(&cq->lock);
+	while (node) {
+		struct qedr_cq_member *member = to_qedr_member(node);
+
+		if (key == member->key) {
+			cq->recent[kind] = member;
+			return member;
+		}
+		node = key < member->key ? node->rb_left : node->rb_right;
+	}
+	return NULL;
+}
+
+/* @key is the QP's handle, or an XRC SRQ's id. */
+void qedr_cq_join(struct qedr_cq *cq, enum qedr_member_kind kind,
+		  struct qedr_cq_member *member, u64 key)
+{
+	guard(spinlock_irq)(&cq->lock);
+	member->key = key;
+	rb_add(&member->node, &cq->members[kind], qedr_member_less);
+}
+
+/**
+ * qedr_srq_complete() - free the slot that a CQE's tag names
+ * @srq: the kernel SRQ
+ * @tag: the slot's generation above its index
+ * @wr_id: receives the request's id
+ *
+ * Return: false if no such request is outstanding.
+ */
+bool qedr_srq_complete(struct qedr_srq *srq, u64 tag, u64 *wr_id)
+{
+	u32 index = lower_32_bits(tag), generation = upper_32_bits(tag);
+	struct qedr_srq_slot *slot;
+
+	lockdep_assert_irqs_disabled();
+	if (unlikely(index >= srq->depth || !(generation & 1)))
+		return false;
+
+	guard(spinlock)(&srq->lock);
+	slot = &srq->slots[index];
+	if (unlikely(slot->generation != generation))
+		return false;
+
+	*wr_id = slot->wr_id;
+	slot->generation++;
+	slot->next_free = srq->first_free;
+	srq->first_free = index;
+	return true;
+}
+
+/* The entry @ahead places after the next one, and the phase it is valid in */
+static struct qedr_cqe *qedr_cq_peek(const struct qedr_cq *cq, u32 ahead,
+				     u8 *phase)
+{
+	const struct qedr_ring *ring = &cq->ring;
+	const struct qedr_cqe *page_start = ring->mem.pages[ring->page].cpu;
+	u32 index = (const struct qedr_cqe *)ring->next - page_start + ahead;
+	u32 page = ring->page + index / QEDR_CQES_PER_PAGE;
+	struct qedr_cqe *entries;
+
+	*phase = cq->phase;
+	if (page >= ring->mem.page_count) {
+		page -= ring->mem.page_count;
+		*phase ^= QEDR_CQE_PHASE;
+	}
+	entries = ring->mem.pages[page].cpu;
+	return &entries[index % QEDR_CQES_PER_PAGE];
+}
+
+static u32 qedr_cq_backlog(const struct qedr_cq *cq)
+{
+	u32 count = 0;
+	u8 phase;
+
+	for (; count < cq->ibcq.cqe; count++) {
+		const struct qedr_cqe *cqe = qedr_cq_peek(cq, count, &phase);
+
+		if ((READ_ONCE(cqe->flags) & QEDR_CQE_PHASE) != phase)
+			break;
+	}
+	/* The entries are read only after their phase bits. */
+	dma_rmb();
+	return count;
+}
+
+static bool qedr_cqe_names(const struct qedr_cqe *cqe,
+			   enum qedr_member_kind kind, u64 key)
+{
+	switch (FIELD_GET(QEDR_CQE_TYPE, cqe->flags)) {
+	case QEDR_CQE_SQ:
+		return kind == QEDR_MEMBER_SEND && le64_to_cpu(cqe->handle) == key;
+	case QEDR_CQE_XRC_SRQ:
+		return kind == QEDR_MEMBER_XRC_SRQ &&
+		       le16_to_cpu(cqe->xrc_srq) == key;
+	default:
+		return kind == QEDR_MEMBER_RECV && le64_to_cpu(cqe->handle) == key;
+	}
+}
+
+/*
+ * Takes a queue out of the CQ together with its entries, which would otherwise
+ * use up room that the CQ's owner counts on, and slots of the QP's @srq. The
+ * entries that stay move up towards the newest.
+ */
+void qedr_cq_leave(struct qedr_cq *cq, enum qedr_member_kind kind,
+		   struct qedr_cq_member *member, struct qedr_srq *srq)
+{
+	u32 dropped = 0;
+	u64 wr_id;
+	u8 phase;
+
+	guard(spinlock_irq)(&cq->lock);
+	rb_erase(&member->node, &cq->members[kind]);
+	cq->recent[kind] = NULL;
+
+	for (u32 i = qedr_cq_backlog(cq); i--;) {
+		struct qedr_cqe cqe = *qedr_cq_peek(cq, i, &phase);
+
+		if (qedr_cqe_names(&cqe, kind, member->key)) {
+			if (srq)
+				qedr_srq_complete(srq, le64_to_cpu(cqe.srq_tag),
+						  &wr_id);
+			dropped++;
+		} else if (dropped) {
+			struct qedr_cqe *to = qedr_cq_peek(cq, i + dropped, &phase);
+
+			FIELD_MODIFY(QEDR_CQE_PHASE, &cqe.flags, phase);
+			*to = cqe;
+		}
+	}
+
+	if (!dropped)
+		return;
+	while (dropped--)
+		qedr_cq_consume(cq);
+	qedr_cq_ring(cq);
+}
+
+bool qedr_cq_soft_ready(struct qedr_cq *cq)
+{
+	struct qedr_soft_source *source;
+
+	lockdep_assert_held(&cq->lock);
+	list_for_each_entry(source, &cq->soft_sources, link)
+		if (source->ready(source))
+			return true;
+	return false;
+}
+
+/* The handler runs from a worker, since a verb must never call it. */
+void qedr_cq_soft_notify(struct qedr_cq *cq)
+{
+	lockdep_assert_held(&cq->lock);
+	if (cq->db_flags & QEDR_DB_CQ_ARM)
+		queue_work(to_qedr_dev(cq->ibcq.device)->wq, &cq->notify_work);
+}
+
+/* Says that @source may have completions, now or later. */
+void qedr_cq_kick(struct qedr_cq *cq, struct qedr_soft_source *source)
+{
+	guard(spinlock_irqsave)(&cq->lock);
+	if (list_empty(&source->link))
+		list_add_tail(&source->link, &cq->soft_sources);
+	if (source->ready(source))
+		qedr_cq_soft_notify(cq);
+}
+
+void qedr_cq_forget(struct qedr_cq *cq, struct qedr_soft_source *source)
+{
+	guard(spinlock_irqsave)(&cq->lock);
+	list_del_init(&source->link);
+}

@@ -1,0 +1,344 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <rdma/qedr-abi.h>
+
+#include "cm.h"
+#include "cmd.h"
+#include "cnq.h"
+#include "device.h"
+#include "event.h"
+#include "gsi.h"
+#include "stats.h"
+#include "verbs.h"
+
+/* How long consumers may take over their goodbyes when the device is removed */
+#define QEDR_GOODBYE_TIME	(5 * HZ)
+
+static ssize_t hw_rev_show(struct device *device, struct device_attribute *attr,
+			   char *buf)
+{
+	const struct ib_device *ibdev = rdma_device_to_ibdev(device);
+
+	return sysfs_emit(buf, "0x%x\n", ibdev->attrs.hw_ver);
+}
+static DEVICE_ATTR_RO(hw_rev);
+
+static ssize_t hca_type_show(struct device *device,
+			     struct device_attribute *attr, char *buf)
+{
+	const struct ib_device *ibdev = rdma_device_to_ibdev(device);
+
+	return sysfs_emit(buf, "FastLinQ QL%x %s\n", ibdev->attrs.vendor_part_id,
+			  ibdev->node_type == RDMA_NODE_RNIC ? "iWARP" : "RoCE");
+}
+static DEVICE_ATTR_RO(hca_type);
+
+static struct attribute *qedr_attrs[] = {
+	&dev_attr_hca_type.attr,
+	&dev_attr_hw_rev.attr,
+	NULL
+};
+
+static const struct attribute_group qedr_group = { .attrs = qedr_attrs };
+
+static const struct ib_device_ops qedr_common_ops = {
+	.owner = THIS_MODULE,
+	.driver_id = RDMA_DRIVER_QEDR,
+	.uverbs_robust_udata = true,
+	.uverbs_abi_ver = QEDR_ABI_VERSION,
+	.device_group = &qedr_group,
+
+	.query_device = qedr_query_device,
+	.query_port = qedr_query_port,
+	.get_port_immutable = qedr_get_port_immutable,
+	.get_link_layer = qedr_get_link_layer,
+	.get_dev_fw_str = qedr_get_dev_fw_str,
+
+	INIT_RDMA_OBJ_SIZE(ib_ucontext, qedr_ucontext, ibucontext),
+	.alloc_ucontext = qedr_alloc_ucontext,
+	.dealloc_ucontext = qedr_dealloc_ucontext,
+	.disassociate_ucontext = qedr_disassociate_ucontext,
+	.mmap = qedr_mmap,
+	.mmap_free = qedr_mmap_free,
+
+	INIT_RDMA_OBJ_SIZE(ib_pd, qedr_pd, ibpd),
+	.alloc_pd = qedr_alloc_pd,
+	.dealloc_pd = qedr_dealloc_pd,
+
+	.get_dma_mr = qedr_get_dma_mr,
+	.reg_user_mr = qedr_reg_user_mr,
+	.alloc_mr = qedr_alloc_mr,
+	.map_mr_sg = qedr_map_mr_sg,
+	.dereg_mr = qedr_dereg_mr,
+
+	INIT_RDMA_OBJ_SIZE(ib_cq, qedr_cq, ibcq),
+	.create_cq = qedr_create_cq,
+	.create_user_cq = qedr_create_user_cq,
+	.poll_cq = qedr_poll_cq,
+	.req_notify_cq = qedr_req_notify_cq,
+	.destroy_cq = qedr_destroy_cq,
+
+	INIT_RDMA_OBJ_SIZE(ib_srq, qedr_srq, ibsrq),
+	.create_srq = qedr_create_srq,
+	.modify_srq = qedr_modify_srq,
+	.query_srq = qedr_query_srq,
+	.post_srq_recv = qedr_post_srq_recv,
+	.destroy_srq = qedr_destroy_srq,
+
+	INIT_RDMA_OBJ_SIZE(ib_qp, qedr_qp, ibqp),
+	.create_qp = qedr_create_qp,
+	.modify_qp = qedr_modify_qp,
+	.query_qp = qedr_query_qp,
+	.post_send = qedr_post_send,
+	.post_recv = qedr_post_recv,
+	.destroy_qp = qedr_destroy_qp,
+};
+
+static const struct ib_device_ops qedr_roce_ops = {
+	.query_pkey = qedr_query_pkey,
+
+	INIT_RDMA_OBJ_SIZE(ib_ah, qedr_ah, ibah),
+	.create_ah = qedr_create_ah,
+	.query_ah = qedr_query_ah,
+	.destroy_ah = qedr_destroy_ah,
+
+	INIT_RDMA_OBJ_SIZE(ib_xrcd, qedr_xrcd, ibxrcd),
+	.alloc_xrcd = qedr_alloc_xrcd,
+	.dealloc_xrcd = qedr_dealloc_xrcd,
+};
+
+static const struct ib_device_ops qedr_iwarp_ops = {
+	.query_gid = qedr_query_gid,
+};
+
+/* Right whether or not firmware still answers, since we cannot tell. */
+static void qedr_abort_work(struct work_struct *work)
+{
+	struct qedr_dev *dev = container_of(work, struct qedr_dev,
+					    abort_work.work);
+
+	if (dev->aborted)
+		return;
+	WRITE_ONCE(dev->aborted, true);
+
+	qedr_event_abort(dev);
+	if (dev->iwarp)
+		qedr_cm_abort(dev);
+	else
+		qedr_gsi_abort(dev);
+}
+
+static int qedr_workqueue_init(struct qedr_dev *dev)
+{
+	dev->wq = alloc_workqueue("qedr-%s", WQ_UNBOUND | WQ_MEM_RECLAIM,
+				  WQ_UNBOUND_MAX_ACTIVE, pci_name(dev->pdev));
+	return dev->wq ? 0 : -ENOMEM;
+}
+
+static void qedr_workqueue_cleanup(struct qedr_dev *dev)
+{
+	destroy_workqueue(dev->wq);
+}
+
+static bool qedr_needs_affinity(const struct qedr_dev *dev)
+{
+	return dev->iwarp && dev->info.common.num_hwfns > 1;
+}
+
+/* With two engines, TCP must arrive at the one that runs iWARP. */
+static int qedr_affinity_init(struct qedr_dev *dev)
+{
+	struct qedr_cmd cmd;
+
+	if (!qedr_needs_affinity(dev))
+		return 0;
+
+	cmd = qedr_cmd_begin(dev, "set_engine");
+	if (!cmd.err)
+		cmd.err = dev->ops->iwarp_set_engine_affin(dev->cdev, false);
+	if (cmd.err == -EINVAL)
+		dev_err(&dev->pdev->dev,
+			"iWARP would confine Ethernet to one engine; set the devlink parameter iwarp_cmt to allow it\n");
+	return qedr_cmd_end(&cmd);
+}
+
+static void qedr_affinity_cleanup(struct qedr_dev *dev)
+{
+	struct qedr_cmd cmd;
+
+	if (!qedr_needs_affinity(dev))
+		return;
+
+	cmd = qedr_cmd_begin_final(dev, "reset_engine");
+	cmd.err = dev->ops->iwarp_set_engine_affin(dev->cdev, true);
+	if (qedr_cmd_end(&cmd))
+		dev_warn(&dev->pdev->dev,
+			 "Ethernet stays on one engine; was iwarp_cmt cleared?\n");
+}
+
+static int qedr_window_init(struct qedr_dev *dev)
+{
+	return qedr_quota_get(dev, QEDR_RES_WINDOW) ?:
+	       qedr_cmd_alloc_window(dev, &dev->window);
+}
+
+static void qedr_window_cleanup(struct qedr_dev *dev)
+{
+	qedr_cmd_destroy(dev, QEDR_RES_WINDOW, dev->window.id, false);
+}
+
+static int qedr_transport_init(struct qedr_dev *dev)
+{
+	return dev->iwarp ? qedr_cm_init(dev) : qedr_gsi_init(dev);
+}
+
+static void qedr_transport_cleanup(struct qedr_dev *dev)
+{
+	if (dev->iwarp)
+		qedr_cm_cleanup(dev);
+	else
+		qedr_gsi_cleanup(dev);
+}
+
+static int qedr_ibdev_init(struct qedr_dev *dev)
+{
+	struct ib_device *ibdev = &dev->ibdev;
+
+	dev->limits.atomics =
+		!pci_enable_atomic_ops_to_root(dev->pdev,
+					       PCI_EXP_DEVCAP2_ATOMIC_COMP64);
+	dma_set_max_seg_size(&dev->pdev->dev, UINT_MAX);
+
+	/* qed builds the GUID in network order. */
+	memcpy(&ibdev->node_guid, &dev->caps.node_guid, sizeof(ibdev->node_guid));
+	strscpy(ibdev->node_desc, "QLogic 579xx RoCE HCA");
+	strscpy(ibdev->iw_ifname, dev->ndev->name);
+	ibdev->node_type = dev->iwarp ? RDMA_NODE_RNIC : RDMA_NODE_IB_CA;
+	ibdev->local_dma_lkey = dev->caps.reserved_lkey;
+	ibdev->phys_port_cnt = 1;
+	ibdev->dev.parent = &dev->pdev->dev;
+	ib_set_device_ops(ibdev, &qedr_common_ops);
+	ib_set_device_ops(ibdev, dev->iwarp ? &qedr_iwarp_ops : &qedr_roce_ops);
+
+	return ib_device_set_netdev(ibdev, dev->ndev, QEDR_PORT);
+}
+
+static void qedr_ibdev_cleanup(struct qedr_dev *dev)
+{
+	/* A cancelled registration may outlast the netdev. */
+	ib_device_set_netdev(&dev->ibdev, NULL, QEDR_PORT);
+}
+
+/* A stage that fails has undone itself. */
+static const struct qedr_stage {
+	const char *name;
+	int (*init)(struct qedr_dev *dev);
+	void (*cleanup)(struct qedr_dev *dev);
+} qedr_stages[] = {
+	{ "workqueue", qedr_workqueue_init, qedr_workqueue_cleanup },
+	{ "engine", qedr_affinity_init, qedr_affinity_cleanup },
+	{ "interrupts", qedr_cnq_alloc_all, qedr_cnq_free_all },
+	{ "firmware", qedr_cmd_start, qedr_cmd_stop },
+	{ "doorbells", qedr_window_init, qedr_window_cleanup },
+	{ "transport", qedr_transport_init, qedr_transport_cleanup },
+	{ "counters", qedr_stats_init, qedr_stats_cleanup },
+	{ "verbs", qedr_ibdev_init, qedr_ibdev_cleanup },
+};
+
+struct qedr_dev *qedr_device_alloc(struct qed_dev *cdev, struct pci_dev *pdev,
+				   struct net_device *ndev)
+{
+	struct qedr_dev *dev = ib_alloc_device(qedr_dev, ibdev);
+
+	if (!dev)
+		return NULL;
+
+	dev->pdev = pci_dev_get(pdev);
+	dev->ndev = ndev;
+	dev->cdev = cdev;
+	dev->ops = qed_get_rdma_ops();
+	dev->rdma_ctx = dev->ops->rdma_get_rdma_ctx(cdev);
+	dev->ops->fill_dev_info(cdev, &dev->info);
+	dev->iwarp = dev->info.rdma_type == QED_RDMA_TYPE_IWARP;
+	ether_addr_copy(dev->mac, ndev->dev_addr);
+	dev->mtu = READ_ONCE(ndev->mtu);
+	dev->reset = true;
+
+	init_rwsem(&dev->qed_sem);
+	init_rwsem(&dev->qp_id_sem);
+	mutex_init(&dev->held_lock);
+	INIT_LIST_HEAD(&dev->held_objects);
+	INIT_LIST_HEAD(&dev->held_memory);
+	xa_init_flags(&dev->qp_numbers, XA_FLAGS_LOCK_IRQ);
+	qedr_event_init(dev);
+
+	/* There is nothing to abort until all the stages are up. */
+	INIT_DELAYED_WORK(&dev->abort_work, qedr_abort_work);
+	disable_delayed_work(&dev->abort_work);
+	return dev;
+}
+
+/* Whether or not this fails, qedr_device_stop() undoes it. */
+int qedr_device_start(struct qedr_dev *dev)
+{
+	for (; dev->stages < ARRAY_SIZE(qedr_stages); dev->stages++) {
+		const struct qedr_stage *stage = &qedr_stages[dev->stages];
+		int err = stage->init(dev);
+
+		if (err) {
+			dev_err(&dev->pdev->dev, "cannot start RDMA: %s: %pe\n",
+				stage->name, ERR_PTR(err));
+			return err;
+		}
+	}
+	enable_delayed_work(&dev->abort_work);
+	return 0;
+}
+
+/* Every consumer has a PD, or a window besides the kernel's. */
+bool qedr_device_in_use(struct qedr_dev *dev)
+{
+	return atomic_read(&dev->quota[QEDR_RES_PD].used) ||
+	       atomic_read(&dev->quota[QEDR_RES_WINDOW].used) > 1;
+}
+
+/*
+ * Consumers wait for their work to complete, and in a recovery firmware will
+ * complete none. qede gives no word of one, but it does drop the carrier, and
+ * without that there is nobody to say goodbye to anyway.
+ */
+void qedr_device_unregister(struct qedr_dev *dev)
+{
+	queue_delayed_work(dev->wq, &dev->abort_work,
+			   netif_carrier_ok(dev->ndev) ? QEDR_GOODBYE_TIME : 0);
+	ib_unregister_device(&dev->ibdev);
+}
+
+/* Makes the last call to qed. */
+void qedr_device_stop(struct qedr_dev *dev)
+{
+	disable_delayed_work_sync(&dev->abort_work);
+	scoped_guard(rwsem_write, &dev->qed_sem)
+		dev->stopped = true;
+
+	while (dev->stages)
+		qedr_stages[--dev->stages].cleanup(dev);
+
+	if (dev->reset)
+		qedr_mem_free_held(dev);
+	else
+		dev_err(&dev->pdev->dev,
+			"firmware did not stop RDMA; abandoning %lld bytes that it may still use\n",
+			atomic64_read(&dev->counters.held_back_bytes));
+}
+
+void qedr_device_free(struct qedr_dev *dev)
+{
+	struct pci_dev *pdev = dev->pdev;
+
+	/* If firmware is still running, qed may still call back with @dev. */
+	if (!dev->reset)
+		get_device(&dev->ibdev.dev);
+	mutex_destroy(&dev->held_lock);
+	ib_dealloc_device(&dev->ibdev);
+	pci_dev_put(pdev);
+}

@@ -1,0 +1,195 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <rdma/qedr-abi.h>
+
+#include "cmd.h"
+
+/* Either a context's doorbell window, or a page in which it saves a doorbell */
+struct qedr_mapping {
+	struct rdma_user_mmap_entry entry;
+	struct qedr_dev *dev;
+	struct qedr_window window;
+	struct page *page;
+};
+
+static struct qedr_mapping *to_qedr_mapping(struct rdma_user_mmap_entry *entry)
+{
+	return container_of(entry, struct qedr_mapping, entry);
+}
+
+static void qedr_window_free(struct qedr_dev *dev, struct qedr_window *window)
+{
+	qedr_cmd_destroy(dev, QEDR_RES_WINDOW, window->id, false);
+	qedr_quota_put(dev, QEDR_RES_WINDOW);
+}
+
+/*
+ * The window is a context's first mapping and so takes offset 0, which for a
+ * saved-doorbell page would mean "none". Its mapping owns it from here on.
+ */
+int qedr_window_open(struct qedr_ucontext *ucontext)
+{
+	struct qedr_dev *dev = to_qedr_dev(ucontext->ibucontext.device);
+	struct qedr_mapping *mapping;
+	int err;
+
+	mapping = kzalloc_obj(*mapping);
+	if (!mapping)
+		return -ENOMEM;
+	mapping->dev = dev;
+
+	err = qedr_quota_get(dev, QEDR_RES_WINDOW);
+	if (err)
+		goto err_free_mapping;
+	err = qedr_cmd_alloc_window(dev, &mapping->window);
+	if (err) {
+		qedr_quota_put(dev, QEDR_RES_WINDOW);
+		goto err_free_mapping;
+	}
+
+	err = rdma_user_mmap_entry_insert(&ucontext->ibucontext,
+					  &mapping->entry, mapping->window.size);
+	if (err)
+		goto err_free_window;
+
+	ucontext->window = mapping->window;
+	ucontext->window_entry = &mapping->entry;
+	return 0;
+
+err_free_window:
+	qedr_window_free(dev, &mapping->window);
+err_free_mapping:
+	kfree(mapping);
+	return err;
+}
+
+int qedr_mmap(struct ib_ucontext *ibucontext, struct vm_area_struct *vma)
+{
+	struct rdma_user_mmap_entry *entry;
+	struct qedr_mapping *mapping;
+	int err;
+
+	entry = rdma_user_mmap_entry_get(ibucontext, vma);
+	if (!entry)
+		return -EINVAL;
+
+	mapping = to_qedr_mapping(entry);
+	if (mapping->page)
+		err = vm_insert_page(vma, vma->vm_start, mapping->page);
+	else
+		err = rdma_user_mmap_io(ibucontext, vma,
+					PHYS_PFN(mapping->window.phys),
+					mapping->window.size,
+					pgprot_writecombine(vma->vm_page_prot),
+					entry);
+	rdma_user_mmap_entry_put(entry);
+	return err;
+}
+
+void qedr_mmap_free(struct rdma_user_mmap_entry *entry)
+{
+	struct qedr_mapping *mapping = to_qedr_mapping(entry);
+
+	if (mapping->page)
+		put_page(mapping->page);
+	else
+		qedr_window_free(mapping->dev, &mapping->window);
+	kfree(mapping);
+}
+
+static int qedr_doorbell_share(struct qedr_doorbell *db,
+			       struct qedr_ucontext *ucontext)
+{
+	struct qedr_mapping *mapping;
+	int err = -ENOMEM;
+
+	mapping = kzalloc_obj(*mapping);
+	if (!mapping)
+		return -ENOMEM;
+
+	mapping->page = alloc_page(GFP_KERNEL_ACCOUNT | __GFP_ZERO);
+	if (!mapping->page)
+		goto err_free_mapping;
+
+	err = rdma_user_mmap_entry_insert(&ucontext->ibucontext,
+					  &mapping->entry, PAGE_SIZE);
+	if (err)
+		goto err_free_page;
+
+	db->page = &mapping->entry;
+	db->replay = page_address(mapping->page);
+	return 0;
+
+err_free_page:
+	put_page(mapping->page);
+err_free_mapping:
+	kfree(mapping);
+	return err;
+}
+
+static void qedr_doorbell_unshare(struct qedr_doorbell *db)
+{
+	rdma_user_mmap_entry_remove(db->page);
+	db->page = NULL;
+	db->replay = NULL;
+}
+
+/**
+ * qedr_doorbell_add() - set up a doorbell, and its replay after an overflow
+ * @dev: the device
+ * @db: the doorbell
+ * @ucontext: the context whose window it is in, or NULL for the kernel's
+ * @offset: its place in the window
+ * @initial: what to replay until it is first rung; includes the queue's id
+ */
+int qedr_doorbell_add(struct qedr_dev *dev, struct qedr_doorbell *db,
+		      struct qedr_ucontext *ucontext, u32 offset, u32 initial)
+{
+	bool wide = offset == QEDR_DB_CQ;
+	struct qedr_cmd cmd;
+	int err;
+
+	db->reg = (ucontext ? ucontext->window.base : dev->window.base) + offset;
+	db->id = FIELD_GET(QEDR_DB_ID, initial);
+
+	/* iWARP's flag doorbell has one value, so user space need not save it. */
+	if (!ucontext || offset == QEDR_DB_IWARP_FLAGS) {
+		db->replay = &db->last64;
+	} else if (ucontext->flags & QEDR_ALLOC_UCTX_DB_REC) {
+		err = qedr_doorbell_share(db, ucontext);
+		if (err)
+			return err;
+	} else {
+		return 0;
+	}
+
+	if (wide)
+		*(u64 *)db->replay = initial;
+	else
+		*(u32 *)db->replay = initial;
+
+	cmd = qedr_cmd_begin(dev, "add_doorbell");
+	if (!cmd.err)
+		cmd.err = dev->ops->common->db_recovery_add(dev->cdev, db->reg,
+			db->replay, wide ? DB_REC_WIDTH_64B : DB_REC_WIDTH_32B,
+			ucontext ? DB_REC_USER : DB_REC_KERNEL);
+	err = qedr_cmd_end(&cmd);
+	if (err)
+		qedr_doorbell_unshare(db);
+	return err;
+}
+
+/* Must come before the queue's id is freed. Harmless if @db was never added. */
+void qedr_doorbell_remove(struct qedr_dev *dev, struct qedr_doorbell *db)
+{
+	if (!db->replay)
+		return;
+	dev->ops->common->db_recovery_del(dev->cdev, db->reg, db->replay);
+	qedr_doorbell_unshare(db);
+}
+
+/* For a work queue that starts again from nothing posted */
+void qedr_doorbell_rewind(struct qedr_doorbell *db)
+{
+	if (db->replay)
+		WRITE_ONCE(*(u32 *)db->replay, db->id);
+}

@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Firmware flushes only what it was told of, only in a half of the QP that
+ * exists, and only while it lives. What it does with a doorbell after an error
+ * is unknown. So it is rung no more, and software flushes all the rest.
+ */
+#include "cq.h"
+#include "cqe.h"
+#include "event.h"
+#include "flush.h"
+#include "trace.h"
+
+/* How long firmware has to report, once it has said that the QP is stopped */
+#define QEDR_FLUSH_GRACE	msecs_to_jiffies(100)
+
+#define to_qedr_wq(source)	container_of(source, struct qedr_wq, flush)
+
+void qedr_qp_set_state(struct qedr_qp *qp, enum ib_qp_state state)
+{
+	if (state != qp->state)
+		trace_qedr_qp_state(qp, state);
+	WRITE_ONCE(qp->state, state);
+}
+
+/* How many requests software may flush now, without overtaking firmware */
+static u32 qedr_wq_flushable(struct qedr_wq *wq)
+{
+	lockdep_assert_held(&wq->cq->lock);
+
+	guard(spinlock)(&wq->lock);
+	if (wq->mode != QEDR_WQ_FLUSHING)
+		return 0;
+	if ((s32)(wq->rung - wq->done) > 0 && !wq->abandoned)
+		return 0;
+	return wq->posted - wq->done;
+}
+
+static bool qedr_flush_ready(struct qedr_soft_source *source)
+{
+	return qedr_wq_flushable(to_qedr_wq(source));
+}
+
+static int qedr_flush_poll(struct qedr_soft_source *source, struct ib_wc *wc,
+			   int budget)
+{
+	struct qedr_wq *wq = to_qedr_wq(source);
+	struct ib_qp *ibqp = &wq->qp->ibqp;
+	struct qedr_counters *counters = &to_qedr_dev(ibqp->device)->counters;
+	int count = min_t(u32, qedr_wq_flushable(wq), budget);
+	bool send = wq == &wq->qp->sq;
+
+	for (int i = 0; i < count; i++, wc++) {
+		u32 slot = (wq->done + i) & wq->mask;
+
+		if (send)
+			qedr_wc_from_send(wc, ibqp, &wq->sends[slot]);
+		else
+			qedr_wc_init(wc, ibqp, wq->recvs[slot], IB_WC_RECV, 0);
+		qedr_wc_set_error(wc, IB_WC_WR_FLUSH_ERR, QEDR_VENDOR_SOFTWARE);
+	}
+	/* The slots are read before a poster may see them as free. */
+	smp_store_release(&wq->done, wq->done + count);
+
+	atomic64_add(count, &counters->software_flushes);
+	atomic64_add(count, send ? &counters->send_errors[IB_WC_WR_FLUSH_ERR] :
+				   &counters->recv_errors[IB_WC_WR_FLUSH_ERR]);
+
+	/* A later post kicks the CQ again, after it has counted itself. */
+	if (wq->done == READ_ONCE(wq->posted))
+		list_del_init(&source->link);
+	return count;
+}
+
+/* Only the kernel's own rings have slots. */
+static bool qedr_wq_is_ours(const struct qedr_wq *wq)
+{
+	return wq->sends;
+}
+
+/* Lets posts in, or through to firmware along with any that waited. */
+void qedr_wq_open(struct qedr_wq *wq, enum qedr_wq_mode mode)
+{
+	if (!qedr_wq_is_ours(wq))
+		return;
+
+	guard(spinlock_irq)(&wq->lock);
+	wq->mode = mode;
+	if (mode == QEDR_WQ_LIVE && wq->rung != wq->posted)
+		qedr_wq_ring(wq);
+}
+
+/* Drops what is outstanding. On return the queue completes nothing more. */
+void qedr_wq_mute(struct qedr_wq *wq)
+{
+	guard(spinlock_irq)(&wq->cq->lock);
+	guard(spinlock)(&wq->lock);
+	wq->mode = QEDR_WQ_CLOSED;
+	wq->muted = true;
+	wq->posted = wq->done;
+	wq->rung = wq->done;
+	list_del_init(&wq->flush.link);
+}
+
+/* Makes a muted queue as good as new, once firmware has let go of it. */
+void qedr_wq_rewind(struct qedr_wq *wq)
+{
+	guard(spinlock_irq)(&wq->cq->lock);
+	guard(spinlock)(&wq->lock);
+	wq->posted = 0;
+	wq->rung = 0;
+	wq->done = 0;
+	wq->prev_size = 0;
+	wq->abandoned = false;
+	wq->muted = false;
+	if (qedr_wq_is_ours(wq))
+		qedr_ring_rewind(&wq->ring);
+}
+
+static void qedr_wq_flush(struct qedr_wq *wq, bool abandon)
+{
+	if (!qedr_wq_is_ours(wq))
+		return;
+
+	scoped_guard(spinlock_irqsave, &wq->cq->lock) {
+		guard(spinlock)(&wq->lock);
+		if (wq->muted)
+			return;
+		wq->mode = QEDR_WQ_FLUSHING;
+		wq->abandoned |= abandon;
+	}
+	qedr_cq_kick(wq->cq, &wq->flush);
+}
+
+void qedr_flush_begin(struct qedr_qp *qp)
+{
+	qedr_wq_flush(&qp->sq, false);
+	qedr_wq_flush(&qp->rq, false);
+}
+
+static void qedr_flush_finish(struct work_struct *work)
+{
+	struct qedr_qp *qp = container_of(work, struct qedr_qp, grace_work.work);
+
+	qedr_wq_flush(&qp->sq, true);
+	qedr_wq_flush(&qp->rq, true);
+	if (qp->ibqp.srq)
+		qedr_event_raise_qp(qp, IB_EVENT_QP_LAST_WQE_REACHED);
+}
+
+void qedr_flush_after_grace(struct qedr_qp *qp)
+{
+	qedr_flush_begin(qp);
+	if (qedr_qp_is_kernel(qp) || qp->ibqp.srq)
+		queue_delayed_work(to_qedr_dev(qp->ibqp.device)->wq,
+				   &qp->grace_work, QEDR_FLUSH_GRACE);
+}
+
+void qedr_flush_now(struct qedr_qp *qp)
+{
+	qedr_wq_flush(&qp->sq, true);
+	qedr_wq_flush(&qp->rq, true);
+	/* The caller may be a verb, which must not deliver the event itself. */
+	if (qp->ibqp.srq)
+		mod_delayed_work(to_qedr_dev(qp->ibqp.device)->wq,
+				 &qp->grace_work, 0);
+}
+
+static void qedr_wq_init(struct qedr_wq *wq, struct qedr_qp *qp)
+{
+	spin_lock_init(&wq->lock);
+	wq->mode = QEDR_WQ_CLOSED;
+	wq->qp = qp;
+	INIT_LIST_HEAD(&wq->flush.link);
+	wq->flush.ready = qedr_flush_ready;
+	wq->flush.poll = qedr_flush_poll;
+}
+
+void qedr_flush_init(struct qedr_qp *qp)
+{
+	qedr_wq_init(&qp->sq, qp);
+	qedr_wq_init(&qp->rq, qp);
+	INIT_DELAYED_WORK(&qp->grace_work, qedr_flush_finish);
+}

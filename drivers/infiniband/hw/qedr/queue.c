@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <rdma/ib_umem.h>
+#include <rdma/iter.h>
+
+#include "qedr.h"
+
+struct qedr_held_mem {
+	struct list_head link;
+	struct qedr_mem mem;
+};
+
+static void qedr_mem_free(struct qedr_dev *dev, struct qedr_mem *mem)
+{
+	struct device *dma_dev = &dev->pdev->dev;
+
+	qedr_pbl_free(dma_dev, &mem->pbl);
+	while (mem->page_count) {
+		struct qedr_dma *page = &mem->pages[--mem->page_count];
+
+		dma_free_coherent(dma_dev, PAGE_SIZE, page->cpu, page->bus);
+	}
+	kvfree(mem->pages);
+	ib_umem_release(mem->umem);
+	*mem = (struct qedr_mem) {};
+}
+
+/* The pages come zeroed. */
+int qedr_mem_alloc(struct qedr_dev *dev, struct qedr_mem *mem, size_t bytes)
+{
+	u32 count = DIV_ROUND_UP(bytes, PAGE_SIZE);
+
+	mem->pages = kvzalloc_objs(*mem->pages, count);
+	if (!mem->pages)
+		return -ENOMEM;
+
+	for (; mem->page_count < count; mem->page_count++) {
+		struct qedr_dma *page = &mem->pages[mem->page_count];
+
+		page->cpu = dma_alloc_coherent(&dev->pdev->dev, PAGE_SIZE,
+					       &page->bus, GFP_KERNEL);
+		if (!page->cpu) {
+			qedr_mem_free(dev, mem);
+			return -ENOMEM;
+		}
+	}
+	return 0;
+}
+
+int qedr_mem_pin(struct qedr_dev *dev, struct qedr_mem *mem, u64 addr,
+		 u64 bytes, int access)
+{
+	struct ib_umem *umem = ib_umem_get_va(&dev->ibdev, addr, bytes, access);
+
+	if (IS_ERR(umem))
+		return PTR_ERR(umem);
+	mem->umem = umem;
+	return 0;
+}
+
+size_t qedr_mem_bytes(const struct qedr_mem *mem)
+{
+	return mem->umem ? mem->umem->length : mem->page_count * PAGE_SIZE;
+}
+
+/**
+ * qedr_mem_release() - give memory back, now or once firmware cannot reach it
+ * @dev: the device
+ * @mem: the memory; empty on return
+ * @in_use: firmware was given the memory and has not said that it is finished
+ */
+void qedr_mem_release(struct qedr_dev *dev, struct qedr_mem *mem, bool in_use)
+{
+	size_t bytes = qedr_mem_bytes(mem) + qedr_pbl_bytes(&mem->pbl);
+	struct qedr_held_mem *held;
+
+	if (!in_use || !bytes) {
+		qedr_mem_free(dev, mem);
+		return;
+	}
+
+	/* Destroying cannot fail, and this is small and rare. */
+	held = kmalloc_obj(*held, GFP_KERNEL | __GFP_NOFAIL);
+	held->mem = *mem;
+	*mem = (struct qedr_mem) {};
+	atomic64_add(bytes, &dev->counters.held_back_bytes);
+
+	guard(mutex)(&dev->held_lock);
+	list_add_tail(&held->link, &dev->held_memory);
+}
+
+/* Only after the function has been reset. */
+void qedr_mem_free_held(struct qedr_dev *dev)
+{
+	struct qedr_held_mem *held, *next;
+
+	guard(mutex)(&dev->held_lock);
+	list_for_each_entry_safe(held, next, &dev->held_memory, link) {
+		list_del(&held->link);
+		qedr_mem_free(dev, &held->mem);
+		kfree(held);
+	}
+	atomic64_set(&dev->counters.held_back_bytes, 0);
+}
+
+static void qedr_ring_seek(struct qedr_ring *ring, u32 page)
+{
+	void *start = ring->mem.pages[page].cpu;
+
+	ring->page = page;
+	ring->page_end = start + PAGE_SIZE;
+	WRITE_ONCE(ring->next, start);
+}
+
+void qedr_ring_rewind(struct qedr_ring *ring)
+{
+	qedr_ring_seek(ring, 0);
+}
+
+bool qedr_ring_turn_page(struct qedr_ring *ring)
+{
+	bool wrap = ring->page + 1 == ring->mem.page_count;
+
+	qedr_ring_seek(ring, wrap ? 0 : ring->page + 1);
+	return wrap;
+}
+
+void qedr_ring_write(struct qedr_ring *ring, const void *data, size_t bytes)
+{
+	while (bytes) {
+		size_t part = min_t(size_t, bytes, ring->page_end - ring->next);
+
+		memcpy(qedr_ring_take(ring, part), data, part);
+		data += part;
+		bytes -= part;
+	}
+}
+
+int qedr_ring_alloc(struct qedr_dev *dev, struct qedr_ring *ring, size_t bytes)
+{
+	int err = qedr_mem_alloc(dev, &ring->mem, bytes);
+
+	if (!err)
+		qedr_ring_rewind(ring);
+	return err;
+}
+
+/* @table must have room for qedr_ring_hw_pages() entries. */
+void qedr_ring_list_pages(const struct qedr_ring *ring, __le64 *table)
+{
+	const struct qedr_mem *mem = &ring->mem;
+	struct ib_block_iter iter;
+
+	if (mem->umem)
+		rdma_umem_for_each_dma_block(mem->umem, &iter, QEDR_HW_PAGE_SIZE)
+			*table++ = cpu_to_le64(rdma_block_iter_dma_address(&iter));
+
+	for (u32 i = 0; i < mem->page_count; i++)
+		for (u32 at = 0; at < PAGE_SIZE; at += QEDR_HW_PAGE_SIZE)
+			*table++ = cpu_to_le64(mem->pages[i].bus + at);
+}
+
+int qedr_ring_alloc_pbl(struct qedr_dev *dev, struct qedr_ring *ring)
+{
+	int err;
+
+	err = qedr_pbl_alloc(&dev->pdev->dev, &ring->mem.pbl,
+			     qedr_ring_pbl_shape(qedr_ring_hw_pages(ring)));
+	if (!err)
+		qedr_ring_list_pages(ring, ring->mem.pbl.root.cpu);
+	return err;
+}

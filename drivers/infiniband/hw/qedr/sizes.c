@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <kunit/visibility.h>
+#include <linux/export.h>
+#include <linux/log2.h>
+#include <linux/minmax.h>
+#include <linux/qed/iwarp_common.h>
+#include <linux/qed/qed_rdma_if.h>
+
+#include "sizes.h"
+
+#define QEDR_ELEM_BYTES		sizeof(union qedr_wqe)
+#define QEDR_TABLE_MAX_ENTRIES	BIT_ULL(QEDR_PBL_MAX_SHIFT - QEDR_PBL_ENTRY_SHIFT)
+#define QEDR_MR_MAX_PAGES	(QEDR_TABLE_MAX_ENTRIES * QEDR_TABLE_MAX_ENTRIES)
+
+/* Our choice: 64 MiB in small pages is ample for one I/O. */
+#define QEDR_FAST_REG_PAGES	16384
+
+/* On iWARP, qed supplies the memory for the SQ's page list. */
+#define QEDR_IWARP_SQ_BYTES \
+	(IWARP_SHARED_QUEUE_PAGE_SQ_PBL_MAX_SIZE / sizeof(__le64) * QEDR_HW_PAGE_SIZE)
+
+void qedr_derive_limits(struct qedr_limits *limits,
+			const struct qed_rdma_device *caps, bool iwarp,
+			u32 page)
+{
+	u64 ring_bytes = round_down(QEDR_HW_RING_MAX_PAGES * QEDR_HW_PAGE_SIZE,
+				    page);
+
+	/* A region that starts inside a page needs one page more. */
+	limits->mr_bytes = min(caps->max_mr_size,
+			       (QEDR_MR_MAX_PAGES - 1) << QEDR_HW_PAGE_SHIFT);
+	limits->fast_reg_pages = QEDR_FAST_REG_PAGES;
+
+	/* Doorbells and CQEs count in 16 bits, so half of that is in flight. */
+	limits->qp_depth = min_t(u32, caps->max_wqe, S16_MAX);
+	if (iwarp)
+		limits->qp_depth = min_t(u32, limits->qp_depth,
+					 round_down(QEDR_IWARP_SQ_BYTES, page) /
+					 (QEDR_WQE_MAX_ELEMS * QEDR_ELEM_BYTES));
+	limits->srq_depth = caps->max_srq_wr;
+	limits->cq_depth = min_t(u64, caps->max_cqe,
+				 ring_bytes / sizeof(struct qedr_cqe) - 1);
+	limits->inline_bytes = caps->max_inline;
+	limits->sge = min_t(u8, caps->max_sge, QEDR_MAX_SGE);
+	limits->rd_atomic =
+		rounddown_pow_of_two(min(caps->max_qp_req_rd_atomic_resc,
+					 caps->max_qp_resp_rd_atomic_resc));
+}
+EXPORT_SYMBOL_IF_KUNIT(qedr_derive_limits);
+
+/* The elements in the largest request that these capabilities allow */
+u32 qedr_wqe_elems(u32 max_sge, u32 inline_bytes)
+{
+	u32 data = max_t(u32, max_sge,
+			 DIV_ROUND_UP(inline_bytes, QEDR_ELEM_BYTES));
+
+	return max_t(u32, QEDR_WQE_DATA_START + data, QEDR_WQE_ATOMIC_ELEMS);
+}
+EXPORT_SYMBOL_IF_KUNIT(qedr_wqe_elems);
+
+/*
+ * A ring has room for @depth of its largest requests, so counting requests is
+ * all that posting has to do.
+ */
+static u64 qedr_ring_bytes(u64 depth, u64 request_bytes, u32 page)
+{
+	return round_up(max(depth, 1ULL) * request_bytes, page);
+}
+
+u64 qedr_sq_bytes(u32 depth, u32 wqe_elems, u32 page)
+{
+	return qedr_ring_bytes(depth, wqe_elems * QEDR_ELEM_BYTES, page);
+}
+EXPORT_SYMBOL_IF_KUNIT(qedr_sq_bytes);
+
+u64 qedr_rq_bytes(u32 depth, u32 max_sge, u32 page)
+{
+	return qedr_ring_bytes(depth, max(max_sge, 1U) * QEDR_ELEM_BYTES, page);
+}
+EXPORT_SYMBOL_IF_KUNIT(qedr_rq_bytes);
+
+u64 qedr_srq_bytes(u32 depth, u32 page)
+{
+	return qedr_ring_bytes(depth, QEDR_SRQ_MAX_ELEMS * QEDR_ELEM_BYTES, page);
+}
+EXPORT_SYMBOL_IF_KUNIT(qedr_srq_bytes);
+
+/* Firmware leaves one entry unused. */
+u64 qedr_cq_bytes(u32 depth, u32 page)
+{
+	return qedr_ring_bytes(depth + 1ULL, sizeof(struct qedr_cqe), page);
+}
+EXPORT_SYMBOL_IF_KUNIT(qedr_cq_bytes);
+
+bool qedr_user_ring_ok(u64 addr, u64 bytes, u64 least, u64 most, u32 page)
+{
+	return addr && IS_ALIGNED(addr | bytes, page) &&
+	       bytes >= least && bytes <= most && addr + bytes > addr;
+}
+EXPORT_SYMBOL_IF_KUNIT(qedr_user_ring_ok);
+
+static u8 qedr_table_shift(unsigned int entries_order)
+{
+	return max_t(unsigned int, entries_order + QEDR_PBL_ENTRY_SHIFT,
+		     QEDR_PBL_MIN_SHIFT);
+}
+
+/* A ring's list is always one table, however long. */
+struct qedr_pbl_shape qedr_ring_pbl_shape(u32 pages)
+{
+	return (struct qedr_pbl_shape) {
+		.table_shift = qedr_table_shift(order_base_2(pages)),
+	};
+}
+EXPORT_SYMBOL_IF_KUNIT(qedr_ring_pbl_shape);
+
+/* One table if that can do, else two levels of the smallest tables that can. */
+int qedr_mr_pbl_shape(struct qedr_pbl_shape *shape, u64 pages)
+{
+	if (!pages || pages > QEDR_MR_MAX_PAGES)
+		return -EINVAL;
+
+	if (pages <= QEDR_TABLE_MAX_ENTRIES) {
+		*shape = qedr_ring_pbl_shape(pages);
+		return 0;
+	}
+
+	shape->table_shift = qedr_table_shift((order_base_2(pages) + 1) / 2);
+	shape->leaves = DIV_ROUND_UP(pages << QEDR_PBL_ENTRY_SHIFT,
+				     BIT(shape->table_shift));
+	return 0;
+}
+EXPORT_SYMBOL_IF_KUNIT(qedr_mr_pbl_shape);

@@ -1,0 +1,311 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Device and port queries, and the objects that own no ring. */
+#include <rdma/ib_addr.h>
+#include <rdma/ib_mad.h>
+#include <rdma/qedr-abi.h>
+
+#include "cmd.h"
+#include "verbs.h"
+
+/* The table is the core's own; firmware gets each QP's GIDs directly. */
+#define QEDR_ROCE_GIDS		128
+
+#define QEDR_CONTEXT_FLAGS	(QEDR_ALLOC_UCTX_EDPM_MODE | \
+				 QEDR_ALLOC_UCTX_DB_REC | QEDR_SUPPORT_DPM_SIZES)
+
+int qedr_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
+		      struct ib_udata *udata)
+{
+	const struct qedr_dev *dev = to_qedr_dev(ibdev);
+	const struct qedr_limits *limits = &dev->limits;
+	const struct qed_rdma_device *caps = &dev->caps;
+	int err = ib_no_udata_io(udata);
+
+	if (err)
+		return err;
+
+	*attr = (struct ib_device_attr) {
+		.fw_ver = caps->fw_ver,
+		.sys_image_guid = ibdev->node_guid,
+		.vendor_id = caps->vendor_id,
+		.vendor_part_id = caps->vendor_part_id,
+		.hw_ver = caps->hw_ver,
+		.device_cap_flags = IB_DEVICE_CURR_QP_STATE_MOD |
+				    IB_DEVICE_RC_RNR_NAK_GEN |
+				    IB_DEVICE_MEM_MGT_EXTENSIONS |
+				    (dev->iwarp ? 0 : IB_DEVICE_XRC),
+		.kernel_cap_flags = IBK_LOCAL_DMA_LKEY,
+		.atomic_cap = limits->atomics ? IB_ATOMIC_GLOB : IB_ATOMIC_NONE,
+		.local_ca_ack_delay = caps->dev_ack_delay,
+		.max_pkeys = caps->max_pkey,
+		.max_pd = caps->max_pd,
+		.max_ah = dev->iwarp ? 0 : INT_MAX,
+
+		.max_mr = caps->max_mr,
+		.max_mr_size = limits->mr_bytes,
+		.page_size_cap = caps->page_size_caps,
+		.max_fast_reg_page_list_len = limits->fast_reg_pages,
+
+		.max_cq = caps->max_cq,
+		.max_cqe = limits->cq_depth,
+
+		.max_qp = caps->max_qp,
+		.max_qp_wr = limits->qp_depth,
+		.max_send_sge = limits->sge,
+		.max_recv_sge = limits->sge,
+		.max_sge_rd = limits->sge,
+		.max_qp_rd_atom = limits->rd_atomic,
+		.max_qp_init_rd_atom = limits->rd_atomic,
+		.max_res_rd_atom = limits->rd_atomic * caps->max_qp,
+
+		.max_srq = caps->max_srq,
+		.max_srq_wr = limits->srq_depth,
+		.max_srq_sge = limits->sge,
+	};
+	return 0;
+}
+
+int qedr_query_port(struct ib_device *ibdev, u32 port,
+		    struct ib_port_attr *attr)
+{
+	struct qedr_dev *dev = to_qedr_dev(ibdev);
+	bool up;
+
+	if (!qedr_cmd_enter(dev))
+		return -ENODEV;
+
+	/* The core raises port events from the netdev, so agree with that. */
+	up = netif_running(dev->ndev) && netif_carrier_ok(dev->ndev) &&
+	     !READ_ONCE(dev->dead);
+	attr->active_mtu = iboe_get_mtu(dev->iwarp ? dev->mtu :
+					READ_ONCE(dev->ndev->mtu));
+	qedr_link_rate(dev->ops->rdma_query_port(dev->rdma_ctx)->link_speed,
+		       &attr->active_speed, &attr->active_width);
+	qedr_cmd_leave(dev);
+
+	attr->state = up ? IB_PORT_ACTIVE : IB_PORT_DOWN;
+	attr->phys_state = up ? IB_PORT_PHYS_STATE_LINK_UP :
+				IB_PORT_PHYS_STATE_DISABLED;
+	attr->max_mtu = IB_MTU_4096;
+	attr->max_msg_sz = QEDR_MAX_MESSAGE;
+	attr->max_vl_num = 4;
+	attr->ip_gids = true;
+	attr->gid_tbl_len = dev->iwarp ? 1 : QEDR_ROCE_GIDS;
+	attr->pkey_tbl_len = !dev->iwarp;
+	return 0;
+}
+
+int qedr_get_port_immutable(struct ib_device *ibdev, u32 port,
+			    struct ib_port_immutable *immutable)
+{
+	static const struct ib_port_immutable roce = {
+		.core_cap_flags = RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP |
+				  RDMA_CORE_PORT_IBA_ROCE,
+		.gid_tbl_len = QEDR_ROCE_GIDS,
+		.pkey_tbl_len = 1,
+		.max_mad_size = IB_MGMT_MAD_SIZE,
+	};
+	static const struct ib_port_immutable iwarp = {
+		.core_cap_flags = RDMA_CORE_PORT_IWARP,
+		.gid_tbl_len = 1,
+	};
+
+	*immutable = to_qedr_dev(ibdev)->iwarp ? iwarp : roce;
+	return 0;
+}
+
+enum rdma_link_layer qedr_get_link_layer(struct ib_device *ibdev, u32 port)
+{
+	return IB_LINK_LAYER_ETHERNET;
+}
+
+void qedr_get_dev_fw_str(struct ib_device *ibdev, char *str)
+{
+	const struct qed_dev_info *info = &to_qedr_dev(ibdev)->info.common;
+
+	snprintf(str, IB_FW_VERSION_NAME_MAX, "%u.%u.%u.%u", info->fw_major,
+		 info->fw_minor, info->fw_rev, info->fw_eng);
+}
+
+int qedr_query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey)
+{
+	*pkey = QEDR_PKEY;
+	return index ? -EINVAL : 0;
+}
+
+/* iWARP's only GID is the MAC address. */
+int qedr_query_gid(struct ib_device *ibdev, u32 port, int index,
+		   union ib_gid *gid)
+{
+	*gid = (union ib_gid) {};
+	memcpy(gid->raw, to_qedr_dev(ibdev)->mac, ETH_ALEN);
+	return 0;
+}
+
+static u8 qedr_dpm_types(const struct qedr_dev *dev)
+{
+	if (!dev->info.user_dpm_enabled)
+		return QEDR_DPM_TYPE_NONE;
+	if (dev->iwarp)
+		return QEDR_DPM_TYPE_IWARP_LEGACY;
+	return QEDR_DPM_TYPE_ROCE_LEGACY | QEDR_DPM_TYPE_ROCE_ENHANCED |
+	       QEDR_DPM_TYPE_ROCE_EDPM_MODE;
+}
+
+static int qedr_describe_ucontext(struct qedr_ucontext *ucontext,
+				  struct ib_udata *udata)
+{
+	const struct qedr_dev *dev = to_qedr_dev(ucontext->ibucontext.device);
+	struct qedr_alloc_ucontext_resp resp = {
+		.db_pa = rdma_user_mmap_get_offset(ucontext->window_entry),
+		.db_size = ucontext->window.size,
+		.max_send_wr = dev->limits.qp_depth,
+		.max_recv_wr = dev->limits.qp_depth,
+		.max_srq_wr = dev->limits.srq_depth,
+		.sges_per_send_wr = QEDR_WQE_MAX_ELEMS,
+		.sges_per_recv_wr = QEDR_MAX_SGE,
+		.sges_per_srq_wr = QEDR_MAX_SGE,
+		.max_cqes = dev->limits.cq_depth,
+		.dpm_flags = qedr_dpm_types(dev),
+		.wids_enabled = true,
+		.wid_count = ucontext->window.write_ids,
+	};
+
+	if (ucontext->flags & QEDR_SUPPORT_DPM_SIZES) {
+		resp.dpm_flags |= QEDR_DPM_SIZES_SET;
+		resp.edpm_trans_size = QEDR_EDPM_TRANS_SIZE;
+		resp.edpm_limit_size = QEDR_EDPM_MAX_SIZE;
+		resp.ldpm_limit_size = QEDR_LDPM_MAX_SIZE;
+	}
+	return ib_respond_udata(udata, resp);
+}
+
+int qedr_alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *udata)
+{
+	struct qedr_ucontext *ucontext = to_qedr_ucontext(ibucontext);
+	struct qedr_alloc_ucontext_req req = {};
+	int err;
+
+	if (udata->inlen) {
+		err = ib_copy_validate_udata_in(udata, req, reserved);
+		if (err)
+			return err;
+	}
+	if (req.context_flags & ~QEDR_CONTEXT_FLAGS)
+		return -EOPNOTSUPP;
+	ucontext->flags = req.context_flags;
+
+	err = qedr_window_open(ucontext);
+	if (err)
+		return err;
+
+	err = qedr_describe_ucontext(ucontext, udata);
+	if (err)
+		qedr_dealloc_ucontext(ibucontext);
+	return err;
+}
+
+void qedr_dealloc_ucontext(struct ib_ucontext *ibucontext)
+{
+	rdma_user_mmap_entry_remove(to_qedr_ucontext(ibucontext)->window_entry);
+}
+
+/* The core revokes the mappings. Having this op is what allows it to. */
+void qedr_disassociate_ucontext(struct ib_ucontext *ibucontext)
+{
+}
+
+static void qedr_free_domain(struct qedr_dev *dev, enum qedr_resource kind,
+			     u16 id, bool pinned)
+{
+	if (!qedr_cmd_destroy(dev, kind, id, pinned))
+		qedr_quota_put(dev, kind);
+}
+
+int qedr_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
+{
+	struct qedr_dev *dev = to_qedr_dev(ibpd->device);
+	struct qedr_pd *pd = to_qedr_pd(ibpd);
+	struct qedr_alloc_pd_uresp resp = {};
+	struct qedr_alloc_pd_ureq req;
+	int err;
+
+	if (udata && udata->inlen) {
+		err = ib_copy_validate_udata_in(udata, req, rsvd1);
+		if (err)
+			return err;
+	}
+
+	err = qedr_quota_get(dev, QEDR_RES_PD);
+	if (err)
+		return err;
+	err = qedr_cmd_alloc_pd(dev, &pd->id);
+	if (err) {
+		qedr_quota_put(dev, QEDR_RES_PD);
+		return err;
+	}
+
+	resp.pd_id = pd->id;
+	err = udata ? ib_respond_udata(udata, resp) : 0;
+	if (err)
+		qedr_free_domain(dev, QEDR_RES_PD, pd->id, false);
+	return err;
+}
+
+int qedr_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
+{
+	struct qedr_pd *pd = to_qedr_pd(ibpd);
+	int err = ib_no_udata_io(udata);
+
+	if (!err)
+		qedr_free_domain(to_qedr_dev(ibpd->device), QEDR_RES_PD, pd->id,
+				 pd->pinned);
+	return err;
+}
+
+int qedr_alloc_xrcd(struct ib_xrcd *ibxrcd, struct ib_udata *udata)
+{
+	struct qedr_dev *dev = to_qedr_dev(ibxrcd->device);
+	int err;
+
+	err = ib_no_udata_io(udata) ?: qedr_quota_get(dev, QEDR_RES_XRCD);
+	if (err)
+		return err;
+	err = qedr_cmd_alloc_xrcd(dev, &to_qedr_xrcd(ibxrcd)->id);
+	if (err)
+		qedr_quota_put(dev, QEDR_RES_XRCD);
+	return err;
+}
+
+int qedr_dealloc_xrcd(struct ib_xrcd *ibxrcd, struct ib_udata *udata)
+{
+	struct qedr_xrcd *xrcd = to_qedr_xrcd(ibxrcd);
+	int err = ib_no_udata_io(udata);
+
+	if (!err)
+		qedr_free_domain(to_qedr_dev(ibxrcd->device), QEDR_RES_XRCD,
+				 xrcd->id, xrcd->pinned);
+	return err;
+}
+
+/* Only QP1 uses address handles, and it builds its headers in software. */
+int qedr_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
+		   struct ib_udata *udata)
+{
+	rdma_copy_ah_attr(&to_qedr_ah(ibah)->attr, init->ah_attr);
+	return 0;
+}
+
+int qedr_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr)
+{
+	*attr = to_qedr_ah(ibah)->attr;
+	/* The caller gets no reference to the source GID. */
+	attr->grh.sgid_attr = NULL;
+	return 0;
+}
+
+int qedr_destroy_ah(struct ib_ah *ibah, u32 flags)
+{
+	rdma_destroy_ah_attr(&to_qedr_ah(ibah)->attr);
+	return 0;
+}

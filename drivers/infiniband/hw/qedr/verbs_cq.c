@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <rdma/qedr-abi.h>
+
+#include "cmd.h"
+#include "cnq.h"
+#include "verbs.h"
+
+static int qedr_cq_check(const struct qedr_dev *dev,
+			 const struct ib_cq_init_attr *init)
+{
+	if (init->flags)
+		return -EOPNOTSUPP;
+	if (!init->cqe || init->cqe > dev->limits.cq_depth ||
+	    init->comp_vector >= dev->ibdev.num_comp_vectors)
+		return -EINVAL;
+	return 0;
+}
+
+static void qedr_cq_free(struct qedr_cq *cq, bool in_use)
+{
+	struct qedr_dev *dev = to_qedr_dev(cq->ibcq.device);
+
+	qedr_mem_release(dev, &cq->ring.mem, in_use);
+	if (!in_use)
+		qedr_quota_put(dev, QEDR_RES_CQ);
+}
+
+static void qedr_cq_stop(struct qedr_cq *cq)
+{
+	struct qedr_dev *dev = to_qedr_dev(cq->ibcq.device);
+
+	qedr_cnq_remove_cq(cq);
+	qedr_doorbell_remove(dev, &cq->db);
+	qedr_cq_free(cq, qedr_cmd_destroy(dev, QEDR_RES_CQ, cq->id, cq->pinned));
+}
+
+static int qedr_cq_create_hw(struct qedr_cq *cq,
+			     const struct qedr_window *window)
+{
+	struct qed_rdma_create_cq_in_params params = {
+		.cq_handle_lo = lower_32_bits(cq->handle),
+		.cq_handle_hi = upper_32_bits(cq->handle),
+		.cq_size = cq->ibcq.cqe,
+		.dpi = window->id,
+		.cnq_id = cq->vector,
+		.pbl_ptr = cq->ring.mem.pbl.root.bus,
+		.pbl_num_pages = qedr_ring_hw_pages(&cq->ring),
+	};
+
+	return qedr_cmd_create_cq(to_qedr_dev(cq->ibcq.device), &params, &cq->id);
+}
+
+/* Takes over the CQ's quota and ring, and gives both back if it fails. */
+static int qedr_cq_start(struct qedr_cq *cq, u8 vector,
+			 struct qedr_ucontext *ucontext)
+{
+	struct qedr_dev *dev = to_qedr_dev(cq->ibcq.device);
+	int err;
+
+	spin_lock_init(&cq->lock);
+	INIT_LIST_HEAD(&cq->soft_sources);
+	cq->vector = vector;
+	cq->phase = QEDR_CQE_PHASE;
+	cq->ibcq.cqe = qedr_mem_bytes(&cq->ring.mem) / sizeof(struct qedr_cqe) - 1;
+
+	err = qedr_ring_alloc_pbl(dev, &cq->ring) ?: qedr_cnq_add_cq(cq);
+	if (err)
+		goto err_free;
+
+	err = qedr_cq_create_hw(cq, ucontext ? &ucontext->window : &dev->window);
+	if (err)
+		goto err_remove;
+
+	/* With this command, a replayed doorbell cannot set the count back. */
+	cq->db_flags = cq->id | QEDR_DB_CQ_KEEP_HIGHEST;
+	err = qedr_doorbell_add(dev, &cq->db, ucontext, QEDR_DB_CQ, cq->db_flags);
+	if (err)
+		qedr_cq_stop(cq);
+	return err;
+
+err_remove:
+	qedr_cnq_remove_cq(cq);
+err_free:
+	qedr_cq_free(cq, err == -ETIMEDOUT);
+	return err;
+}
+
+int qedr_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *init,
+		   struct uverbs_attr_bundle *attrs)
+{
+	struct qedr_dev *dev = to_qedr_dev(ibcq->device);
+	struct qedr_cq *cq = to_qedr_cq(ibcq);
+	int err;
+
+	err = qedr_cq_check(dev, init) ?: qedr_quota_get(dev, QEDR_RES_CQ);
+	if (err)
+		return err;
+
+	err = qedr_ring_alloc(dev, &cq->ring, qedr_cq_bytes(init->cqe, PAGE_SIZE));
+	if (err) {
+		qedr_cq_free(cq, false);
+		return err;
+	}
+	return qedr_cq_start(cq, init->comp_vector, NULL);
+}
+
+int qedr_create_user_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *init,
+			struct uverbs_attr_bundle *attrs)
+{
+	struct qedr_create_cq_uresp resp = { .db_offset = QEDR_DB_CQ };
+	struct qedr_dev *dev = to_qedr_dev(ibcq->device);
+	struct ib_udata *udata = &attrs->driver_udata;
+	struct qedr_cq *cq = to_qedr_cq(ibcq);
+	struct qedr_create_cq_ureq req;
+	int err;
+
+	err = ib_copy_validate_udata_in(udata, req, len) ?:
+	      qedr_cq_check(dev, init);
+	if (err)
+		return err;
+	if (!qedr_user_ring_ok(req.addr, req.len,
+			       qedr_cq_bytes(init->cqe, PAGE_SIZE),
+			       qedr_cq_bytes(dev->limits.cq_depth, PAGE_SIZE),
+			       PAGE_SIZE))
+		return -EINVAL;
+
+	err = qedr_quota_get(dev, QEDR_RES_CQ);
+	if (err)
+		return err;
+
+	err = qedr_mem_pin(dev, &cq->ring.mem, req.addr, req.len,
+			   IB_ACCESS_LOCAL_WRITE);
+	if (err) {
+		qedr_cq_free(cq, false);
+		return err;
+	}
+
+	err = qedr_cq_start(cq, init->comp_vector, qedr_udata_context(udata));
+	if (err)
+		return err;
+
+	resp.icid = cq->id;
+	resp.db_rec_addr = qedr_doorbell_mmap_offset(&cq->db);
+	err = ib_respond_udata(udata, resp);
+	if (err)
+		qedr_cq_stop(cq);
+	return err;
+}
+
+int qedr_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
+{
+	int err = ib_no_udata_io(udata);
+
+	if (!err)
+		qedr_cq_stop(to_qedr_cq(ibcq));
+	return err;
+}

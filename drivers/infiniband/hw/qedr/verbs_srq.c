@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <rdma/ib_umem.h>
+#include <rdma/qedr-abi.h>
+
+#include "cmd.h"
+#include "cq.h"
+#include "event.h"
+#include "verbs.h"
+
+static bool qedr_srq_is_xrc(const struct qedr_srq *srq)
+{
+	return srq->ibsrq.srq_type == IB_SRQT_XRC;
+}
+
+static enum qedr_resource qedr_srq_kind(const struct qedr_srq *srq)
+{
+	return qedr_srq_is_xrc(srq) ? QEDR_RES_XRC_SRQ : QEDR_RES_SRQ;
+}
+
+static int qedr_srq_check(const struct qedr_dev *dev,
+			  const struct ib_srq_init_attr *init)
+{
+	if (init->srq_type == IB_SRQT_XRC ? dev->iwarp :
+					    init->srq_type != IB_SRQT_BASIC)
+		return -EOPNOTSUPP;
+	if (init->srq_type == IB_SRQT_XRC && !init->ext.xrc.xrcd)
+		return -EINVAL;
+	if (!init->attr.max_wr || init->attr.max_wr > dev->limits.srq_depth ||
+	    init->attr.max_sge > dev->limits.sge)
+		return -EINVAL;
+	return 0;
+}
+
+static int qedr_srq_pin(struct qedr_dev *dev, struct qedr_srq *srq,
+			struct ib_udata *udata)
+{
+	size_t pair = sizeof(struct qedr_srq_producers);
+	struct qedr_create_srq_ureq req;
+	int err;
+
+	err = ib_copy_validate_udata_in(udata, req, srq_len);
+	if (err)
+		return err;
+	if (!req.prod_pair_addr || !IS_ALIGNED(req.prod_pair_addr, pair) ||
+	    !qedr_user_ring_ok(req.srq_addr, req.srq_len,
+			       qedr_srq_bytes(srq->depth, PAGE_SIZE),
+			       qedr_srq_bytes(dev->limits.srq_depth, PAGE_SIZE),
+			       PAGE_SIZE))
+		return -EINVAL;
+
+	return qedr_mem_pin(dev, &srq->ring.mem, req.srq_addr, req.srq_len, 0) ?:
+	       qedr_mem_pin(dev, &srq->producers, req.prod_pair_addr, pair, 0);
+}
+
+static int qedr_srq_alloc(struct qedr_dev *dev, struct qedr_srq *srq)
+{
+	srq->slots = kvzalloc_objs(*srq->slots, srq->depth);
+	if (!srq->slots)
+		return -ENOMEM;
+	for (u32 i = 0; i < srq->depth; i++)
+		srq->slots[i].next_free = i + 1;
+
+	return qedr_ring_alloc(dev, &srq->ring,
+			       qedr_srq_bytes(srq->depth, PAGE_SIZE)) ?:
+	       qedr_mem_alloc(dev, &srq->producers,
+			      sizeof(struct qedr_srq_producers));
+}
+
+static int qedr_srq_create_hw(struct qedr_dev *dev, struct qedr_srq *srq)
+{
+	const struct qedr_mem *producers = &srq->producers;
+	struct qed_rdma_create_srq_in_params params = {
+		.pd_id = to_qedr_pd(srq->ibsrq.pd)->id,
+		.pbl_base_addr = srq->ring.mem.pbl.root.bus,
+		.num_pages = qedr_ring_hw_pages(&srq->ring),
+		.page_size = QEDR_HW_PAGE_SIZE,
+		.prod_pair_addr = producers->umem ?
+				  ib_umem_start_dma_addr(producers->umem) :
+				  producers->pages->bus,
+	};
+
+	if (qedr_srq_is_xrc(srq)) {
+		params.is_xrc = true;
+		params.xrcd_id = to_qedr_xrcd(srq->ibsrq.ext.xrc.xrcd)->id;
+		params.cq_cid = to_qedr_cq(srq->ibsrq.ext.cq)->id;
+		/* The reserved key reaches all memory, so only the kernel has it. */
+		params.reserved_key_en = !producers->umem;
+	}
+	return qedr_cmd_create_srq(dev, &params, &srq->id);
+}
+
+static void qedr_srq_free(struct qedr_dev *dev, struct qedr_srq *srq,
+			  bool in_use)
+{
+	qedr_mem_release(dev, &srq->producers, in_use);
+	qedr_mem_release(dev, &srq->ring.mem, in_use);
+	kvfree(srq->slots);
+	if (!in_use) {
+		qedr_quota_put(dev, qedr_srq_kind(srq));
+		return;
+	}
+
+	to_qedr_pd(srq->ibsrq.pd)->pinned = true;
+	if (qedr_srq_is_xrc(srq)) {
+		to_qedr_xrcd(srq->ibsrq.ext.xrc.xrcd)->pinned = true;
+		to_qedr_cq(srq->ibsrq.ext.cq)->pinned = true;
+	}
+}
+
+/* Returns true if firmware still has the SRQ. */
+static bool qedr_srq_destroy_hw(struct qedr_dev *dev, struct qedr_srq *srq)
+{
+	return qedr_cmd_destroy(dev, qedr_srq_kind(srq), srq->id, srq->pinned);
+}
+
+int qedr_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
+		    struct ib_udata *udata)
+{
+	struct qedr_dev *dev = to_qedr_dev(ibsrq->device);
+	struct qedr_srq *srq = to_qedr_srq(ibsrq);
+	struct qedr_create_srq_uresp resp = {};
+	int err;
+
+	err = qedr_srq_check(dev, init) ?: qedr_quota_get(dev, qedr_srq_kind(srq));
+	if (err)
+		return err;
+
+	spin_lock_init(&srq->lock);
+	srq->depth = init->attr.max_wr;
+	srq->max_sge = init->attr.max_sge;
+
+	err = udata ? qedr_srq_pin(dev, srq, udata) : qedr_srq_alloc(dev, srq);
+	if (!err)
+		err = qedr_ring_alloc_pbl(dev, &srq->ring);
+	if (!err)
+		err = qedr_srq_create_hw(dev, srq);
+	if (err) {
+		qedr_srq_free(dev, srq, err == -ETIMEDOUT);
+		return err;
+	}
+
+	resp.srq_id = srq->id;
+	if (udata)
+		err = ib_respond_udata(udata, resp);
+	if (!err)
+		err = qedr_event_add_srq(srq);
+	if (err) {
+		qedr_srq_free(dev, srq, qedr_srq_destroy_hw(dev, srq));
+		return err;
+	}
+
+	if (qedr_srq_is_xrc(srq)) {
+		ibsrq->ext.xrc.srq_num = srq->id;
+		if (!udata)
+			qedr_cq_join(to_qedr_cq(ibsrq->ext.cq),
+				     QEDR_MEMBER_XRC_SRQ, &srq->member, srq->id);
+	}
+	return 0;
+}
+
+int qedr_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
+		    enum ib_srq_attr_mask mask, struct ib_udata *udata)
+{
+	struct qedr_srq *srq = to_qedr_srq(ibsrq);
+	u32 before;
+	int err;
+
+	err = ib_no_udata_io(udata);
+	if (err)
+		return err;
+	if (mask & ~(IB_SRQ_MAX_WR | IB_SRQ_LIMIT))
+		return -EOPNOTSUPP;
+	/* The verbs' answer for a device that cannot resize */
+	if (mask & IB_SRQ_MAX_WR)
+		return -EINVAL;
+	if (!(mask & IB_SRQ_LIMIT))
+		return 0;
+	if (attr->srq_limit >= srq->depth)
+		return -EINVAL;
+
+	/* The event clears the limit, and may come before the command returns. */
+	before = xchg(&srq->limit, attr->srq_limit);
+	err = qedr_cmd_arm_srq(to_qedr_dev(ibsrq->device), srq->id,
+			       qedr_srq_is_xrc(srq), attr->srq_limit);
+	if (err)
+		cmpxchg(&srq->limit, attr->srq_limit, before);
+	return err;
+}
+
+int qedr_query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr)
+{
+	const struct qedr_srq *srq = to_qedr_srq(ibsrq);
+
+	attr->max_wr = srq->depth;
+	attr->max_sge = srq->max_sge;
+	attr->srq_limit = READ_ONCE(srq->limit);
+	return 0;
+}
+
+int qedr_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
+{
+	struct qedr_dev *dev = to_qedr_dev(ibsrq->device);
+	struct qedr_srq *srq = to_qedr_srq(ibsrq);
+	bool in_use;
+	int err;
+
+	err = ib_no_udata_io(udata);
+	if (err)
+		return err;
+
+	qedr_event_remove_srq(srq);
+	if (qedr_srq_is_xrc(srq) && srq->slots)
+		qedr_cq_leave(to_qedr_cq(ibsrq->ext.cq), QEDR_MEMBER_XRC_SRQ,
+			      &srq->member, NULL);
+	in_use = qedr_srq_destroy_hw(dev, srq);
+	qedr_srq_free(dev, srq, in_use);
+	return 0;
+}
