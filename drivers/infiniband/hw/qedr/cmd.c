@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <linux/debugfs.h>
+#include <linux/etherdevice.h>
 #include <linux/fault-inject.h>
 
 #include "cmd.h"

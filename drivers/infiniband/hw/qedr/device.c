@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <linux/etherdevice.h>
 #include <rdma/qedr-abi.h>
 
 #include "cm.h"
@@ -211,7 +212,6 @@ static int qedr_ibdev_init(struct qedr_dev *dev)
 	/* qed builds the GUID in network order. */
 	memcpy(&ibdev->node_guid, &dev->caps.node_guid, sizeof(ibdev->node_guid));
 	strscpy(ibdev->node_desc, "QLogic 579xx RoCE HCA");
-	strscpy(ibdev->iw_ifname, dev->ndev->name);
 	ibdev->node_type = dev->iwarp ? RDMA_NODE_RNIC : RDMA_NODE_IB_CA;
 	ibdev->local_dma_lkey = dev->caps.reserved_lkey;
 	ibdev->phys_port_cnt = 1;
@@ -240,7 +240,8 @@ static const struct qedr_stage {
 	{ "firmware", qedr_cmd_start, qedr_cmd_stop },
 	{ "doorbells", qedr_window_init, qedr_window_cleanup },
 	{ "transport", qedr_transport_init, qedr_transport_cleanup },
-	{ "counters", qedr_stats_init, qedr_stats_cleanup },
+	/* The core may read these until the device is freed. */
+	{ "counters", qedr_stats_init },
 	{ "verbs", qedr_ibdev_init, qedr_ibdev_cleanup },
 };
 
@@ -320,8 +321,12 @@ void qedr_device_stop(struct qedr_dev *dev)
 	scoped_guard(rwsem_write, &dev->qed_sem)
 		dev->stopped = true;
 
-	while (dev->stages)
-		qedr_stages[--dev->stages].cleanup(dev);
+	while (dev->stages) {
+		const struct qedr_stage *stage = &qedr_stages[--dev->stages];
+
+		if (stage->cleanup)
+			stage->cleanup(dev);
+	}
 
 	if (dev->reset)
 		qedr_mem_free_held(dev);
@@ -335,6 +340,7 @@ void qedr_device_free(struct qedr_dev *dev)
 {
 	struct pci_dev *pdev = dev->pdev;
 
+	qedr_stats_cleanup(dev);
 	/* If firmware is still running, qed may still call back with @dev. */
 	if (!dev->reset)
 		get_device(&dev->ibdev.dev);

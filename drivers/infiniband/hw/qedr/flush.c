@@ -84,6 +84,8 @@ void qedr_wq_open(struct qedr_wq *wq, enum qedr_wq_mode mode)
 		return;
 
 	guard(spinlock_irq)(&wq->lock);
+	if (wq->muted || wq->mode == QEDR_WQ_FLUSHING)
+		return;
 	wq->mode = mode;
 	if (mode == QEDR_WQ_LIVE && wq->rung != wq->posted)
 		qedr_wq_ring(wq);

@@ -7,6 +7,7 @@
  * worker registers the device, and removal waits for that worker only once it
  * is past RTNL. Before that, removal cancels the registration instead.
  */
+#include <linux/etherdevice.h>
 #include <linux/module.h>
 #include <linux/qed/qede_rdma.h>
 

@@ -6,16 +6,19 @@
  *
  *   RTNL, qede's device list	held by qede around our add, remove and notify
  *   qedr_functions_lock	starting and stopping devices
+ *   stats->mutex		what the counter interfaces remember
  *   qp->mutex			one QP's state and its handle in qed
  *   dev->qp_id_sem		qed's pool of QP ids
  *   dev->qed_sem		qed's presence, for callers that hold no object
+ *   gsi->mutex			starting and stopping QP1
  *
- * Spinlocks, outermost first, all taken with interrupts off:
+ * Spinlocks, outermost first; all but the first are taken with interrupts off:
  *
+ *   cm->lock					iWARP connections
  *   cnq->cqs, dev->qp_handles or dev->srqs	held around a consumer's handler
  *   cq->lock					polling and arming
  *   dev->qp_numbers				finding a QP by number
- *   wq->lock or srq->lock			posting
+ *   wq->lock, srq->lock or gsi->lock		posting
  *
  * qede holds RTNL while it removes a device for recovery, so nothing that
  * removal waits for may take RTNL.

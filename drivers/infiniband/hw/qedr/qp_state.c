@@ -54,10 +54,10 @@ void qedr_qp_state_init(struct qedr_qp *qp)
 	qp->state = IB_QPS_RESET;
 }
 
-/* Firmware has an iWARP QP from the start, and posts wait in the rings. */
+/* Firmware has an iWARP QP from the start, but sends need a connection. */
 void qedr_qp_open_iwarp(struct qedr_qp *qp)
 {
-	qedr_wq_open(&qp->sq, QEDR_WQ_LIVE);
+	qedr_wq_open(&qp->sq, QEDR_WQ_EARLY);
 	qedr_wq_open(&qp->rq, QEDR_WQ_LIVE);
 }
 

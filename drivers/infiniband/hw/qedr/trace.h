@@ -6,6 +6,8 @@
 #define QEDR_TRACE_H
 
 #include <linux/tracepoint.h>
+#include <rdma/ib_cm.h>
+#include <rdma/rdma_cm.h>
 #include <trace/misc/rdma.h>
 
 #include "qedr.h"
