@@ -5,6 +5,8 @@
 #   'qedr_NAME ARG...'       that program, connected to itself
 #   'wire qedr_NAME ARG...'  connected to adapter 2
 #   'set SWITCH VALUE'       a firmware behaviour for the steps that follow
+#   'matrix STEP,STEP...'    those steps under each other behaviour, one at a time
+#   probes                   qedr_probe tells each behaviour from the others
 #   held-back                memory is held back, and a reload gives all of it up
 #   report                   the one command for an owner with a card
 
@@ -71,21 +73,89 @@ owners_report() {
 	assert_ge "$(grep -c '^ok' "$QEDR_LOGS/report.txt")" 100 "cases passed"
 }
 
-# The tests use bad keys and overflow CQs on purpose.
-model set application-errors allowed >/dev/null
-baseline=$(holdings)
+# Print "SWITCH DEFAULT OTHER" for each other behaviour of this protocol's firmware.
+other_behaviours() {
+	local entry name values value
 
-for step; do
-	read -ra words <<<"$step"
+	for entry in $(model switches); do
+		name=${entry%=*}
+		IFS='|' read -ra values <<<"${entry#*=}"
+		case ${QEDR_ADAPTERS%% *}:$name in
+		*:ok | *:load | *:application-errors | *:retry-patience) continue ;;
+		roce:iwarp-* | iwarp:qp-id-* | iwarp:last-wqe-* | iwarp:comm-est-*) continue ;;
+		# These are for the tests of connection management.
+		*:ll2-* | *:iwarp-loopback) continue ;;
+		esac
+		for value in "${values[@]:1}"; do
+			echo "$name ${values[0]} $value"
+		done
+	done
+}
+
+matrix() {
+	local steps rows row name default other step
+
+	IFS=, read -ra steps <<<"$1"
+	mapfile -t rows < <(other_behaviours)
+	((${#rows[@]})) || fail "the model lists no behaviours"
+	for row in "${rows[@]}"; do
+		read -r name default other <<<"$row"
+		for step in "set $name $other" "${steps[@]}" "set $name $default"; do
+			run_step "$step"
+		done
+	done
+	behaviour=
+}
+
+# probe_finds SWITCH DEFAULT OTHER
+probe_finds() {
+	local value
+
+	defer model set "$1" "$2"
+	for value in "$2" "$3"; do
+		model set "$1" "$value"
+		assert_match "$(selftest qedr_probe "${1//-/_}")" "observed $1=$value"
+	done
+}
+
+probes() {
+	local rows=("cq-arm unannounced unconsumed" "post-in-error flush ignore"
+		"cqe-aggregation off on") row
+
+	if [[ $QEDR_ADAPTERS == roce* ]]; then
+		rows+=("flush-covers-unsignalled off on" "srq-empty-event off on"
+			"comm-est-event off on" "qp-id-release prompt late")
+	else
+		rows+=("iwarp-loopback on off")
+	fi
+	for row in "${rows[@]}"; do
+		read -ra row <<<"$row"
+		check "qedr_probe finds ${row[0]}" probe_finds "${row[@]}"
+	done
+}
+
+run_step() {
+	local words
+
+	read -ra words <<<"$1"
 	case ${words[0]} in
 	set)
-		model "$step" >/dev/null || exit
+		model "$1" >/dev/null || exit
 		behaviour=" (${words[1]}=${words[2]})"
 		;;
+	matrix) matrix "${1#matrix }" ;;
+	probes) probes ;;
 	held-back) check "held-back memory returns at reload" held_back_until_reload ;;
 	report) check "the report for a card's owner" owners_report ;;
 	wire) check_ktap "${words[1]} across the wire$behaviour" across "${words[@]:1}" ;;
-	*) check_ktap "$step$behaviour" alone "${words[@]}" ;;
+	*) check_ktap "$1$behaviour" alone "${words[@]}" ;;
 	esac
+}
+
+# The tests use bad keys and overflow CQs on purpose.
+model set application-errors allowed >/dev/null
+baseline=$(holdings)
+for argument; do
+	run_step "$argument"
 done
 finish

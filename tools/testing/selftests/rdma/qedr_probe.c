@@ -11,7 +11,7 @@
 /* How long something must stay away to count as absent. */
 #define PATIENCE_MS 2000
 
-static void observed(const char *name, const char *value)
+static void conclude(const char *name, const char *value)
 {
 	note("observed %s=%s", name, value);
 }
@@ -46,9 +46,9 @@ TEST(cq_arm, ANY)
 	post_send(&p.a, 2, 0, 0);
 	expect_wc(&p.a, 2, IBV_WC_SEND);
 	if (!arming_fires(&p.b))
-		observed("cq-arm", "none");
+		conclude("cq-arm", "none");
 	else
-		observed("cq-arm", arming_fires(&p.b) ? "unconsumed" : "unannounced");
+		conclude("cq-arm", arming_fires(&p.b) ? "unconsumed" : "unannounced");
 }
 
 TEST(post_in_error, ANY)
@@ -61,7 +61,7 @@ TEST(post_in_error, ANY)
 	expect_status(&p.a, 1, IBV_WC_WR_FLUSH_ERR);
 	expect_no_wc(&p.a);
 	post_recv(&p.a, 2, 0, 0);
-	observed("post-in-error", arming_fires(&p.a) ? "flush" : "ignore");
+	conclude("post-in-error", arming_fires(&p.a) ? "flush" : "ignore");
 }
 
 /* Twice as many signalled requests as the CQ has entries fit only if they share entries. */
@@ -80,12 +80,12 @@ TEST(cqe_aggregation, ANY)
 	}
 	post_wr(&p.a, wrs);
 	if (event_comes(p.a.context, IBV_EVENT_CQ_ERR)) {
-		observed("cqe-aggregation", "off");
+		conclude("cqe-aggregation", "off");
 		return;
 	}
 	for (int i = 0; i < count; i++)
 		expect_wc(&p.a, i, IBV_WC_RDMA_WRITE);
-	observed("cqe-aggregation", "on");
+	conclude("cqe-aggregation", "on");
 }
 
 /* Is an unsignalled send that succeeded reported as flushed with those behind it? */
@@ -99,10 +99,10 @@ TEST(flush_covers_unsignalled, ROCE)
 	post_wr(&p.a, &quiet);
 	post_send(&p.a, 2, 0, 0);
 	expect_wc(&p.b, 0, IBV_WC_RECV);
-	/* A round trip, so that the acknowledgement has arrived. */
+	/* A round trip, so that the ACK has arrived. */
 	exchange(&p.b, &p.a, 0);
 	CHECK_OK(qp_move(p.a.qp, IBV_QPS_ERR, NULL));
-	observed("flush-covers-unsignalled", next_wc(p.a.cq).wr_id == 1 ? "on" : "off");
+	conclude("flush-covers-unsignalled", next_wc(p.a.cq).wr_id == 1 ? "on" : "off");
 }
 
 TEST(srq_empty_event, ROCE)
@@ -118,7 +118,7 @@ TEST(srq_empty_event, ROCE)
 	for (start = now_ms(); now_ms() - start < PATIENCE_MS; usleep(20000))
 		if (hw_counter("event_srq_empty") > before)
 			break;
-	observed("srq-empty-event", hw_counter("event_srq_empty") > before ? "on" : "off");
+	conclude("srq-empty-event", hw_counter("event_srq_empty") > before ? "on" : "off");
 }
 
 TEST(comm_est_event, ROCE)
@@ -129,7 +129,7 @@ TEST(comm_est_event, ROCE)
 	qp_bring_to(p.a.qp, IBV_QPS_RTR, p.b.qp);
 	qp_bring_to(p.b.qp, IBV_QPS_RTS, p.a.qp);
 	exchange(&p.b, &p.a, 0);
-	observed("comm-est-event", event_comes(p.a.context, IBV_EVENT_COMM_EST) ? "on" : "off");
+	conclude("comm-est-event", event_comes(p.a.context, IBV_EVENT_COMM_EST) ? "on" : "off");
 }
 
 /* The lowest free number is handed out, so a QP's successor gets its number once it is free. */
@@ -149,7 +149,7 @@ TEST(qp_id_release, ROCE)
 		end.qp = MUST(ibv_create_qp(end.pd, &attr));
 		reused += end.qp->qp_num == number;
 	}
-	observed("qp-id-release", reused > 2 ? "prompt" : "late");
+	conclude("qp-id-release", reused > 2 ? "prompt" : "late");
 }
 
 TEST(iwarp_loopback, IWARP)
@@ -166,5 +166,5 @@ TEST(iwarp_loopback, IWARP)
 	}
 	CHECK_EQ(waitpid(child, &status, 0), child);
 	CHECK(WIFEXITED(status) && WEXITSTATUS(status) <= EXIT_FAILURE);
-	observed("iwarp-loopback", WEXITSTATUS(status) ? "off" : "on");
+	conclude("iwarp-loopback", WEXITSTATUS(status) ? "off" : "on");
 }

@@ -1,0 +1,34 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Usage: stock-faults.sh 'FAULT wrong|right PROGRAM ARG...'...
+# Holds docs/faults.md to what the stock driver does on adapter 1.  A case goes
+# wrong if it fails or the kernel makes a report.
+
+# shellcheck source=tests/guest/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+measure() {
+	local outcome=right line log
+
+	expect_splat
+	exec {log}</dev/kmsg
+	dd bs=8192 iflag=nonblock status=none <&"$log" >/dev/null 2>&1 || true
+	"$2" -d "$device" -x -T 20 -i "$GUEST_TESTS/selftest-inject" "${@:3}" \
+		>"$QEDR_LOGS/output" || { (($? == 1)) && outcome=wrong; } || fail "did not run"
+	grep -qE '^(not )?ok 1 [^#]*$' "$QEDR_LOGS/output" || fail "skipped: $(<"$QEDR_LOGS/output")"
+	dd bs=8192 iflag=nonblock status=none <&"$log" 2>/dev/null | splats >>"$QEDR_LOGS/output" ||
+		outcome=wrong
+	while read -r line; do
+		[[ $line =~ ^(KTAP|1\.\.|ok|not\ ok) ]] || note "${line#\# }"
+	done < <(head -n 8 "$QEDR_LOGS/output")
+	assert_eq "$outcome" "$1" "the stock driver"
+}
+
+is_stock || fail "this needs --driver stock"
+device=$(rdmadev 1)
+model set application-errors allowed >/dev/null
+for row; do
+	read -ra words <<<"$row"
+	check "fault ${words[0]}: ${words[*]:2} goes ${words[1]}" measure "${words[@]:1}"
+done
+finish
