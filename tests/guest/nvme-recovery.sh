@@ -6,8 +6,8 @@
 
 # shellcheck source=tests/guest/lib.sh
 . "$(dirname "$0")/lib.sh"
-# shellcheck source=tests/guest/adapter.sh
-. "$(dirname "$0")/adapter.sh"
+# shellcheck source=tests/guest/outage.sh
+. "$(dirname "$0")/outage.sh"
 # shellcheck source=tests/guest/nvmeof.sh
 . "$(dirname "$0")/nvmeof.sh"
 

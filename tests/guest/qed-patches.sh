@@ -9,8 +9,8 @@
 
 # shellcheck source=tests/guest/lib.sh
 . "$(dirname "$0")/lib.sh"
-# shellcheck source=tests/guest/adapter.sh
-. "$(dirname "$0")/adapter.sh"
+# shellcheck source=tests/guest/outage.sh
+. "$(dirname "$0")/outage.sh"
 
 PROBES=$(dirname "$0")/qed_probes.py
 WANTED=" $* "
