@@ -46,9 +46,9 @@ static u64 due_time(const struct iwarp_events *events, const struct iwarp_event 
 	return event->raised + events->rules[event->kind].delay;
 }
 
-static void deliver(struct timer *timer)
+static void deliver(struct work *work)
 {
-	struct iwarp_events *events = container_of(timer, struct iwarp_events, timer);
+	struct iwarp_events *events = container_of(work, struct iwarp_events, work);
 	struct iwarp_event *event, *next;
 	u64 earliest = LOOP_IDLE;
 
@@ -66,18 +66,25 @@ static void deliver(struct timer *timer)
 		retire(events, event);
 	}
 	if (earliest != LOOP_IDLE)
-		timer_arm(timer, earliest - loop_now());
+		timer_arm(&events->timer, earliest - loop_now());
+}
+
+static void delay_passed(struct timer *timer)
+{
+	deliver(&container_of(timer, struct iwarp_events, timer)->work);
 }
 
 void iwarp_events_init(struct iwarp_events *events, struct adapter *a)
 {
 	events->a = a;
 	TAILQ_INIT(&events->pending);
-	timer_init(&events->timer, deliver);
+	work_init(&events->work, deliver);
+	timer_init(&events->timer, delay_passed);
 }
 
 void iwarp_events_drop_all(struct iwarp_events *events)
 {
+	work_cancel(&events->work);
 	timer_cancel(&events->timer);
 	while (!TAILQ_EMPTY(&events->pending))
 		retire(events, TAILQ_FIRST(&events->pending));
@@ -112,7 +119,7 @@ void iwarp_event_raise(struct iwarp_events *events, u64 stream, enum iwarp_event
 	}
 	TAILQ_INSERT_TAIL(&events->pending, event, link);
 	events->count++;
-	timer_arm(&events->timer, 0);
+	work_schedule(&events->work);
 }
 
 void iwarp_events_cancel(struct iwarp_events *events, u64 stream)
@@ -122,10 +129,10 @@ void iwarp_events_cancel(struct iwarp_events *events, u64 stream)
 	TAILQ_FOREACH(event, &events->pending, link)
 		if (event->stream == stream && event->kind != EVENT_CID_CLEANED)
 			event->cancelled = true;
-	timer_arm(&events->timer, 0);
+	work_schedule(&events->work);
 }
 
 void iwarp_events_rules_changed(struct iwarp_events *events)
 {
-	timer_arm(&events->timer, 0);
+	work_schedule(&events->work);
 }

@@ -30,6 +30,7 @@ struct iwarp_events {
 	struct adapter *a;
 	TAILQ_HEAD(iwarp_event_list, iwarp_event) pending;
 	unsigned int count;
+	struct work work;
 	struct timer timer;
 	struct {
 		bool hold;
