@@ -12,6 +12,7 @@
 struct notification {
 	u64 handle;
 	u64 due;
+
 	STAILQ_ENTRY(notification) link;
 };
 
@@ -22,6 +23,7 @@ struct cnq {
 	u8 sb_index;
 	u16 zone;
 	u16 producer;
+
 	STAILQ_HEAD(, notification) waiting;
 	struct work room;
 	struct timer delay;
@@ -120,8 +122,8 @@ bool cnq_start_all(struct adapter *a, const struct rdma_init_func_ramrod_data *d
 	}
 	rdma->first_cnq = data->params_header.cnq_start_offset;
 	rdma->cnqs = xzalloc(count * sizeof(*rdma->cnqs));
-	for (; rdma->cnq_count < count; rdma->cnq_count++) {
-		if (!cnq_start(a, &rdma->cnqs[rdma->cnq_count], &data->cnq_params[rdma->cnq_count])) {
+	for (unsigned int i = 0; i < count; i++, rdma->cnq_count++) {
+		if (!cnq_start(a, &rdma->cnqs[i], &data->cnq_params[i])) {
 			cnq_stop_all(a);
 			return false;
 		}

@@ -12,6 +12,7 @@ struct late_cqe {
 	union rdma_cqe cqe;
 	bool solicited;
 	u64 due;
+
 	STAILQ_ENTRY(late_cqe) link;
 };
 
@@ -34,10 +35,10 @@ void cq_put(struct cq *cq)
 		free(cq);
 }
 
-/* Whether the CQE that made the count @upto is still worth an event. */
-static bool cq_is_news(const struct cq *cq, u32 upto)
+/* Whether the CQE that made @count is still worth an event. */
+static bool cq_is_news(const struct cq *cq, u32 count)
 {
-	u32 age = cq->produced - upto;
+	u32 age = cq->produced - count;
 
 	return age < cq->produced - cq->consumed &&
 	       (arm_counts_announced || age < cq->produced - cq->announced);
@@ -231,7 +232,7 @@ static int destroy_cq(struct adapter *a, const struct ramrod *ramrod)
 	struct rdma_destroy_cq_output_params output = {};
 
 	if (!cq) {
-		violation(a, "cq-unknown", "DESTROY_CQ of CQ %u, which does not exist", ramrod->cid);
+		violation(a, "cq-unknown", "DESTROY_CQ of %u, which does not exist", ramrod->cid);
 		return RDMA_RETURN_GENERAL_ERR;
 	}
 	if (cq->references > 1)

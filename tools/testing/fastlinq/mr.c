@@ -98,7 +98,7 @@ enum mr_fault mr_check(const struct mr_user *user, u32 key, u64 va, u64 len, enu
 
 static bool pbl_read(struct adapter *a, const struct mr *mr, u64 table, u64 index, u64 *entry)
 {
-	if (!dma_read(a, table + index * sizeof(*entry), entry, sizeof(*entry), "an MR's page list"))
+	if (!dma_read(a, table + index * sizeof(*entry), entry, sizeof(*entry), "MR page list"))
 		return false;
 	if (*entry && !(*entry % HSI_PAGE_SIZE))
 		return true;

@@ -22,6 +22,7 @@ struct injection {
 	u64 cq_handle;
 	union rdma_cqe cqe;
 	struct timer delay;
+
 	LIST_ENTRY(injection) link;
 };
 

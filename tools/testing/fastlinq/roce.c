@@ -56,8 +56,7 @@ static void roce_gsi_transmit(struct adapter *a, u8 *data, size_t len, bool loop
 	size_t size = len + ROCE_ICRC_SIZE;
 
 	if (!roce_seal(data, size))
-		violation(a, "gsi-packet", "%zu bytes that are not RoCE, or not as their headers say",
-			  len);
+		violation(a, "gsi-packet", "%zu bytes that are not a whole RoCE packet", len);
 	else if (loop_back)
 		port_loop_back(a, data, size);
 	else

@@ -26,6 +26,7 @@ struct response {
 
 struct replies {
 	const struct roce_half *half;
+
 	TAILQ_HEAD(response_list, response) waiting;
 	unsigned int reads;	/* and atomics, among those waiting; replays aside */
 	struct work pump;

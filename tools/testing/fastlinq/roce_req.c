@@ -20,6 +20,7 @@ struct message {
 	bool begun;
 	u16 mtu;
 	u64 first, end;		/* its PSNs; local work has none */
+
 	STAILQ_ENTRY(message) link;
 };
 
@@ -215,8 +216,10 @@ static enum roce_op opcode_for(const struct wqe *wqe, bool first, bool last)
 
 	if (wqe->type == RDMA_SQ_REQ_TYPE_RDMA_RD)
 		return ROCE_READ_REQUEST;
-	if (is_atomic(wqe))
-		return wqe->type == RDMA_SQ_REQ_TYPE_ATOMIC_ADD ? ROCE_FETCH_ADD : ROCE_COMPARE_SWAP;
+	if (wqe->type == RDMA_SQ_REQ_TYPE_ATOMIC_ADD)
+		return ROCE_FETCH_ADD;
+	if (wqe->type == RDMA_SQ_REQ_TYPE_ATOMIC_CMP_AND_SWAP)
+		return ROCE_COMPARE_SWAP;
 	return ops[wqe->type][first][last];
 }
 
@@ -228,7 +231,7 @@ static void send_next(struct requester *req, struct message *msg)
 	struct roce_packet pkt = half_packet(&req->half, opcode_for(wqe, !offset, last), req->next);
 	u8 frame[ROCE_MAX_FRAME];
 
-	pkt.ack_request = last || req->probing || !(req->next % ACK_EVERY);
+	pkt.ack_request = last || req->probing || !((req->next + 1 - msg->first) % ACK_EVERY);
 	pkt.solicited = last && wqe->solicited && roce_traits(&pkt) & (ROCE_IS_SEND | ROCE_HAS_IMM);
 	pkt.xrc_srq = wqe->xrc_srq;
 	pkt.va = wqe->remote_va + offset;
@@ -392,7 +395,7 @@ static void take_ack(struct requester *req, u64 psn, u8 syndrome)
 {
 	u8 kind = syndrome & ROCE_SYNDROME_KIND;
 
-	if (!acknowledge_before(req, psn + (kind == ROCE_KIND_ACK))) {
+	if (!acknowledge_before(req, kind == ROCE_KIND_ACK ? psn + 1 : psn)) {
 		response_missing(req);
 	} else if (kind == ROCE_KIND_RNR) {
 		take_rnr_nak(req, syndrome & ROCE_SYNDROME_VALUE);
@@ -410,11 +413,12 @@ static u8 store_response(struct requester *req, const struct message *msg,
 {
 	u32 offset = (req->unacked - msg->first) * msg->mtu;
 	bool last = req->unacked + 1 == msg->end;
+	unsigned int traits = roce_traits(pkt);
 	const struct wqe *wqe = &msg->wqe;
 	u8 status;
 
-	if (!fetches_data(wqe) || is_atomic(wqe) != (pkt->op == ROCE_ATOMIC_ACK) ||
-	    pkt->syndrome & ROCE_SYNDROME_KIND || last != !!(roce_traits(pkt) & ROCE_ENDS))
+	if (!fetches_data(wqe) || is_atomic(wqe) != !!(traits & ROCE_IS_ATOMIC) ||
+	    pkt->syndrome & ROCE_SYNDROME_KIND || last != !!(traits & ROCE_ENDS))
 		return RDMA_CQE_REQ_STS_BAD_RESPONSE_ERR;
 	if (is_atomic(wqe))
 		return sq_scatter(&req->sq, wqe, 0, &pkt->original, sizeof(pkt->original));

@@ -16,6 +16,7 @@
 
 struct held_packet {
 	struct roce_packet pkt;
+
 	STAILQ_ENTRY(held_packet) link;
 	u8 payload[];
 };

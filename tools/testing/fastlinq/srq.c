@@ -97,7 +97,9 @@ bool srq_fetch(struct srq *srq, struct rqe *rqe)
 
 static bool srq_check_create(struct adapter *a, const struct srq *srq, u32 page_size)
 {
-	if (srq_find(a, srq->id) || srq->xrc != (srq->id < a->rdma->first_plain_srq))
+	bool xrc_id = srq->id < a->rdma->first_plain_srq;
+
+	if (srq_find(a, srq->id) || srq->xrc != xrc_id)
 		violation(a, "srq-id", "CREATE_SRQ of id %u, which is not free for its kind",
 			  srq->id);
 	else if (page_size < HSI_PAGE_SIZE || page_size & (page_size - 1))
@@ -145,7 +147,8 @@ static struct srq *srq_named(struct adapter *a, struct rdma_srq_id id, const cha
 	struct srq *srq = srq_find(a, id.srq_idx);
 
 	if (!srq)
-		violation(a, "srq-unknown", "%s of SRQ %u, which does not exist", ramrod, id.srq_idx);
+		violation(a, "srq-unknown", "%s of SRQ %u, which does not exist", ramrod,
+			  id.srq_idx);
 	return srq;
 }
 

@@ -139,7 +139,7 @@ static u8 check_length(struct rdma_sq *sq, const struct wqe_format *format, cons
 		return RDMA_CQE_REQ_STS_LOCAL_LENGTH_ERR;
 	if (wqe->sg.length == wqe->length)
 		return RDMA_CQE_REQ_STS_OK;
-	violation(sq->wq.user.a, "wqe-length", "CID %u: WQE %u has length %u and SGEs of %llu bytes",
+	violation(sq->wq.user.a, "wqe-length", "CID %u: WQE %u has length %u and its SGEs %llu",
 		  sq->wq.params.icid, sq->wq.fetched, wqe->length, wqe->sg.length);
 	return RDMA_CQE_REQ_STS_LOCAL_LENGTH_ERR;
 }
