@@ -12,8 +12,9 @@ ktap_skip_status=4
 # What a case tells the script apart from its status: notes, and a reason to skip.
 ktap_scratch=$(mktemp -d)
 
-mkfifo "$ktap_scratch/ended"
-exec {ktap_out}>&1 {ktap_ended}<>"$ktap_scratch/ended"
+# Nothing is ever written to "idle": reading it is a pause that starts no program.
+mkfifo "$ktap_scratch/ended" "$ktap_scratch/idle"
+exec {ktap_out}>&1 {ktap_ended}<>"$ktap_scratch/ended" {ktap_idle}<>"$ktap_scratch/idle"
 echo "KTAP version 1"
 
 # A library on top of this one may redefine these; after_case can fail the case.
@@ -82,7 +83,7 @@ wait_for() {
 
 	until "${@:2}"; do
 		((SECONDS < ktap_end)) || { echo "FAIL: not within $1 s: ${*:2}" >&2; return 1; }
-		sleep 0.05
+		read -rt 0.1 -u "$ktap_idle" || true
 	done
 }
 

@@ -58,6 +58,8 @@ describe_machine() {
 	local tag board=pc line="console=ttyS0 loglevel=7 printk.devkmsg=on panic=-1 nokaslr"
 
 	line+=" mitigations=off tsc=reliable no_timer_check audit=0 cryptomgr.notests lsm=capability QEDR_RUN=$RUN"
+	# Reading /proc/net/tcp visits every bucket.
+	line+=" thash_entries=2048"
 	[[ -z $kmemleak ]] || line+=" kmemleak=on"
 	# On q35, QEMU hides the PCIe capability of a device behind a plain bridge.
 	[[ -z $root_port ]] || board=q35,sata=off

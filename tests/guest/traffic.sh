@@ -1,26 +1,30 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Usage: traffic.sh [--brief] CLIENT:SERVER:v1|v2|v2ip6...
-# rdma-core's and perftest's programs over each path, at the smallest size, the
-# largest and between; with --brief, at one size of several packets.
+# Usage: traffic.sh [--brief|--every-size] CLIENT:SERVER:v1|v2|v2ip6...
+# rdma-core's and perftest's programs over each path, at their smallest and
+# largest sizes.  --brief takes one size of several packets instead.
+# --every-size, and "make soak", give perftest each power of two; it spends half
+# a second a size on measuring the clock.
 # shellcheck source=tests/guest/lib.sh
 . "$(dirname "$0")/lib.sh"
 
-CHECK_TIMEOUT=600
+CHECK_TIMEOUT=900
 ROUNDS=5
 port=20000
 
-pingpong_sizes=(1 4097 1048576)
+pingpong_sizes=(1 1048576)
 rping_sizes=(32 65535)
 ucmatose_sizes=(1 1048576)
-# All powers of two from 2 bytes to 8 MiB.
-perftest_sizes=(--all)
-perftest_bytes=$(((16 << 20) - 2))
+perftest_sizes=(2 8388608)
+perftest_largest=8388608
 if [[ $1 == --brief ]]; then
 	pingpong_sizes=(10000) rping_sizes=(10000) ucmatose_sizes=(10000)
-	perftest_sizes=(--size 10000) perftest_bytes=10000
-	shift
+	perftest_sizes=(10000) perftest_largest=10000
+elif [[ $1 == --every-size ]] || is_soak; then
+	pingpong_sizes=(1 1024 1025 65536 1048576)
+	perftest_sizes=(all)
 fi
+[[ $1 != --* ]] || shift
 
 # RDMA CM takes the RoCE version from configfs.
 set_cm_version() {
@@ -86,13 +90,18 @@ run_ucmatose() {
 	done
 }
 
+# perftest PROGRAM OPTION...
 perftest() {
-	local options=(-F -n "$ROUNDS" -p $((++port)) "${perftest_sizes[@]}")
+	local size options
 
-	spawn "$server" "$1" -d "$server_device" -x "$server_gid" "${options[@]}"
-	wait_tcp_listen "$server" "$port"
-	on "$client" "$1" -d "$client_device" -x "$client_gid" "${options[@]}" "$(addr "$server")"
-	wait $!
+	for size in "${perftest_sizes[@]}"; do
+		options=(-F -n "$ROUNDS" -p $((++port)) "${@:2}")
+		if [[ $size == all ]]; then options+=(--all); else options+=(-s "$size"); fi
+		spawn "$server" "$1" -d "$server_device" -x "$server_gid" "${options[@]}"
+		wait_tcp_listen "$server" "$port"
+		on "$client" "$1" -d "$client_device" -x "$client_gid" "${options[@]}" "$(addr "$server")"
+		wait $!
+	done
 }
 
 # check_program NAME BYTES CMD...: CMD moves at least BYTES a round.
@@ -116,9 +125,10 @@ for path; do
 	check_program "ibv_rc_pingpong with events" $((2 * pingpong_sizes[-1])) pingpong -e
 	check_program rping $((2 * rping_sizes[-1])) run_rping
 	check_program ucmatose $((2 * ucmatose_sizes[-1])) run_ucmatose
-	for program in ib_send_bw ib_write_bw ib_read_bw; do
-		check_program $program $perftest_bytes perftest $program
-	done
+	check_program ib_send_bw "$perftest_largest" perftest ib_send_bw
+	check_program ib_write_bw "$perftest_largest" perftest ib_write_bw
+	# perftest would ask each end for as many reads as the other serves; rxe serves 128.
+	check_program ib_read_bw "$perftest_largest" perftest ib_read_bw --outs 32
 	version=v2
 	set_cm_version "$client_device"
 	set_cm_version "$server_device"
