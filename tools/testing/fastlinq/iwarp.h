@@ -70,11 +70,14 @@ enum iwarp_state {
 	CONN_DONE,
 };
 
+STAILQ_HEAD(iwarp_op_list, iwarp_op);
+STAILQ_HEAD(iwarp_response_list, iwarp_response);
+
 struct iwarp_tx {
-	STAILQ_HEAD(, iwarp_op) ops;		/* fetched and not yet completed */
-	STAILQ_HEAD(, iwarp_op) reads;		/* those that wait for a response */
+	struct iwarp_op_list ops;		/* fetched and not yet completed */
+	struct iwarp_op_list reads;		/* those that wait for a response */
 	struct iwarp_op *current;		/* not yet wholly sent */
-	STAILQ_HEAD(, iwarp_response) responses;
+	struct iwarp_response_list responses;
 	unsigned int read_count, response_count;
 	u32 msn[DDP_QUEUES];			/* the last one used */
 	bool rtr_read;				/* the oldest read is the RTR */
@@ -91,8 +94,8 @@ struct iwarp_rx {
 };
 
 struct iwarp_conn {
-	struct iwarp *iw;
 	LIST_ENTRY(iwarp_conn) link;
+	struct iwarp *iw;
 	enum iwarp_state state;
 	u64 stream;
 	struct tcp_conn *tcp;	/* NULL from CONN_BROKEN on */

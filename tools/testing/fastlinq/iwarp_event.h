@@ -27,8 +27,8 @@ enum iwarp_event_kind {
 #define NO_STREAM 0
 
 struct iwarp_events {
-	struct adapter *a;
 	TAILQ_HEAD(iwarp_event_list, iwarp_event) pending;
+	struct adapter *a;
 	unsigned int count;
 	struct work work;
 	struct timer timer;

@@ -203,6 +203,15 @@ static bool waits_for_doorbell(struct iwarp_conn *conn, const struct ddp_segment
 	return timer_armed(&rx->grace);
 }
 
+static bool has_to_wait(struct iwarp_conn *conn, const struct ddp_segment *seg)
+{
+	if (conn->state != CONN_RTR_SETTLING || seg->opcode == RDMAP_TERMINATE)
+		return waits_for_doorbell(conn, seg);
+	/* The peer has seen the RTR. The next turn takes the FPDU. */
+	iwarp_setup_complete(conn);
+	return true;
+}
+
 /* Returns false if the FPDU has to wait. */
 static bool take_fpdu(struct iwarp_conn *conn, const struct mpa_fpdu *fpdu)
 {
@@ -210,18 +219,9 @@ static bool take_fpdu(struct iwarp_conn *conn, const struct mpa_fpdu *fpdu)
 	struct ddp_segment seg;
 	enum term_cause cause = ddp_parse(fpdu->ulpdu, fpdu->ulpdu_len, &seg);
 
-	if (cause != TERM_NONE) {
-		fault = peer_fault(cause);
-	} else if (conn->state == CONN_RTR_SETTLING && seg.opcode != RDMAP_TERMINATE) {
-		/* The peer has seen the RTR. The next turn takes the FPDU. */
-		iwarp_setup_complete(conn);
+	if (cause == TERM_NONE && has_to_wait(conn, &seg))
 		return false;
-	} else if (waits_for_doorbell(conn, &seg)) {
-		return false;
-	} else {
-		fault = take_segment(conn, &seg);
-	}
-
+	fault = cause == TERM_NONE ? take_segment(conn, &seg) : peer_fault(cause);
 	if (fault.exception) {
 		fault.culprit = fpdu;
 		iwarp_conn_break(conn, fault);

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The handshake, from the SYN to the ready-to-receive message (RTR). */
+#include <assert.h>
+
 #include "iwarp.h"
 
 #define RTR_PAUSE	(20 * NSEC_PER_MSEC)
@@ -80,9 +82,9 @@ static bool publish(struct iwarp_conn *conn, const struct mpa_startup *frame, u8
 	struct adapter *a = conn->iw->a;
 	size_t start = 0;
 
-	_Static_assert(offsetof(typeof(out), mpa_handshake_mode) ==
-		       offsetof(struct iwarp_eqe_data_mpa_async_completion, rtr_type_sent),
-		       "one layout serves the request and the reply");
+	static_assert(offsetof(typeof(out), mpa_handshake_mode) ==
+		      offsetof(struct iwarp_eqe_data_mpa_async_completion, rtr_type_sent),
+		      "one layout serves the request and the reply");
 
 	if (conn->plays_v1) {
 		mpa_build_limits(data, &(struct mpa_limits){ .ird = conn->ord, .ord = conn->ird });

@@ -6,7 +6,7 @@
 #define MAX_RTO		(2 * NSEC_PER_SEC)
 #define TIME_WAIT	(4 * NSEC_PER_SEC)
 #define DEFAULT_MSS	536
-#define MAX_CWND	(1U << 20)
+#define MAX_CWND	(1024U << 10)
 #define SEND_AHEAD	(64U << 10)
 #define DUPLICATE_ACKS	3
 #define SEGMENTS_AN_ACK	8
@@ -30,6 +30,8 @@ struct early {
 	u32 len;
 	u8 data[];
 };
+
+TAILQ_HEAD(early_list, early);
 
 /* Positions count from the SYN, and never wrap. */
 struct sender {
@@ -69,7 +71,7 @@ struct receiver {
 	size_t size;
 	size_t head;
 	size_t tail;
-	TAILQ_HEAD(early_list, early) early;	/* sorted */
+	struct early_list early;	/* sorted */
 	unsigned int early_count;
 };
 

@@ -6,7 +6,7 @@
 #define READ RDMA_SQ_REQ_TYPE_RDMA_RD
 #define WRITE RDMA_SQ_REQ_TYPE_RDMA_WR
 #define FLAG(name) HSI_PUT(RDMA_SQ_RDMA_WQE_##name##_FLG, 1)
-#define MIB (1U << 20)
+#define MIB (1024U << 10)
 #define FAST_VA 0x7000
 
 static struct peer peer;

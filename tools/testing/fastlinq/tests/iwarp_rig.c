@@ -345,7 +345,8 @@ const union rdma_cqe *end_poll(struct end *e)
 
 	if (HSI_GET(cqe->cmn.flags, RDMA_CQE_COMMON_TOGGLE_BIT) == e->cqes / slots % 2)
 		return NULL;
-	fake_doorbell(e->f, 0, FAKE_DB_CQ, CQ_ID | (u64)++e->cqes << 32, 8);
+	e->cqes++;
+	fake_doorbell(e->f, 0, FAKE_DB_CQ, CQ_ID | (u64)e->cqes << 32, 8);
 	return cqe;
 }
 
