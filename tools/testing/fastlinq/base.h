@@ -29,6 +29,7 @@
 #define ATTRIBUTE(...) __attribute__((__VA_ARGS__))
 #define __packed ATTRIBUTE(packed)
 #define __printf(string, first) ATTRIBUTE(format(printf, string, first))
+#define __noreturn ATTRIBUTE(__noreturn__)
 #define __must_check ATTRIBUTE(warn_unused_result)
 #define fallthrough ATTRIBUTE(__fallthrough__)
 
@@ -85,6 +86,6 @@ void *xrealloc(void *old, size_t size);
 void *xmemdup(const void *data, size_t size);
 
 /* Prints "fastlinq: MESSAGE" and exits with status 2. */
-_Noreturn void die(const char *format, ...) __printf(1, 2);
+void die(const char *format, ...) __printf(1, 2) __noreturn;
 
 #endif

@@ -53,9 +53,9 @@ struct engine {
 	void (*stats)(struct adapter *a, struct request *req);
 };
 
-/* Usage: ENGINE(roce_engine); after the definition of that struct engine. */
-#define ENGINE(engine) \
-	static ATTRIBUTE(constructor) void engine##_init(void) { engine_register(&(engine)); } \
+/* Usage: ENGINE(roce_engine); after that struct engine, once in a file. */
+#define ENGINE(definition) \
+	static ATTRIBUTE(constructor) void enlist(void) { engine_register(&(definition)); } \
 	struct engine
 
 void engine_register(const struct engine *engine);

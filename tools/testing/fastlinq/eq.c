@@ -118,8 +118,12 @@ static void raw_event_command(struct request *req)
 	if (!eq_running(a))
 		reply_error(req, "the event queue is not running");
 	else if (option_text(req, "echo"))
-		eq_post(a, &(struct event_ring_entry){ .protocol_id = protocol, .opcode = opcode,
-						       .echo = echo, .fw_return_code = code });
+		eq_post(a, &(struct event_ring_entry){
+			.protocol_id = protocol,
+			.opcode = opcode,
+			.echo = echo,
+			.fw_return_code = code,
+		});
 	else
 		eq_async(a, protocol, opcode, code, data);
 }

@@ -13,18 +13,18 @@ static void copy(void *to, const void *from, size_t len, const void *guest)
 	} else if (guest == to) {
 		memcpy(&value, from, len);
 		if (len == 2)
-			*(_Atomic u16 *)to = value.half;
+			__atomic_store_n((u16 *)to, value.half, __ATOMIC_RELEASE);
 		else if (len == 4)
-			*(_Atomic u32 *)to = value.word;
+			__atomic_store_n((u32 *)to, value.word, __ATOMIC_RELEASE);
 		else
-			*(_Atomic u64 *)to = value.quad;
+			__atomic_store_n((u64 *)to, value.quad, __ATOMIC_RELEASE);
 	} else {
 		if (len == 2)
-			value.half = *(const _Atomic u16 *)from;
+			value.half = __atomic_load_n((const u16 *)from, __ATOMIC_ACQUIRE);
 		else if (len == 4)
-			value.word = *(const _Atomic u32 *)from;
+			value.word = __atomic_load_n((const u32 *)from, __ATOMIC_ACQUIRE);
 		else
-			value.quad = *(const _Atomic u64 *)from;
+			value.quad = __atomic_load_n((const u64 *)from, __ATOMIC_ACQUIRE);
 		memcpy(to, &value, len);
 	}
 }

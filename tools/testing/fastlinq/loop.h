@@ -14,6 +14,7 @@ TAILQ_HEAD(work_list, work);
 struct work {
 	void (*run)(struct work *work);
 	struct work_list *list;
+
 	TAILQ_ENTRY(work) link;
 };
 

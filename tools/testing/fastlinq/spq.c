@@ -31,6 +31,7 @@ struct spq {
 	u64 ring;
 	u16 producer, consumer;
 	struct work fetch_work;
+
 	TAILQ_HEAD(, job) stalled;
 	u64 ramrods, faulted, stalled_count;
 };

@@ -263,12 +263,12 @@ static const struct handler {
 static int execute(struct vfio *v)
 {
 	const struct vfio_header *header = &v->in.header;
+	bool greeting = header->command == VFIO_USER_VERSION;
 	size_t len = header->size - sizeof(*header);
 
 	if (header->command >= ARRAY_SIZE(handlers) || !handlers[header->command].run)
 		return -ENOTSUP;
-	if (len < handlers[header->command].least ||
-	    v->negotiated == (header->command == VFIO_USER_VERSION))
+	if (len < handlers[header->command].least || v->negotiated == greeting)
 		return -EINVAL;
 	return handlers[header->command].run(v, v->in.body, len);
 }

@@ -11,6 +11,7 @@ struct station {
 	bool (*receive)(struct station *station, const struct frame *frame);
 	bool monitor;	/* sees frames for others too */
 	bool paused;
+
 	LIST_ENTRY(station) link;
 };
 

@@ -2,10 +2,9 @@
 /* Arbitrary control lines, against a loaded adapter of each kind. */
 #include "control.h"
 #include "fake.h"
+#include "fuzz.h"
 
-int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
-
-int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
+int fuzz_one(const u8 *data, size_t size)
 {
 	struct fake *roce = fake_create(PROTOCOLID_ROCE), *iwarp = fake_create(PROTOCOLID_IWARP);
 	char *text = memcpy(xzalloc(size + 1), data, size), *rest = text, *line;
@@ -17,7 +16,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 		if (strstr(line, "pcap") || strstr(line, "trace"))
 			continue;
 		answer = control_run(line);
-		if (strchr(answer, '\n') || (strncmp(answer, "ok", 2) && strncmp(answer, "error ", 6)))
+		if (strchr(answer, '\n') ||
+		    (strncmp(answer, "ok", 2) && strncmp(answer, "error ", 6)))
 			abort();
 		fake_run();
 	}

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Arbitrary frames: through the parser, into the receive path, and out of the transmit path. */
 #include "fake_eth.h"
-
-int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
+#include "fuzz.h"
 
 static void check_parser(const u8 *data, size_t size)
 {
@@ -20,7 +19,7 @@ static void check_parser(const u8 *data, size_t size)
 }
 
 /* Two bytes of transmit flags and MSS, then the frame. */
-int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
+int fuzz_one(const u8 *data, size_t size)
 {
 	union eth_tx_bd_types *ring;
 	struct fake *f;

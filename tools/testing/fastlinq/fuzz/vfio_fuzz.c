@@ -4,11 +4,10 @@
 #include <unistd.h>
 
 #include "fake.h"
+#include "fuzz.h"
 #include "vfio.h"
 
 #define GUEST_SIZE (64 << 10)
-
-int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 
 static void check_reply(void *context, const void *data, size_t len)
 {
@@ -26,7 +25,7 @@ static void feed_header(struct vfio *v, u16 command, size_t len, int fd)
 }
 
 /* Records of a command, a length and a body. Command 0 feeds the rest unframed. */
-int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
+int fuzz_one(const u8 *data, size_t size)
 {
 	struct vfio *v = vfio_create(PROTOCOLID_ROCE, NULL, check_reply, NULL);
 	int guest = memfd_create("guest", 0);

@@ -290,7 +290,7 @@ static void overflow_drops_until_cleared(void **state)
 
 int main(void)
 {
-	const struct CMUnitTest tests[] = {
+	const struct cmocka_case tests[] = {
 		FAKE_TEST(config_space_sizes_its_bars),
 		FAKE_TEST(window_stays_inside_the_chip),
 		FAKE_TEST(dmae_completes_within_the_write),

@@ -126,6 +126,8 @@ static void trace_shows_every_set_bit(void **state)
 	unlink(path);
 	trace_begin(f->a, "kind", "name");
 	trace_struct("", LAYOUT(rdma_create_cq_ramrod_data), &cq);
+	trace_end();
+	trace_begin(NULL, "kind", "part");
 	trace_struct("db", LAYOUT(rdma_pwm_val32_data), &doorbell);
 	trace_end();
 	control_run("mark 2 a=b");
@@ -134,8 +136,9 @@ static void trace_shows_every_set_bit(void **state)
 	assert_true(read(fd, text, sizeof(text) - 1) > 0);
 	close(fd);
 	assert_string_equal(text,
-			    "kind name adapter=1 cq_handle=#100000007 pbl_addr=@3000 dpi=0x2 "
-			    "db.params.agg_cmd=0x1 db.params.reserved=0x4\nmark 2 a=b\n");
+			    "kind name adapter=1 cq_handle=#100000007 pbl_addr=@3000 dpi=0x2\n"
+			    "kind part db.params.agg_cmd=0x1 db.params.reserved=0x4\n"
+			    "mark 2 a=b\n");
 }
 
 static void control_names_each_mistake(void **state)
@@ -150,7 +153,8 @@ static void control_names_each_mistake(void **state)
 		{ "wire loss=2", "error loss must be a number from 0 to 1" },
 		{ "wire loss=nan", "error loss must be a number from 0 to 1" },
 		{ "wire loss", "error 'loss' is not key=value" },
-		{ "recover 1 x=1", "error unknown option 'x=1': the arguments are [orderly|abrupt]" },
+		{ "recover 1 x=1",
+		  "error unknown option 'x=1': the arguments are [orderly|abrupt]" },
 		{ "interrupt 1 -1", "error '-1' is not a number from 0 to 8" },
 		{ "ramrod 1 FLY fail", "error no ramrod 'FLY': 'ramrod N list' names them" },
 		{ "set fly on", "error no switch 'fly': 'switches' lists them" },
@@ -183,7 +187,7 @@ static void only_unexpected_violations_count(void **state)
 
 int main(void)
 {
-	const struct CMUnitTest tests[] = {
+	const struct cmocka_case tests[] = {
 		cmocka_unit_test(timers_run_in_order),
 		cmocka_unit_test(work_runs_once_a_turn),
 		FAKE_TEST(dma_stops_at_unmapped_memory),

@@ -103,8 +103,9 @@ static void receive_filters_strips_and_checks(void **state)
 	fake_inject(frame, len);
 	assert_int_equal(received(f), 0);
 
-	fake_eth_filter(f, (struct eth_filter_cmd){ ETH_FILTER_TYPE_VLAN, 0, ETH_FILTER_ACTION_ADD,
-						    .vlan_id = 7 });
+	fake_eth_filter(f, (struct eth_filter_cmd){
+		.type = ETH_FILTER_TYPE_VLAN, .action = ETH_FILTER_ACTION_ADD, .vlan_id = 7,
+	});
 	fake_inject(frame, len);
 	assert_int_equal(cqes[0].pkt_len, sizeof(tcp));
 	assert_int_equal(cqes[0].vlan_tag, 0x6007);
@@ -293,7 +294,7 @@ static void slow_wire_holds_senders_back(void **state)
 
 int main(void)
 {
-	const struct CMUnitTest tests[] = {
+	const struct cmocka_case tests[] = {
 		FAKE_TEST(transmit_fills_checksums_and_tag),
 		FAKE_TEST(transmit_segments),
 		FAKE_TEST(bad_descriptors_send_nothing),

@@ -125,7 +125,6 @@ static void impossible_size_ends_the_stream(void **state)
 		      assert_false(vfio_feed(*state, &header, sizeof(header), NULL, 0)));
 }
 
-static char directory[] = "/tmp/fastlinq-XXXXXX";
 static struct sockaddr_un address = { .sun_family = AF_UNIX };
 
 static void turn(void)
@@ -224,7 +223,7 @@ static void deaf_peer_stops_the_wire_only_briefly(void **state)
 
 int main(void)
 {
-	const struct CMUnitTest tests[] = {
+	const struct cmocka_case tests[] = {
 		cmocka_unit_test_setup_teardown(regions_are_bounded, vfio_setup, vfio_teardown),
 		cmocka_unit_test_setup_teardown(dma_follows_the_iommu, vfio_setup, vfio_teardown),
 		cmocka_unit_test_setup_teardown(interrupt_waits_for_its_eventfd, vfio_setup,
@@ -235,6 +234,7 @@ int main(void)
 		cmocka_unit_test_teardown(model_ends_with_its_client, serve_teardown),
 		cmocka_unit_test_teardown(deaf_peer_stops_the_wire_only_briefly, serve_teardown),
 	};
+	char directory[] = "/tmp/fastlinq-XXXXXX";
 	int failed;
 
 	if (!mkdtemp(directory))
