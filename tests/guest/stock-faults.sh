@@ -10,7 +10,7 @@
 measure() {
 	local outcome=right line log
 
-	expect_splat
+	expect_splat .
 	exec {log}</dev/kmsg
 	dd bs=8192 iflag=nonblock status=none <&"$log" >/dev/null 2>&1 || true
 	"$2" -d "$device" -x -T 20 -i "$GUEST_TESTS/selftest-inject" "${@:3}" \

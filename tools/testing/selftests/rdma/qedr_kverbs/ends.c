@@ -166,6 +166,7 @@ struct rdma_ah_attr kv_route(struct kv_target *target)
 
 	KV_OK(rdma_query_gid(target->device, 1, target->gid_index, &gid));
 	rdma_ah_set_grh(&route, &gid, 0, target->gid_index, 64, 0);
+	memcpy(route.roce.dmac, target->mac, ETH_ALEN);
 	return route;
 }
 

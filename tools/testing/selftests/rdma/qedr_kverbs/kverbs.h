@@ -26,6 +26,7 @@ struct kv_target {
 	struct ib_device *device;
 	struct net *net;
 	struct sockaddr_in address;
+	u8 mac[ETH_ALEN];
 	u32 gid_index;
 	bool iwarp;
 	bool full;

@@ -185,6 +185,7 @@ static int kv_start(struct kv_run *run, const char *request)
 	if (!netdev)
 		return -ENODEV;
 	target->device = ib_device_get_by_netdev(netdev, RDMA_DRIVER_UNKNOWN);
+	memcpy(target->mac, netdev->dev_addr, ETH_ALEN);
 	dev_put(netdev);
 	if (!target->device)
 		return -ENODEV;
