@@ -237,6 +237,11 @@ void doorbell_enable(struct adapter *a)
 	a->doorbells->enabled = true;
 }
 
+bool doorbell_is_stale(const struct adapter *a, u16 rung, u16 current)
+{
+	return a->doorbells->overflows && (s16)(rung - current) < 0;
+}
+
 static void status_cleared(struct adapter *a, u32 index, u32 value)
 {
 	grc_set(a, DORQ_REG_INT_STS, grc_get(a, DORQ_REG_INT_STS) & ~value);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "adapter.h"
 #include "chain.h"
+#include "doorbell.h"
 #include "eth.h"
 #include "grc.h"
 #include "igu.h"
@@ -178,7 +179,8 @@ bool eth_tx_doorbell(struct adapter *a, u32 cid, u16 producer)
 	if (slot < 0)
 		return false;
 	txq = a->eth->txqs[slot];
-	if (chain_check_producer(a, &txq->ring, producer, txq->consumer)) {
+	if (!doorbell_is_stale(a, producer, txq->producer) &&
+	    chain_check_producer(a, &txq->ring, producer, txq->consumer)) {
 		txq->producer = producer;
 		work_schedule(&txq->send_work);
 	}

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "adapter.h"
 #include "chain.h"
+#include "doorbell.h"
 #include "engine.h"
 #include "eth.h"
 #include "fifo.h"
@@ -199,7 +200,8 @@ void ll2_rx_doorbell(struct adapter *a, u32 cid, u16 producer)
 {
 	for (struct ll2_rx *rx = a->ll2->rx; rx < a->ll2->rx + LL2_CONNECTIONS; rx++) {
 		if (rx->ring.a && rx->ring.cid == cid) {
-			rx->ring.producer = producer;
+			if (!doorbell_is_stale(a, producer, rx->ring.producer))
+				rx->ring.producer = producer;
 			work_schedule(&rx->ring.work);
 			return;
 		}
@@ -333,7 +335,8 @@ bool ll2_tx_doorbell(struct adapter *a, u32 cid, u16 producer)
 {
 	struct ll2_tx *tx = tx_by_cid(a, cid);
 
-	if (tx && chain_check_producer(a, &tx->ring.chain, producer, tx->ring.done)) {
+	if (tx && !doorbell_is_stale(a, producer, tx->ring.producer) &&
+	    chain_check_producer(a, &tx->ring.chain, producer, tx->ring.done)) {
 		tx->ring.producer = producer;
 		work_schedule(&tx->ring.work);
 	}

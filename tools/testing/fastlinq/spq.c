@@ -2,6 +2,7 @@
 #include <strings.h>
 
 #include "adapter.h"
+#include "doorbell.h"
 #include "engine.h"
 #include "eq.h"
 #include "fault.h"
@@ -232,6 +233,8 @@ bool spq_doorbell(struct adapter *a, u32 cid, u16 producer)
 	}
 	if (cid != spq->cid)
 		return false;
+	if (doorbell_is_stale(a, producer, spq->producer))
+		return true;
 
 	if ((u16)(producer - spq->consumer) > SPQ_SLOTS) {
 		violation(a, "ring-overrun", "the slow path's producer is %u and its consumer %u",

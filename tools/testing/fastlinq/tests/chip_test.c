@@ -284,6 +284,7 @@ static void overflow_drops_until_cleared(void **state)
 	fake_cid_doorbell(f, FAKE_SPQ_CID, f->spq_producer);
 	assert_true(fake_completion(f, &entry));
 	assert_true(fake_completion(f, &entry));
+	fake_cid_doorbell(f, FAKE_SPQ_CID, f->spq_producer - 1);
 	fake_doorbell(f, 0, FAKE_DB_ROCE_RQ, 0, 4);
 	assert_true(last_doorbell.replay);
 }
