@@ -78,7 +78,7 @@ void wq_trace_sge(unsigned int index, const struct layout *layout, const void *s
 {
 	char prefix[16];
 
-	snprintf(prefix, sizeof(prefix), "sge%u.", index);
+	snprintf(prefix, sizeof(prefix), "sge%u", index);
 	trace_struct(prefix, layout, sge);
 }
 
