@@ -3,11 +3,10 @@
  * A QP against a peer that says anything and a driver that posts anything. The
  * input is a list of steps. Violations are fine; crashes, leaks and hangs are not.
  */
+#include "fuzz.h"
 #include "rig.h"
 
 #define MAX_STEPS 64
-
-int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 
 enum action { PACKET, POST, POST_DAMAGED, POST_RECV, WAIT, POLL, MODIFY, ACTIONS };
 
@@ -74,7 +73,7 @@ static void take_step(const struct step *step)
 	}
 }
 
-int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
+int fuzz_one(const u8 *data, size_t size)
 {
 	struct step step;
 

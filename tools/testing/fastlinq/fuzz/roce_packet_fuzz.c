@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The RoCE parser on any frame. What it accepts must survive being built and parsed again. */
+#include "fuzz.h"
 #include "roce_packet.h"
-
-int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 
 static void round_trip(const u8 *frame, size_t size)
 {
@@ -22,7 +21,7 @@ static void round_trip(const u8 *frame, size_t size)
 		abort();
 }
 
-int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
+int fuzz_one(const u8 *data, size_t size)
 {
 	u8 *sealed;
 

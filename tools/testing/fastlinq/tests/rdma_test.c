@@ -569,7 +569,7 @@ static void late_completions_and_notifications(void **state)
 
 int main(void)
 {
-	const struct CMUnitTest tests[] = {
+	const struct cmocka_case tests[] = {
 		rig_test(rings_wrap),
 		rig_test(arming_is_one_shot),
 		rig_test(solicited_arming),

@@ -134,7 +134,7 @@ static void damage_is_told_apart(void **state)
 
 int main(void)
 {
-	const struct CMUnitTest tests[] = {
+	const struct cmocka_case tests[] = {
 		cmocka_unit_test(reads_what_rxe_sends),
 		cmocka_unit_test(builds_version_1),
 		cmocka_unit_test(padding_is_not_payload),

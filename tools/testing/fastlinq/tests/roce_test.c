@@ -146,14 +146,15 @@ static void fence_and_read_limit_hold_requests_back(void **state)
 	rig_fill(far->buffer, 100, 3);
 	for (int i = 0; i < 6; i++)
 		write_wr(near, READ, 0, 0, 100);
-	post(near, WRITE, RIG_FENCE | RIG_SIGNAL, 0, 100, .remote_offset = 500);
+	post(near, READ, 0, 200, 100);
+	post(near, WRITE, RIG_FENCE | RIG_SIGNAL, 200, 100, .remote_offset = 500);
 	fake_advance(MS);
 	while (rig_capture(&pkt))
 		requests++;
 	assert_int_equal(requests, near->req.max_ord);
 
 	fake_advance(10 * MS);
-	rig_expect_sent(near, 7, 0);
+	rig_expect_sent(near, 8, 0);
 	assert_memory_equal(far->buffer + 500, far->buffer, 100);
 }
 
@@ -258,11 +259,14 @@ static void remote_access_error(void **state)
 {
 	rig_connect();
 	rig_post_recv(far, 0, 10, RIG_KEY);
+	near->buffer[0] = 1;
 	write_wr(near, WRITE, 0, 0, 10);
 	write_wr(near, (uintptr_t)*state, 0, 0, 5000, .remote_offset = RIG_BUFFER - 4999);
 	expect_violation("remote-key", post(near, WRITE, 0, 0, 10));
 	rig_expect_sent(near, 2, RDMA_CQE_REQ_STS_REMOTE_ACCESS_ERR);
 	rig_expect_sent(near, 3, SQ_FLUSHED);
+	assert_int_equal(near->buffer[0], 1);
+	assert_int_equal(far->buffer[RIG_BUFFER - 4999], 0);
 	rig_expect_event(far, ROCE_ASYNC_EVENT_LOCAL_ACCESS_ERR, RIG_QP_HANDLE);
 	rig_expect_received(far, 0, RQ_FLUSHED);
 	assert_int_equal(event_count(near, ROCE_CQE_STAT(req_remote_access_errors)), 1);
@@ -448,7 +452,7 @@ static void frames_are_counted_in_storm_ram(void **state)
 
 int main(void)
 {
-	const struct CMUnitTest tests[] = {
+	const struct cmocka_case tests[] = {
 		rig_test(transfers_of_every_size),
 		rig_test_with(path_reaches_the_wire, ROCE_OVER_ETHERNET),
 		rig_test_with(path_reaches_the_wire, ROCE_OVER_IPV4),
