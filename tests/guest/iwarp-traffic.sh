@@ -5,7 +5,7 @@
 # shellcheck source=tests/guest/iwarp-lib.sh
 . "$(dirname "$0")/iwarp-lib.sh"
 
-CHECK_TIMEOUT=300
+: "${CHECK_TIMEOUT:=300}"
 
 run_ucmatose() {
 	local options
