@@ -133,12 +133,8 @@ static void qedr_ep_drive_qp(struct qedr_ep *ep, unsigned int actions,
 		ep->to_send |= to_send;
 		queue_work(ep->cm->dev->wq, &ep->send_work);
 	}
-	if (actions & QEDR_EP_QP_DOWN) {
-		if (ep->cm->lost)
-			qedr_flush_now(qp);
-		else
-			qedr_flush_after_grace(qp);
-	}
+	if (actions & QEDR_EP_QP_DOWN)
+		qedr_flush_after_grace(qp);
 }
 
 static void qedr_ep_add_handshake(struct iw_cm_event *event,

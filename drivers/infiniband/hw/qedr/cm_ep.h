@@ -15,7 +15,7 @@
  * @wq: runs @deadline_work and @refusal_work, which never wait for a QP
  * @wait: woken by each transition and each finished reject
  * @lock: protects all below, each endpoint, and each QP's @ep and @state
- * @lost: firmware will report nothing more
+ * @lost: firmware is still told to let go, but no longer waited for
  * @listeners: oldest first
  * @endpoints: by id
  * @next_id: ids are cyclic, so a stale one finds nothing

@@ -18,6 +18,7 @@
 #define QEDR_ORPHAN_TIMEOUT	(3 * HZ)
 #define QEDR_REJECT_RETRY	(HZ / 10)
 #define QEDR_DRAIN_TIMEOUT	(5 * HZ)
+#define QEDR_LOST_DRAIN_TIMEOUT	(HZ / 5)
 
 struct qedr_listener {
 	struct list_head link;
@@ -167,7 +168,7 @@ void qedr_listen_refuse(struct qedr_cm *cm, void *request)
 	lockdep_assert_held(&cm->lock);
 
 	qedr_cm_count(cm, REQUEST_REFUSED);
-	if (cm->lost || !kfifo_put(&cm->refusals, request))
+	if (!kfifo_put(&cm->refusals, request))
 		return;
 	cm->rejecting++;
 	queue_delayed_work(cm->wq, &cm->refusal_work, 0);
@@ -182,7 +183,8 @@ static bool qedr_listen_send_reject(struct qedr_cm *cm, void *request,
 		return true;
 
 	guard(spinlock_bh)(&cm->lock);
-	if (!cm->lost && kfifo_put(&cm->refusals, request))
+	kfifo_put(&cm->refusals, request);
+	if (!READ_ONCE(cm->dev->dead))
 		queue_delayed_work(cm->wq, &cm->refusal_work, QEDR_REJECT_RETRY);
 	return false;
 }
@@ -196,7 +198,7 @@ static void qedr_listen_refusal_work(struct work_struct *work)
 
 	do {
 		spin_lock_bh(&cm->lock);
-		found = !cm->lost && kfifo_get(&cm->refusals, &request);
+		found = kfifo_get(&cm->refusals, &request);
 		spin_unlock_bh(&cm->lock);
 	} while (found && qedr_listen_send_reject(cm, request, NULL, 0));
 }
@@ -244,8 +246,9 @@ void qedr_listen_drain(struct qedr_cm *cm)
 		qedr_ep_post(ep, QEDR_EP_ON_DEADLINE, -ENODEV, NULL);
 	spin_unlock_bh(&cm->lock);
 
-	wait_event_timeout(cm->wait,
-			   !READ_ONCE(cm->rejecting) || READ_ONCE(cm->lost),
-			   QEDR_DRAIN_TIMEOUT);
+	flush_delayed_work(&cm->refusal_work);
+	wait_event_timeout(cm->wait, !READ_ONCE(cm->rejecting),
+			   READ_ONCE(cm->lost) ? QEDR_LOST_DRAIN_TIMEOUT :
+						 QEDR_DRAIN_TIMEOUT);
 	disable_delayed_work_sync(&cm->refusal_work);
 }

@@ -54,7 +54,7 @@ enum qedr_ep_state {
  * @QEDR_EP_ON_CALL_STUCK: an accept failed after qed tied the QP to it
  * @QEDR_EP_ON_UNDELIVERED: iw_cm had no room for the last upcall
  * @QEDR_EP_ON_DEADLINE: the state has lasted for qedr_ep_time_limit()
- * @QEDR_EP_ON_DEVICE_LOST: firmware will never speak again
+ * @QEDR_EP_ON_DEVICE_LOST: the device has failed, and firmware may be gone
  * @QEDR_EP_NR_EVENTS: number of events
  */
 enum qedr_ep_event {

@@ -48,7 +48,7 @@ static const struct {
 	{ "call_stuck",  ".    .      .      .   B:rd    B:rd    .     .     .      .   ." },
 	{ "undelivered", ".    .      .      X:r .       .       B:aP  .     B:P    .   X:P" },
 	{ "deadline",    ".    B:adP  B:adP  X:r B:adEC  B:adEC  .     L:aD  B:adC  .   ." },
-	{ "device_lost", ".    B:dP   B:dP   X   B:dEC   B:dEC   B:dC  B:dC  B:dC   B:d ." },
+	{ "device_lost", ".    B:adP  B:adP  X:r B:adEC  B:adEC  B:adC B:adC B:adC  B:d ." },
 };
 
 static_assert(ARRAY_SIZE(expected) == QEDR_EP_NR_EVENTS);
@@ -148,7 +148,6 @@ static void note_call(struct world *w, unsigned int event)
 		w->owed = OWED_NOTHING;
 		break;
 	case QEDR_EP_ON_REJECT:
-	case QEDR_EP_ON_DEVICE_LOST:
 		w->unanswered = false;
 		break;
 	}
