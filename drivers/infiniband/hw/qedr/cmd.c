@@ -4,7 +4,6 @@
 #include <linux/fault-inject.h>
 
 #include "cmd.h"
-#include "event.h"
 #include "trace.h"
 
 /* qed waits at least this long for firmware before it gives up. */
@@ -545,12 +544,8 @@ static void qedr_read_limits(struct qedr_dev *dev)
 }
 
 /* The notification rings must exist, and stay until qedr_cmd_stop(). */
-int qedr_cmd_start(struct qedr_dev *dev)
+int qedr_cmd_start(struct qedr_dev *dev, struct qed_rdma_events *events)
 {
-	struct qed_rdma_events events = {
-		.context = dev,
-		.affiliated_event = qedr_event_from_firmware,
-	};
 	struct qed_rdma_start_in_params *params;
 	struct qedr_cmd cmd;
 	int err;
@@ -559,7 +554,7 @@ int qedr_cmd_start(struct qedr_dev *dev)
 	if (!params)
 		return -ENOMEM;
 
-	params->events = &events;
+	params->events = events;
 	params->cq_mode = QED_RDMA_CQ_MODE_32_BITS;
 	params->max_mtu = dev->mtu;
 	ether_addr_copy(params->mac_addr, dev->mac);

@@ -100,11 +100,11 @@ int qedr_cnq_add_cq(struct qedr_cq *cq)
 	return 0;
 }
 
-/* On return no handler of the CQ is running, and none will. */
+/* On return no handler of the CQ is running, and none will. May be repeated. */
 void qedr_cnq_remove_cq(struct qedr_cq *cq)
 {
-	xa_erase_irq(&qedr_cq_cnq(cq)->cqs,
-		     FIELD_GET(QEDR_HANDLE_INDEX, cq->handle));
+	xa_cmpxchg_irq(&qedr_cq_cnq(cq)->cqs,
+		       FIELD_GET(QEDR_HANDLE_INDEX, cq->handle), cq, NULL, 0);
 	disable_work_sync(&cq->notify_work);
 }
 

@@ -76,6 +76,7 @@ static const struct ib_device_ops qedr_common_ops = {
 	.create_user_cq = qedr_create_user_cq,
 	.poll_cq = qedr_poll_cq,
 	.req_notify_cq = qedr_req_notify_cq,
+	.pre_destroy_cq = qedr_pre_destroy_cq,
 	.destroy_cq = qedr_destroy_cq,
 
 	INIT_RDMA_OBJ_SIZE(ib_srq, qedr_srq, ibsrq),
@@ -176,6 +177,16 @@ static void qedr_affinity_cleanup(struct qedr_dev *dev)
 			 "Ethernet stays on one engine; was iwarp_cmt cleared?\n");
 }
 
+static int qedr_firmware_init(struct qedr_dev *dev)
+{
+	struct qed_rdma_events events = {
+		.affiliated_event = qedr_event_from_firmware,
+		.context = dev,
+	};
+
+	return qedr_cmd_start(dev, &events);
+}
+
 static int qedr_window_init(struct qedr_dev *dev)
 {
 	return qedr_quota_get(dev, QEDR_RES_WINDOW) ?:
@@ -237,7 +248,7 @@ static const struct qedr_stage {
 	{ "workqueue", qedr_workqueue_init, qedr_workqueue_cleanup },
 	{ "engine", qedr_affinity_init, qedr_affinity_cleanup },
 	{ "interrupts", qedr_cnq_alloc_all, qedr_cnq_free_all },
-	{ "firmware", qedr_cmd_start, qedr_cmd_stop },
+	{ "firmware", qedr_firmware_init, qedr_cmd_stop },
 	{ "doorbells", qedr_window_init, qedr_window_cleanup },
 	{ "transport", qedr_transport_init, qedr_transport_cleanup },
 	/* The core may read these until the device is freed. */

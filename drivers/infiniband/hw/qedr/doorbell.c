@@ -140,6 +140,8 @@ static void qedr_doorbell_unshare(struct qedr_doorbell *db)
  * @ucontext: the context whose window it is in, or NULL for the kernel's
  * @offset: its place in the window
  * @initial: what to replay until it is first rung; includes the queue's id
+ *
+ * Return: 0, or an errno with nothing left to undo.
  */
 int qedr_doorbell_add(struct qedr_dev *dev, struct qedr_doorbell *db,
 		      struct qedr_ucontext *ucontext, u32 offset, u32 initial)

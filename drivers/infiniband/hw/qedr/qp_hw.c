@@ -321,6 +321,8 @@ void qedr_qp_leave_cqs(struct qedr_qp *qp)
  * qedr_qp_hw_reset() - leave nothing of the QP's past but its number
  * @qp: a QP whose queues are closed on return
  * @closed: qed is not waiting for a connection of this QP to close
+ *
+ * Return: 0, or an errno that leaves the QP without qed's side.
  */
 int qedr_qp_hw_reset(struct qedr_qp *qp, bool closed)
 {

@@ -150,9 +150,12 @@ void qedr_ring_list_pages(const struct qedr_ring *ring, __le64 *table)
 	const struct qedr_mem *mem = &ring->mem;
 	struct ib_block_iter iter;
 
-	if (mem->umem)
-		rdma_umem_for_each_dma_block(mem->umem, &iter, QEDR_HW_PAGE_SIZE)
+	if (mem->umem) {
+		rdma_umem_for_each_dma_block(mem->umem, &iter, QEDR_HW_PAGE_SIZE) {
 			*table++ = cpu_to_le64(rdma_block_iter_dma_address(&iter));
+		}
+		return;
+	}
 
 	for (u32 i = 0; i < mem->page_count; i++)
 		for (u32 at = 0; at < PAGE_SIZE; at += QEDR_HW_PAGE_SIZE)

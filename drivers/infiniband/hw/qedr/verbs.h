@@ -45,6 +45,7 @@ int qedr_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *init,
 		   struct uverbs_attr_bundle *attrs);
 int qedr_create_user_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *init,
 			struct uverbs_attr_bundle *attrs);
+int qedr_pre_destroy_cq(struct ib_cq *ibcq);
 int qedr_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata);
 
 /* verbs_srq.c */

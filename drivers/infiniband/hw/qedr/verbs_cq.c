@@ -147,6 +147,13 @@ int qedr_create_user_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *init,
 	return err;
 }
 
+/* Lets the core stop its poller without a late notification restarting it. */
+int qedr_pre_destroy_cq(struct ib_cq *ibcq)
+{
+	qedr_cnq_remove_cq(to_qedr_cq(ibcq));
+	return 0;
+}
+
 int qedr_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 {
 	int err = ib_no_udata_io(udata);
