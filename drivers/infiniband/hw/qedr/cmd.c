@@ -36,8 +36,6 @@ void qedr_cmd_module_init(void)
 
 void qedr_cmd_module_exit(void)
 {
-	/* The fault attribute took a reference, and has no way to drop it. */
-	dput(qedr_fail_command.dname);
 	debugfs_remove_recursive(qedr_debugfs);
 }
 
