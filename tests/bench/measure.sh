@@ -1,0 +1,158 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Usage: measure.sh REGISTER_PROGRAM [PART...]
+# In a guest with --icount and two adapters: write one driver's figures, a name
+# and a number to a line, to $QEDR_LOGS/figures.
+
+# shellcheck source=tests/guest/lib.sh
+. "$(dirname "$0")/../guest/lib.sh"
+# shellcheck source=tests/guest/crosslink.sh
+. "$GUEST_TESTS/crosslink.sh"
+
+CHECK_TIMEOUT=1200
+register=$1
+figures=$QEDR_LOGS/figures
+tracing=/sys/kernel/tracing
+batch=1024
+
+figure() {
+	echo "$*" >>"$figures"
+}
+
+step() {
+	local parameter=/sys/module/qedr_bench/parameters/step
+
+	echo "$*" >$parameter
+	cat $parameter >>"$figures"
+}
+
+# counted NAME KEY PER CMD...: the rise of one of adapter 1's counters, over PER.
+counted() {
+	local before
+
+	before=$(model_stat 1 "$2")
+	"${@:4}"
+	figure "$1" "$(($(model_stat 1 "$2") - before))/$3"
+}
+
+# traced CMD...: the enabled events, on the TSC, into $QEDR_LOGS/events.
+traced() {
+	echo x86-tsc >$tracing/trace_clock
+	echo 1 >$tracing/tracing_on
+	"$@"
+	echo 0 >$tracing/tracing_on
+	cat $tracing/trace >"$QEDR_LOGS/events"
+	assert_eq "$(awk '$1 == "overrun:" { print $2 }' $tracing/per_cpu/cpu0/stats)" 0 "lost events"
+}
+
+data_path() {
+	local size verb
+
+	step connect 7000
+	defer step disconnect
+	for size in 1 16; do
+		step floor $size
+		for verb in send recv; do
+			counted doorbells_$verb.$size doorbells $((batch / size)) step post_$verb $size
+			step poll_$verb $size
+		done
+	done
+	step poll_empty
+	counted doorbells_nvme_io doorbells 128 step nvme_io 128
+	counted interrupts interrupts 128 step notify 128
+	step shared_lines
+}
+
+memory() {
+	step footprint 256
+}
+
+scale() {
+	step scale 7000
+}
+
+commands() {
+	echo $(($(model_stat 1 ramrods) + $(model_stat 2 ramrods)))
+}
+
+kernel_connection() {
+	step connect 7001
+	step disconnect
+}
+
+user_connection() {
+	rping -s -a "$FAR_ADDR" -p 7002 -C 1 &
+	wait_cm_listen 1 7002
+	rping -c -a "$FAR_ADDR" -I "$NEAR_ADDR" -p 7002 -C 1
+	wait $!
+}
+
+# Sleeps are those below a function of qedr that are not qed's waits for firmware.
+connection() {
+	local kind before trigger=$tracing/events/sched/sched_switch/trigger
+
+	echo 'stacktrace if prev_state & 3' >$trigger
+	defer eval "echo '!stacktrace' >$trigger"
+	for kind in kernel user; do
+		before=$(commands)
+		traced ${kind}_connection
+		figure commands_$kind $(($(commands) - before))
+		figure sleeps_$kind "$(awk '
+			function finish() { sleeps += in_driver && !in_qed; in_driver = in_qed = 0 }
+			/<stack trace>/ { finish() }
+			$1 == "=>" && $2 ~ /^_*qedr_/ { in_driver = 1 }
+			$1 == "=>" && $2 ~ /^_*qed_/ { in_qed = 1 }
+			END { finish(); print sleeps + 0 }' "$QEDR_LOGS/events")"
+		mv "$QEDR_LOGS/events" "$QEDR_LOGS/sleeps-$kind"
+	done
+}
+
+# The driver's share of reg_user_mr is what remains without pinning and without qed.
+register_pages() {
+	traced "$register" "$(rdmadev 1)" "$1"
+	awk -v pages="$1" '
+		{ sub(/.*\] +[^ ]+ +/, ""); now = $1 + 0 }
+		$2 == "verb:" { inside = 1; spent -= now }
+		$2 == "verb_end:" { inside = 0; spent += now; ended = 1 }
+		inside && $2 ~ /^other[0-9]:/ && !depth++ { spent += now }
+		inside && $2 ~ /^other[0-9]_end:/ && !--depth { spent -= now }
+		inside && !depth && $2 == "dma_alloc:" { sub(/.* size=/, ""); bytes += $1 }
+		END {
+			if (!ended) exit 1
+			printf "register_%s %.0f\npage_list_%s %.0f\n", pages, spent, pages, bytes
+		}' "$QEDR_LOGS/events" >>"$figures"
+}
+
+# probe NAME FUNCTION
+probe() {
+	echo "p:bench/$1 $2" >>$tracing/kprobe_events
+	echo "r:bench/$1_end $2" >>$tracing/kprobe_events
+}
+
+registration() {
+	local function n=0
+
+	probe verb qedr_reg_user_mr
+	for function in ib_umem_get_attr_or_va qed_rdma_{alloc,register}_tid \
+		__sysvec_apic_timer_interrupt handle_softirqs; do
+		probe other$((n++)) "$function"
+	done
+	echo 'bench:* dma:dma_alloc' >$tracing/set_event
+	defer eval "echo >$tracing/set_event"
+
+	echo 512 >/proc/sys/vm/nr_hugepages
+	register_pages huge
+	echo 0 >/proc/sys/vm/nr_hugepages
+	register_pages small
+}
+
+: >"$figures"
+echo 0 >$tracing/tracing_on
+echo 16384 >$tracing/buffer_size_kb
+modprobe qedr_bench || fail "the benchmark module did not load: see the kernel's log"
+crosslink_up 2 || fail "cannot bring adapter 2 into the initial namespace"
+wait_port_active 2
+for part in "${@:2}"; do
+	check "${part/_/ }" "$part"
+done
+finish
