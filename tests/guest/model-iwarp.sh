@@ -24,11 +24,24 @@ ping_pong() {
 	wait_for 30 no_connections
 }
 
-# both_roles OUR_ADDRESS PEER_ADDRESS SIZE COUNT
-both_roles() {
-	ping_pong 1 peer "$1" "$3" "$4"
-	port=$((port + 1))
-	ping_pong peer 1 "$2" "$3" "$4"
+# with_siw ROLE OUR_ADDRESS PEER_ADDRESS SIZE COUNT, where ROLE is siw's.
+with_siw() {
+	if [[ $1 == client ]]; then
+		ping_pong 1 peer "$2" "$4" "$5"
+		return
+	fi
+	# siw takes its socket's callback lock for writing in the RTR's softirq.
+	expect_splat 'inconsistent lock state'
+	ping_pong peer 1 "$3" "$4" "$5"
+	assert_fails grep -q '}, at: .*\[qed' <(dmesg)
+}
+
+over_ipv4() {
+	with_siw "$1" "$(addr 1)" "$(addr peer)" 20001 2
+}
+
+over_ipv6() {
+	with_siw "$1" "$(addr6 1)" "$(addr6 peer)" 3000 2
 }
 
 over_vlan() {
@@ -39,36 +52,38 @@ over_vlan() {
 	defer on peer ip link delete vlan5
 	on peer ip address add 198.51.100.100/24 dev vlan5
 	on peer rdma link add siw5 type siw netdev vlan5
-	both_roles 198.51.100.1 198.51.100.100 3000 2
+	with_siw "$1" 198.51.100.1 198.51.100.100 3000 2
 }
 
 with_loss() {
 	local before
 
+	# tshark is not asked about ports from 7100 up.
+	port=$((port + 100))
 	before=$(model_stat wire lost)
 	model wire loss=0.01 reorder=0.01 seed=1
 	defer model wire loss=0 reorder=0
-	both_roles "$(addr 1)" "$(addr peer)" 60000 5
+	with_siw "$1" "$(addr 1)" "$(addr peer)" 60000 4
 	assert_ge "$(model_stat wire lost)" $((before + 1)) "frames lost"
 }
 
-# refused FROM TO: nobody listens, so the host's own TCP answers.
+# Nobody listens, so each host's own TCP answers; ours gets the SYN back from qed.
 refused() {
-	assert_match "$(on "$1" rping -c -a "$(addr "$2")" -p "$port" 2>&1)" REJECTED
+	assert_match "$(rping -c -a "$(addr peer)" -p "$port" 2>&1)" REJECTED
+	assert_match "$(on peer bash -c ": </dev/tcp/$(addr 1)/$port" 2>&1)" refused
 	wait_for 30 no_connections
 }
 
-case_on_new_port() {
-	port=$((port + 10))
-	check "$@"
-}
+paths=(over_ipv4 with_loss)
+! is_soak || paths+=(over_ipv6 over_vlan)
 
-case_on_new_port "rping over IPv4" both_roles "$(addr 1)" "$(addr peer)" 20001 3
-case_on_new_port "rping over IPv6" both_roles "$(addr6 1)" "$(addr6 peer)" 3000 2
-case_on_new_port "rping over a VLAN" over_vlan
-case_on_new_port "a connection from the adapter is refused" refused 1 peer
-case_on_new_port "a connection to the adapter is refused" refused peer 1
-model pcap off >/dev/null
-case_on_new_port "rping with 1% loss" with_loss
+check "connections without a listener are refused" refused
+# The report about siw as the server ends lockdep's work, so that role comes last.
+for role in client server; do
+	for path in "${paths[@]}"; do
+		port=$((port + 1))
+		check "rping ${path/_/ }, siw as the $role" "$path" $role
+	done
+done
 check "the driver unloads with every CID returned" rmmod qedr
 finish

@@ -4,6 +4,7 @@
  * byte chooses the side and the start-up frame. Then come chunks, each a length
  * and data: odd lengths are sent as they are, even ones as an FPDU with a good CRC.
  */
+#include "fuzz.h"
 #include "iwarp_rig.h"
 
 #define PASSIVE		0x01
@@ -11,8 +12,6 @@
 #define RTR_SHIFT	2
 #define CLOSE_EARLY	0x20
 #define PEER_FIN	0x40
-
-int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 
 static struct peer peer;
 static struct end *end;
@@ -94,7 +93,7 @@ static void confine_key(void)
 	end->buffer = 0;
 }
 
-int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
+int fuzz_one(const u8 *data, size_t size)
 {
 	u8 choice = size ? data[0] : 0;
 

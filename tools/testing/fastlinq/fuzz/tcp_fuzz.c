@@ -5,11 +5,10 @@
  * from those of the SYNs.
  */
 #include "fake.h"
+#include "fuzz.h"
 #include "tcp.h"
 
 #define PEER_ISN 0xffffff80
-
-int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 
 static const struct tcp_path peer_path = {
 	.tuple = { { 192, 0, 2, 2 }, { 192, 0, 2, 1 }, 2, 1, 0, 4 },
@@ -82,7 +81,7 @@ static struct tcp_conn *act(struct tcp_conn *c, u8 action)
 	return NULL;
 }
 
-int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
+int fuzz_one(const u8 *data, size_t size)
 {
 	static const struct tcp_segment syn = { .seq = PEER_ISN, .flags = TCP_SYN, .window = 900 };
 	static const struct tcp_params params = {

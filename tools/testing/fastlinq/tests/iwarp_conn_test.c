@@ -427,7 +427,7 @@ static void mistakes_have_names(void **state)
 
 int main(void)
 {
-	static const struct CMUnitTest tests[] = {
+	static const struct cmocka_case tests[] = {
 		ENDS_TEST(connects_and_closes),
 		ENDS_TEST(close_finishes_earlier_work_only),
 		ENDS_TEST(unanswered_close_times_out),

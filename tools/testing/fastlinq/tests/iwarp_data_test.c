@@ -312,7 +312,7 @@ static void too_many_reads_fill_the_irq(void **state)
 
 int main(void)
 {
-	static const struct CMUnitTest tests[] = {
+	static const struct cmocka_case tests[] = {
 		ENDS_TEST(moves_every_size),
 		ENDS_TEST(survives_a_bad_wire),
 		ENDS_TEST(send_invalidates),

@@ -156,7 +156,7 @@ static void terminate_quotes_its_culprit(void **state)
 
 int main(void)
 {
-	static const struct CMUnitTest tests[] = {
+	static const struct cmocka_case tests[] = {
 		cmocka_unit_test(startup_round_trips),
 		cmocka_unit_test(bad_startups_are_refused),
 		cmocka_unit_test(fpdus_are_padded_and_checked),

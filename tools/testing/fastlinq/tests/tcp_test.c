@@ -332,7 +332,7 @@ static void thousands_open_and_go(void **state)
 
 int main(void)
 {
-	static const struct CMUnitTest tests[] = {
+	static const struct cmocka_case tests[] = {
 		TEST(syn_has_the_offloaded_options),
 		TEST(clean_link_needs_no_retransmission),
 		TEST(survives_loss_and_reordering),

@@ -2,12 +2,13 @@
 # SPDX-License-Identifier: GPL-2.0
 # Runs the stock driver on the model's iWARP, and has tshark judge the capture.
 
-tests=$(dirname "$0")
+tests=$(dirname "$0")/..
 # shellcheck source=tests/ktap.sh
 . "$tests/ktap.sh"
 
 capture=$QEDR_LOGS/iwarp.pcap
 ours='eth.src == 02:00:00:00:00:01'
+lossless='tcp.port < 7100'
 
 # Prints how many lines match $1 in the decoding of the adapter's frames.
 count() {
@@ -17,7 +18,7 @@ count() {
 decodes() {
 	local message fpdus
 
-	tshark -r "$capture" -V -Y "$ours && tcp.len > 0 && !tcp.analysis.flags" \
+	tshark -r "$capture" -V -Y "$ours && tcp.len > 0 && $lossless && !tcp.analysis.flags" \
 		-o tcp.try_heuristic_first:TRUE -o tcp.check_checksum:TRUE \
 		--disable-protocol rpcordma --disable-protocol smb_direct >"$QEDR_LOGS/iwarp.txt"
 	for message in 'Request frame header' 'Reply frame header' 'OpCode: Send' \
