@@ -149,10 +149,9 @@ lost_ramrod() {
 	local loads
 
 	loads=$(model_stat 1 loads)
-	model ramrod 1 FILTERS_UPDATE drop
-	ip link add link eth1 name tagged type vlan id 9
-	defer ip link del tagged
-	ip link set tagged up
+	defer ip link set eth1 mtu 1500
+	model ramrod 1 VPORT_STOP mute
+	ip link set eth1 mtu 1400
 	wait_for 100 logged "Ramrod is stuck"
 	wait_for 100 stat_reaches loads $((loads + 1))
 	wait_for 60 reaches 2 "$(addr 1)"

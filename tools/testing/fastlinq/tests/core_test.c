@@ -55,9 +55,11 @@ static void work_runs_once_a_turn(void **state)
 	assert_int_equal(runs, 0);
 
 	work_wake_all(&parked);
-	work_schedule(&work);
 	loop_turn();
 	assert_int_equal(runs, 1);
+	work_schedule(&work);
+	loop_turn();
+	assert_int_equal(runs, 2);
 
 	work_cancel(&work);
 	assert_int_equal(loop_next(), LOOP_IDLE);
