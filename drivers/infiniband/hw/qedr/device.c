@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <linux/etherdevice.h>
+#include <linux/iopoll.h>
 #include <rdma/qedr-abi.h>
 
 #include "cm.h"
@@ -314,14 +315,33 @@ bool qedr_device_in_use(struct qedr_dev *dev)
 }
 
 /*
+ * A consumer that is being removed may ignore errors: nvme-rdma then lets each
+ * command time out. So consumers get to see their flushes first.
+ */
+static void qedr_device_abort_and_wait(struct qedr_dev *dev)
+{
+	bool pending;
+
+	mod_delayed_work(dev->wq, &dev->abort_work, 0);
+	flush_delayed_work(&dev->abort_work);
+	read_poll_timeout(qedr_event_work_outstanding, pending, !pending,
+			  USEC_PER_MSEC, jiffies_to_usecs(QEDR_GOODBYE_TIME),
+			  false, dev);
+	/* A softirq that has polled the last one may still be acting on it. */
+	synchronize_rcu();
+}
+
+/*
  * Consumers wait for their work to complete, and in a recovery firmware will
  * complete none. qede gives no word of one, but it does drop the carrier, and
  * without that there is nobody to say goodbye to anyway.
  */
 void qedr_device_unregister(struct qedr_dev *dev)
 {
-	queue_delayed_work(dev->wq, &dev->abort_work,
-			   netif_carrier_ok(dev->ndev) ? QEDR_GOODBYE_TIME : 0);
+	if (netif_carrier_ok(dev->ndev))
+		queue_delayed_work(dev->wq, &dev->abort_work, QEDR_GOODBYE_TIME);
+	else
+		qedr_device_abort_and_wait(dev);
 	ib_unregister_device(&dev->ibdev);
 }
 

@@ -211,3 +211,17 @@ void qedr_event_abort(struct qedr_dev *dev)
 		queue_work(dev->wq, &qp->fail_work);
 	}
 }
+
+/* Whether any kernel QP has requests whose completions nobody has polled */
+bool qedr_event_work_outstanding(struct qedr_dev *dev)
+{
+	unsigned long index;
+	struct qedr_qp *qp;
+
+	guard(spinlock_irq)(&dev->qp_handles.xa_lock);
+	xa_for_each(&dev->qp_handles, index, qp)
+		if (READ_ONCE(qp->sq.posted) != READ_ONCE(qp->sq.done) ||
+		    READ_ONCE(qp->rq.posted) != READ_ONCE(qp->rq.done))
+			return true;
+	return false;
+}

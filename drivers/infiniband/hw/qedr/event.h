@@ -35,6 +35,7 @@ void qedr_event_remove_srq(struct qedr_srq *srq);
 void qedr_event_raise_qp(struct qedr_qp *qp, enum ib_event_type type);
 
 void qedr_event_abort(struct qedr_dev *dev);
+bool qedr_event_work_outstanding(struct qedr_dev *dev);
 
 /* Any context: has the QP moved to the error state from a worker. */
 static inline void qedr_qp_fail(struct qedr_qp *qp)
