@@ -1,0 +1,59 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# SMB Direct between two adapters: "works" with patches/smb, "fails" without.
+
+# shellcheck source=tests/guest/lib.sh
+. "$(dirname "$0")/lib.sh"
+# shellcheck source=tests/guest/crosslink.sh
+. "$GUEST_TESTS/crosslink.sh"
+# shellcheck source=tests/guest/fio.sh
+. "$GUEST_TESTS/fio.sh"
+
+SHARE=/tmp/smb-share
+MOUNT=/tmp/smb-mount
+CONFIG=(--config=/tmp/ksmbd.conf --pwddb=/tmp/ksmbd.db)
+
+server_up() {
+	mkdir -m 777 "$SHARE" "$MOUNT"
+	cat >/tmp/ksmbd.conf <<-END
+		[global]
+		map to guest = never
+		[share]
+		path = $SHARE
+		read only = no
+	END
+	ksmbd.adduser "${CONFIG[@]}" --add --password=test root
+	modprobe ksmbd
+	defer ksmbd.control --shutdown
+	ksmbd.mountd "${CONFIG[@]}" --nodetach &
+	wait_for 60 cm_listens 1 445
+}
+
+mount_share() {
+	mount -i -t cifs "//$FAR_ADDR/share" "$MOUNT" \
+		-o "rdma,vers=3.1.1,ip=$FAR_ADDR,user=root,pass=test,cache=none"
+}
+
+works() {
+	server_up
+	mount_share
+	defer umount "$MOUNT"
+	fio_verify "$MOUNT/file" 4
+	same_bytes "$MOUNT/file" "$SHARE/file" 4
+}
+
+fails() {
+	server_up
+	assert_fails mount_share
+	assert_match "$(dmesg)" 'max_send_sge/max_recv_sge = 4/4 too small'
+}
+
+defer crosslink_down
+crosslink_up 2
+CHECK_TIMEOUT=600
+case ${1-} in
+works) check "SMB Direct passes fio --verify with the patch" works ;;
+fails) check "SMB Direct refuses four SGEs without the patch" fails ;;
+*) fail "usage: $0 works|fails" ;;
+esac
+finish
