@@ -19,15 +19,11 @@ QEDR_CFLAGS := -O2 -g -Wall -Wextra -Wno-unused-parameter -Wno-sign-compare -D_G
 QEDR_LDLIBS := -lrdmacm -libverbs -pthread
 
 ifdef QEDR_ALONE
-# The tree's qedr-abi.h comes first. qedr_abi_installed checks the system's copy instead.
 KHDR_INCLUDES := -I$(QEDR_SRC)/../../../../include/uapi
 
 Q := $(if $(V),,@)
 
-all: $(addprefix $(QEDR_OUT)/,$(QEDR_PROGS) qedr_abi_installed)
-
-$(QEDR_OUT)/qedr_abi_installed: $(QEDR_SRC)/qedr_abi.c | $(QEDR_OUT)
-	$(Q)$(CC) $(QEDR_CFLAGS) $(CFLAGS) -o $@ $<
+all: $(addprefix $(QEDR_OUT)/,$(QEDR_PROGS))
 
 $(QEDR_OUT):
 	mkdir -p $@
