@@ -13,6 +13,7 @@ is_stock() {
 }
 
 # expect_splat [ERE]: allow kernel reports that match, until this case ends.
+# shellcheck disable=SC2120
 expect_splat() {
 	echo "expect-splat: ${1:-.}" >/dev/kmsg
 }
@@ -162,4 +163,12 @@ crosses_wire() {
 	"${@:2}"
 	wire_after=$(wire_payload)
 	assert_ge $((wire_after - wire_before)) "$1" "payload bytes on the wire"
+}
+
+# rping_between CLIENT SERVER: a short proof that RDMA works between two ends.
+rping_between() {
+	spawn "$2" rping -s -a "$(addr "$2")" -C 3 -V
+	wait_cm_listen "$2" 7174
+	crosses_wire 300 on "$1" rping -c -a "$(addr "$2")" -C 3 -V
+	wait $!
 }

@@ -7,13 +7,6 @@
 CHECK_TIMEOUT=600
 CYCLES=10
 
-ping_over_rdma() {
-	spawn 2 rping -s -a "$(addr 2)" -C 3 -V
-	wait_cm_listen 2 7174
-	crosses_wire 300 on 1 rping -c -a "$(addr 2)" -C 3 -V
-	wait $!
-}
-
 received() {
 	on 1 cat /sys/class/net/eth1/statistics/rx_packets
 }
@@ -47,5 +40,5 @@ cycle_under_traffic() {
 }
 
 check "$CYCLES load and unload cycles lose no Ethernet frame" cycle_under_traffic
-check "RDMA works afterwards" ping_over_rdma
+check "RDMA works afterwards" rping_between 1 2
 finish

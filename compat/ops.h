@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The driver fills in a table that is the kernel's own, followed by whichever
+ * members that lacks. Setting the table connects those to the older core.
+ */
+#ifndef QEDR_COMPAT_OPS_H
+#define QEDR_COMPAT_OPS_H
+
+#include <rdma/ib_verbs.h>
+
+struct ib_dmah;
+
+struct qedr_compat_ops {
+	union {
+		struct ib_device_ops core;
+		struct ib_device_ops;
+	};
+#ifndef HAVE_ROBUST_UDATA
+	bool uverbs_robust_udata;
+#endif
+#ifndef HAVE_CREATE_USER_CQ
+	int (*create_user_cq)(struct ib_cq *cq, const struct ib_cq_init_attr *init,
+			      struct uverbs_attr_bundle *attrs);
+#endif
+#ifndef HAVE_PRE_DESTROY_CQ
+	/* Never called: destroy_cq does the same work if it is left undone. */
+	int (*pre_destroy_cq)(struct ib_cq *cq);
+#endif
+#ifndef HAVE_REG_MR_DMAH
+	struct ib_mr *(*reg_user_mr_dmah)(struct ib_pd *pd, u64 addr, u64 length, u64 iova,
+					  int access, struct ib_dmah *dmah,
+					  struct ib_udata *udata);
+#endif
+};
+
+void qedr_compat_set_ops(struct ib_device *ibdev, const struct qedr_compat_ops *ops);
+
+#define ib_device_ops qedr_compat_ops
+#define ib_set_device_ops qedr_compat_set_ops
+#ifndef HAVE_REG_MR_DMAH
+#define reg_user_mr reg_user_mr_dmah
+#endif
+
+#endif

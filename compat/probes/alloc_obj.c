@@ -1,0 +1,6 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/slab.h>
+
+#ifndef kzalloc_obj
+#error
+#endif

@@ -1,0 +1,8 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/unaligned.h>
+#include <rdma/ib_verbs.h>
+
+/* The oldest kernel that the rest of compat/ can make up for. */
+static_assert(__same_type(((struct ib_device_ops *)0)->create_cq,
+			  int (*)(struct ib_cq *cq, const struct ib_cq_init_attr *init,
+				  struct uverbs_attr_bundle *attrs)));
