@@ -28,6 +28,7 @@ struct doorbells {
 	struct adapter *a;
 	bool enabled;
 	struct burst *bursts[MAX_DPIS];
+	u32 bursts_end;	/* above every DPI that has begun a burst since the last sweep */
 
 	u64 to_drop;	/* before the overflow is announced */
 	struct work overflow_work;
@@ -74,6 +75,7 @@ static void write_burst(struct adapter *a, u16 dpi, u32 offset, const void *data
 		burst = xzalloc(sizeof(*burst));
 		a->doorbells->bursts[dpi] = burst;
 	}
+	a->doorbells->bursts_end = max(a->doorbells->bursts_end, dpi + 1U);
 	if (burst->expected && offset != burst->len)
 		end_burst(a, dpi, burst);
 	if (offset && !burst->expected)
@@ -92,6 +94,17 @@ static void write_burst(struct adapter *a, u16 dpi, u32 offset, const void *data
 	}
 	if (burst->len == burst->expected)
 		end_burst(a, dpi, burst);
+}
+
+/* A process killed within a burst never ends it. It must not outlive its QP's next ramrod. */
+static void end_open_bursts(struct adapter *a)
+{
+	struct doorbells *doorbells = a->doorbells;
+
+	for (u32 dpi = 0; dpi < doorbells->bursts_end; dpi++)
+		if (doorbells->bursts[dpi] && doorbells->bursts[dpi]->expected)
+			end_burst(a, dpi, doorbells->bursts[dpi]);
+	doorbells->bursts_end = 0;
 }
 
 static void ring_work_queue(struct adapter *a, enum doorbell_kind kind, u16 dpi, const void *data)
@@ -180,8 +193,9 @@ static void write_cid(struct adapter *a, u32 cid, const struct core_db_data *db,
 {
 	if (len != sizeof(*db))
 		violation(a, "doorbell-size", "%zu bytes for CID %#x", len, cid);
-	else if (!spq_doorbell(a, cid, db->spq_prod) && !eth_tx_doorbell(a, cid, db->spq_prod) &&
-		 !ll2_tx_doorbell(a, cid, db->spq_prod))
+	else if (spq_doorbell(a, cid, db->spq_prod))
+		end_open_bursts(a);
+	else if (!eth_tx_doorbell(a, cid, db->spq_prod) && !ll2_tx_doorbell(a, cid, db->spq_prod))
 		violation(a, "doorbell-cid", "CID %#x has no queue", cid);
 }
 

@@ -265,6 +265,10 @@ static void interleaved_bursts_both_ring(void **state)
 	assert_int_equal(last_doorbell.burst_len, 16);
 	fake_doorbell(f, 1, 16, 0, 8);
 	assert_int_equal(doorbells, 2);
+
+	fake_doorbell(f, 2, 0, 2ULL << 32 | 0x00010009, 8);
+	empty_ramrod(f);
+	assert_int_equal(last_doorbell.icid, 9);
 }
 
 static void overflow_drops_until_cleared(void **state)
