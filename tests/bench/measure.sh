@@ -22,8 +22,8 @@ figure() {
 step() {
 	local parameter=/sys/module/qedr_bench/parameters/step
 
-	echo "$*" >$parameter
-	cat $parameter >>"$figures"
+	echo "$*" >"$parameter"
+	cat "$parameter" >>"$figures"
 }
 
 # counted NAME KEY PER CMD...: the rise of one of adapter 1's counters, over PER.
@@ -37,12 +37,12 @@ counted() {
 
 # traced CMD...: the enabled events, on the TSC, into $QEDR_LOGS/events.
 traced() {
-	echo x86-tsc >$tracing/trace_clock
-	echo 1 >$tracing/tracing_on
+	echo x86-tsc >"$tracing/trace_clock"
+	echo 1 >"$tracing/tracing_on"
 	"$@"
-	echo 0 >$tracing/tracing_on
-	cat $tracing/trace >"$QEDR_LOGS/events"
-	assert_eq "$(awk '$1 == "overrun:" { print $2 }' $tracing/per_cpu/cpu0/stats)" 0 "lost events"
+	echo 0 >"$tracing/tracing_on"
+	cat "$tracing/trace" >"$QEDR_LOGS/events"
+	assert_eq "$(awk '$1 == "overrun:" { print $2 }' "$tracing/per_cpu/cpu0/stats")" 0 "lost events"
 }
 
 data_path() {
@@ -51,10 +51,11 @@ data_path() {
 	step connect 7000
 	defer step disconnect
 	for size in 1 16; do
-		step floor $size
+		step floor "$size"
 		for verb in send recv; do
-			counted doorbells_$verb.$size doorbells $((batch / size)) step post_$verb $size
-			step poll_$verb $size
+			counted "doorbells_$verb.$size" doorbells $((batch / size)) \
+				step "post_$verb" "$size"
+			step "poll_$verb" "$size"
 		done
 	done
 	step poll_empty
@@ -89,15 +90,15 @@ user_connection() {
 
 # Sleeps are those below a function of qedr that are not qed's waits for firmware.
 connection() {
-	local kind before trigger=$tracing/events/sched/sched_switch/trigger
+	local kind before trigger="$tracing/events/sched/sched_switch/trigger"
 
-	echo 'stacktrace if prev_state & 3' >$trigger
+	echo 'stacktrace if prev_state & 3' >"$trigger"
 	defer eval "echo '!stacktrace' >$trigger"
 	for kind in kernel user; do
 		before=$(commands)
-		traced ${kind}_connection
-		figure commands_$kind $(($(commands) - before))
-		figure sleeps_$kind "$(awk '
+		traced "${kind}_connection"
+		figure "commands_$kind" $(($(commands) - before))
+		figure "sleeps_$kind" "$(awk '
 			function finish() { sleeps += in_driver && !in_qed; in_driver = in_qed = 0 }
 			/<stack trace>/ { finish() }
 			$1 == "=>" && $2 ~ /^_*qedr_/ { in_driver = 1 }
@@ -107,15 +108,15 @@ connection() {
 	done
 }
 
-# The driver's share of reg_user_mr is what remains without pinning and without qed.
+# The driver's share of reg_user_mr is what remains without pinning, qed and interrupts.
 register_pages() {
-	traced "$register" "$(rdmadev 1)" "$1"
+	traced chrt -f 1 "$register" "$(rdmadev 1)" "$1"
 	awk -v pages="$1" '
 		{ sub(/.*\] +[^ ]+ +/, ""); now = $1 + 0 }
-		$2 == "verb:" { inside = 1; spent -= now }
-		$2 == "verb_end:" { inside = 0; spent += now; ended = 1 }
-		inside && $2 ~ /^other[0-9]:/ && !depth++ { spent += now }
-		inside && $2 ~ /^other[0-9]_end:/ && !--depth { spent -= now }
+		$2 == "verb_entry:" { inside = 1; spent -= now; next }
+		$2 == "verb_exit:" { inside = 0; spent += now; ended = 1 }
+		inside && $2 ~ /_entry:$/ && !depth++ { spent += now }
+		inside && $2 ~ /_exit:$/ && !--depth { spent -= now }
 		inside && !depth && $2 == "dma_alloc:" { sub(/.* size=/, ""); bytes += $1 }
 		END {
 			if (!ended) exit 1
@@ -125,19 +126,19 @@ register_pages() {
 
 # probe NAME FUNCTION
 probe() {
-	echo "p:bench/$1 $2" >>$tracing/kprobe_events
-	echo "r:bench/$1_end $2" >>$tracing/kprobe_events
+	echo "p:bench/$1_entry $2" >>"$tracing/kprobe_events"
+	echo "r:bench/$1_exit $2" >>"$tracing/kprobe_events"
 }
 
 registration() {
 	local function n=0
 
 	probe verb qedr_reg_user_mr
-	for function in ib_umem_get_attr_or_va qed_rdma_{alloc,register}_tid \
-		__sysvec_apic_timer_interrupt handle_softirqs; do
-		probe other$((n++)) "$function"
+	for function in ib_umem_get_attr_or_va qed_rdma_{alloc,register}_tid; do
+		probe "other$((n++))" "$function"
 	done
-	echo 'bench:* dma:dma_alloc' >$tracing/set_event
+	printf '%s\n' 'bench:*' dma_alloc {local_timer,softirq,irq_handler}_{entry,exit} \
+		>"$tracing/set_event"
 	defer eval "echo >$tracing/set_event"
 
 	echo 512 >/proc/sys/vm/nr_hugepages
@@ -147,8 +148,8 @@ registration() {
 }
 
 : >"$figures"
-echo 0 >$tracing/tracing_on
-echo 16384 >$tracing/buffer_size_kb
+echo 0 >"$tracing/tracing_on"
+echo 16384 >"$tracing/buffer_size_kb"
 modprobe qedr_bench || fail "the benchmark module did not load: see the kernel's log"
 crosslink_up 2 || fail "cannot bring adapter 2 into the initial namespace"
 wait_port_active 2

@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
-"""Print two drivers' figures side by side, and judge ours against its targets."""
+"""Print two drivers' figures side by side, and judge ours by its targets."""
 
 import argparse
 from dataclasses import dataclass
@@ -28,15 +28,16 @@ def rows(protocol: str) -> list[Row]:
         Row("post_recv.1", "post_recv", ratio=0.6),
         Row("poll_send.1", "poll_cq, a send completion", ratio=0.6),
         Row("poll_recv.1", "poll_cq, a receive completion", ratio=0.6),
-        Row("poll_send.16", "poll_cq, one of 16 send completions", ratio=0.6),
-        Row("poll_recv.16", "poll_cq, one of 16 receive completions", ratio=0.6),
+        Row("poll_send.16", "poll_cq, one of 16 sends", ratio=0.6),
+        Row("poll_recv.16", "poll_cq, one of 16 receives", ratio=0.6),
         Row("poll_empty", "poll_cq, empty", ratio=0.6),
         Row("floor.16", "floor in a chain of 16"),
         Row("post_send.16", "post_send in a chain of 16", ratio=0.4),
         Row("post_recv.16", "post_recv in a chain of 16", ratio=0.4),
         Row("nvme_io", "one NVMe-oF I/O", ratio=0.6),
         Row("doorbells_send.16", "doorbells for 16 sends", most=1 + slack),
-        Row("doorbells_recv.16", "doorbells for 16 receives", most=receive_doorbells + slack),
+        Row("doorbells_recv.16", "doorbells for 16 receives",
+            most=receive_doorbells + slack),
         Row("doorbells_nvme_io", "doorbells for an NVMe-oF I/O"),
         Row("interrupts", "interrupts for an awaited completion"),
         Row("written_lines", "cache lines of locks and QP written"),
@@ -67,12 +68,14 @@ def read(path: Path) -> Figures:
     figures = {key: float(Fraction(value)) for key, value in pairs}
     for key, few in list(figures.items()):
         if key.endswith(".700"):
-            figures[key.replace("scale", "growth")[:-4]] = figures[key + "0"] / few
+            growth = key.replace("scale", "growth").removesuffix(".700")
+            figures[growth] = figures[key + "0"] / few
     return figures
 
 
 def number(value: float) -> str:
-    return f"{value:,.0f}" if value >= 20 or value.is_integer() else f"{value:.2f}"
+    whole = value >= 20 or value.is_integer()
+    return f"{value:,.0f}" if whole else f"{value:.2f}"
 
 
 def main() -> int:
@@ -103,7 +106,8 @@ def main() -> int:
             verdicts.append((met, f"{row.key}: {target}"))
             target += "" if met else ": MISSED"
         ratio = f"{mine / theirs:.2f}" if theirs else "-"
-        print(f"# {row.title:42}{number(mine):>11}{number(theirs):>12}{ratio:>7}  {target}")
+        print(f"# {row.title:42}{number(mine):>11}{number(theirs):>12}"
+              f"{ratio:>7}  {target}")
 
     for count, (met, name) in enumerate(verdicts, 1):
         print(f"{'ok' if met else 'not ok'} {count} {name}")

@@ -33,7 +33,10 @@ static int count_sends(const char *name, const struct ib_device_ops *ops, unsign
 			.num_sge = 1,
 		};
 	OPTIMIZER_HIDE_VAR(ops);
-	bench_count(&total, while (calls--) err |= ops->post_send(qp, sends, &bad));
+	bench_count(&total, ({
+		while (calls--)
+			err |= ops->post_send(qp, sends, &bad);
+	}));
 	bench_figure(name, chain, total, BENCH_BATCH);
 	return err ? -EIO : 0;
 }
@@ -86,7 +89,10 @@ int bench_post_recv(unsigned int chain)
 			.sg_list = &bench_near.sge,
 			.num_sge = 1,
 		};
-	bench_count(&total, while (calls--) err |= ops->post_recv(qp, receives, &bad));
+	bench_count(&total, ({
+		while (calls--)
+			err |= ops->post_recv(qp, receives, &bad);
+	}));
 	bench_figure("post_recv", chain, total, BENCH_BATCH);
 	return err ? -EIO : 0;
 }
@@ -110,7 +116,10 @@ int bench_poll_empty(unsigned int unused)
 	u64 total = 0;
 	int got = 0;
 
-	bench_count(&total, while (calls--) got |= ib_poll_cq(cq, 1, &wc));
+	bench_count(&total, ({
+		while (calls--)
+			got |= ib_poll_cq(cq, 1, &wc);
+	}));
 	bench_figure("poll_empty", 0, total, BENCH_BATCH);
 	return got ? -EIO : 0;
 }
@@ -128,7 +137,10 @@ static int count_io(struct ib_mr *mr, struct scatterlist *sg, u64 *total)
 {
 	struct bench_end *near = &bench_near, *far = &bench_far;
 	struct ib_recv_wr response = { .sg_list = &near->sge, .num_sge = 1 };
-	struct ib_send_wr invalidate = { .opcode = IB_WR_LOCAL_INV, .send_flags = IB_SEND_SIGNALED };
+	struct ib_send_wr invalidate = {
+		.opcode = IB_WR_LOCAL_INV,
+		.send_flags = IB_SEND_SIGNALED,
+	};
 	struct ib_send_wr command = {
 		.opcode = IB_WR_SEND,
 		.send_flags = IB_SEND_SIGNALED,

@@ -68,7 +68,7 @@ static int run_step(const char *line, const struct kernel_param *param)
 
 static int show_figures(char *buffer, const struct kernel_param *param)
 {
-	return sysfs_emit(buffer, "%s", seq_buf_str(&figures));
+	return strscpy(buffer, seq_buf_str(&figures), PAGE_SIZE);
 }
 
 static const struct kernel_param_ops step_ops = { .set = run_step, .get = show_figures };

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Many objects: what each takes in memory, and whether their number slows the verbs. */
-#include <linux/vmstat.h>
+#include <linux/mm.h>
 #include <rdma/ib_cache.h>
 
 #include "bench.h"
@@ -21,7 +21,7 @@ struct crowd {
 
 static int with_crowd(unsigned int size, int (*run)(struct crowd *crowd, unsigned int size))
 {
-	struct crowd *crowd __free(kvfree) = kvzalloc(struct_size(crowd, members, size), GFP_KERNEL);
+	struct crowd *crowd __free(kvfree) = kvzalloc_flex(*crowd, members, size);
 	struct rdma_cm_id *id;
 	int err;
 

@@ -88,7 +88,10 @@ static int record_round(struct lines *sender, struct lines *receiver, u8 *before
 
 int bench_shared_lines(unsigned int unused)
 {
-	struct kprobe probe = { .symbol_name = "_raw_spin_lock_irqsave", .pre_handler = lock_taken };
+	struct kprobe probe = {
+		.symbol_name = "_raw_spin_lock_irqsave",
+		.pre_handler = lock_taken,
+	};
 	size_t size = bench_near.qp->device->ops.size_ib_qp;
 	static struct lines sender, receiver;
 	unsigned int shared = 0;
