@@ -318,9 +318,9 @@ static void held_events_keep_their_order(void **state)
 {
 	ends_establish();
 	command("iwarp 1 hold exception");
-	command("iwarp 1 delay close 50");
 	command("iwarp 1 inject irq-full");
 	expect_silence(client);
+	command("iwarp 1 delay close 50");
 	assert_non_null(strstr(control_run("iwarp 1 status"), "held=2"));
 	command("iwarp 1 release");
 	expect_event(client, ASYNC(EXCEPTION_DETECTED), EXCEPTION(IRQ_FULL));

@@ -137,9 +137,9 @@ static void reads_keep_to_the_peers_ird(void **state)
 	ends_establish();
 	command("wire delay=1");
 	for (int i = 0; i < 8; i++)
-		end_rdma(client, READ, 0, local(client, 0, 300000), server->buffer, END_KEY);
-	/* The fence holds the write back until the reads have changed its data. */
-	server->data[0] = 42;
+		end_rdma(client, READ, 0, local(client, 0, 300000), server->buffer + i, END_KEY);
+	/* The fence holds the write back until the last read has brought its data. */
+	server->data[7] = 42;
 	end_rdma(client, WRITE, FLAG(RD_FENCE), local(client, 0, 1), server->buffer + MIB, END_KEY);
 	fake_advance(NSEC_PER_SEC);
 	for (int i = 1; i <= 9; i++)
