@@ -112,7 +112,7 @@ connection() {
 register_pages() {
 	traced chrt -f 1 "$register" "$(rdmadev 1)" "$1"
 	awk -v pages="$1" '
-		{ sub(/.*\] +[^ ]+ +/, ""); now = $1 + 0 }
+		{ sub(/^[^]]*\] +[^ ]+ +/, ""); now = $1 + 0 }
 		$2 == "verb_entry:" { inside = 1; spent -= now; next }
 		$2 == "verb_exit:" { inside = 0; spent += now; ended = 1 }
 		inside && $2 ~ /_entry:$/ && !depth++ { spent += now }
@@ -153,6 +153,8 @@ echo 16384 >"$tracing/buffer_size_kb"
 modprobe qedr_bench || fail "the benchmark module did not load: see the kernel's log"
 crosslink_up 2 || fail "cannot bring adapter 2 into the initial namespace"
 wait_port_active 2
+# The RDMA core sits out its time-out if an ARP reply comes before it starts to wait.
+wait_for 30 busybox ping -qc1 -W1 "$FAR_ADDR" >/dev/null || fail "adapter 2 does not answer"
 for part in "${@:2}"; do
 	check "${part/_/ }" "$part"
 done

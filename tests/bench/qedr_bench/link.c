@@ -7,7 +7,7 @@
 #define NEAR_ADDRESS	0xc0000201
 #define FAR_ADDRESS	0xc0000202
 #define DEPTH		(BENCH_BATCH + BENCH_CHAIN)
-#define RESOLVE_MS	30000
+#define RESOLVE_MS	2000
 
 struct bench_end bench_near, bench_far;
 
