@@ -108,6 +108,7 @@ int qedr_cmd_end(struct qedr_cmd *cmd)
 	if ((err == -EBUSY || err == -EAGAIN) && usecs >= QEDR_CMD_TIMEOUT_US) {
 		err = -ETIMEDOUT;
 		atomic64_inc(&dev->counters.command_timeouts);
+		WRITE_ONCE(dev->silent, READ_ONCE(dev->dead));
 		WRITE_ONCE(dev->dead, true);
 		dev_err_ratelimited(&dev->pdev->dev,
 				    "RDMA command %s timed out; RDMA is down until the adapter is reset\n",
@@ -307,7 +308,10 @@ qedr_state_params(enum qed_roce_qp_state state)
 	};
 }
 
-/* For the states that stop a QP, which qed can be asked for again. */
+/*
+ * For the states that stop a QP, which qed can be asked for again. A flush hands
+ * buffers back, so this is worth trying even after one command has been lost.
+ */
 int qedr_cmd_set_qp_state(struct qedr_dev *dev, struct qed_rdma_qp *qp,
 			  enum qed_roce_qp_state state)
 {
@@ -315,7 +319,13 @@ int qedr_cmd_set_qp_state(struct qedr_dev *dev, struct qed_rdma_qp *qp,
 	int err, tries = QEDR_TEARDOWN_TRIES;
 
 	do {
-		err = qedr_cmd_modify_qp(dev, qp, &params);
+		struct qedr_cmd cmd = qedr_cmd_begin(dev, "modify_qp");
+
+		if (cmd.err == -EIO && !READ_ONCE(dev->silent))
+			cmd.err = 0;
+		if (!cmd.err)
+			cmd.err = dev->ops->rdma_modify_qp(dev->rdma_ctx, qp, &params);
+		err = qedr_cmd_end(&cmd);
 	} while (err == -ENOMEM && --tries);
 	return err;
 }

@@ -275,6 +275,7 @@ struct qedr_dev *qedr_device_alloc(struct qed_dev *cdev, struct pci_dev *pdev,
 	ether_addr_copy(dev->mac, ndev->dev_addr);
 	dev->mtu = READ_ONCE(ndev->mtu);
 	dev->reset = true;
+	dev->qp_ids_settled = jiffies;
 
 	init_rwsem(&dev->qed_sem);
 	init_rwsem(&dev->qp_id_sem);

@@ -200,6 +200,12 @@ void qedr_event_abort(struct qedr_dev *dev)
 	if (ib_device_try_get(&dev->ibdev)) {
 		qedr_event_deliver(dev, &event, 0, NULL, NULL);
 		ib_dispatch_event(&event);
+		/* The netdev may still be up, so the core has seen no change. */
+		if (READ_ONCE(dev->dead)) {
+			event.event = IB_EVENT_PORT_ERR;
+			event.element.port_num = QEDR_PORT;
+			ib_dispatch_event(&event);
+		}
 		ib_device_put(&dev->ibdev);
 	}
 

@@ -100,7 +100,6 @@ void qedr_wq_mute(struct qedr_wq *wq)
 	wq->muted = true;
 	wq->posted = wq->done;
 	wq->rung = wq->done;
-	list_del_init(&wq->flush.link);
 }
 
 /* Makes a muted queue as good as new, once firmware has let go of it. */

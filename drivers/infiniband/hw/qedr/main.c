@@ -245,11 +245,14 @@ static void qedr_notify(struct qedr_dev *cookie, enum qede_rdma_event event)
 
 	guard(mutex)(&qedr_functions_lock);
 	function = qedr_function_find(cookie);
-	dev = function ? function->dev : NULL;
-	if (!dev)
+	if (!function)
 		return;
 
-	if (event == QEDE_UP)
+	dev = function->dev;
+	if (!dev)
+		/* An earlier restart or registration failed: try again. */
+		qedr_function_start(function);
+	else if (event == QEDE_UP)
 		/* When qede added the device, the netdev had no name yet. */
 		strscpy(dev->ibdev.iw_ifname, function->ndev->name);
 	else if (event == QEDE_CHANGE_ADDR && !dev->iwarp)

@@ -95,7 +95,8 @@ struct qedr_cnq {
  * @stages: how many start-up stages are complete
  * @qed_sem: held for write to set @stopped
  * @stopped: qed and @ndev may be gone
- * @dead: a command timed out; no more are sent
+ * @dead: a command timed out; only those that stop a QP are still sent
+ * @silent: a second command timed out; none is sent
  * @aborted: all work has been failed, because of @dead or of removal
  * @abort_work: sets @aborted
  * @reset: firmware has let go of everything
@@ -109,6 +110,7 @@ struct qedr_cnq {
  * @qp_handles: QPs by the handle in their events
  * @qp_numbers: QPs by number; a reserved entry keeps the number taken
  * @qp_id_sem: held for write while one QP needs a particular id
+ * @qp_ids_settled: in jiffies, when firmware should have freed all ids
  * @srqs: SRQs by id
  * @first_srq_id: the lowest id of an ordinary SRQ
  * @gsi: QP1's state (RoCE)
@@ -137,6 +139,7 @@ struct qedr_dev {
 	struct rw_semaphore qed_sem;
 	bool stopped;
 	bool dead;
+	bool silent;
 	bool aborted;
 	struct delayed_work abort_work;
 	bool reset;
@@ -152,6 +155,7 @@ struct qedr_dev {
 	struct xarray qp_handles;
 	struct xarray qp_numbers;
 	struct rw_semaphore qp_id_sem;
+	unsigned long qp_ids_settled;
 	struct xarray srqs;
 	u16 first_srq_id;
 

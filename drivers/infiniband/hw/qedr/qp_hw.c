@@ -6,6 +6,7 @@
  * has that id, while nobody else may create any.
  */
 #include <linux/delay.h>
+#include <linux/sched/signal.h>
 #include <rdma/qedr-abi.h>
 
 #include "cmd.h"
@@ -14,9 +15,12 @@
 #include "flush.h"
 #include "qp_hw.h"
 
-/* Firmware frees an id some time after the command that destroys its QP. */
+/*
+ * Firmware frees an id some time after the command that destroys its QP. This
+ * also bounds how long one reset can keep everybody else from creating QPs.
+ */
 #define QEDR_ID_WAIT		(5 * HZ)
-#define QEDR_ID_POLL_US		2000
+#define QEDR_ID_POLL_MS		10
 
 /* A qed QP that exists only to keep its id out of the way */
 struct qedr_parked_qp {
@@ -89,11 +93,13 @@ static void qedr_qp_pin_parents(struct qedr_qp *qp)
 static int qedr_qp_drop(struct qedr_qp *qp, struct qed_rdma_qp *hw,
 			bool errored, bool later)
 {
-	int err = qedr_cmd_destroy_qp(to_qedr_dev(qp->ibqp.device), hw, errored,
-				      later);
+	struct qedr_dev *dev = to_qedr_dev(qp->ibqp.device);
+	int err = qedr_cmd_destroy_qp(dev, hw, errored, later);
 
 	if (err)
 		qedr_qp_pin_parents(qp);
+	else if (dev->iwarp || qp->offloaded)
+		WRITE_ONCE(dev->qp_ids_settled, jiffies + QEDR_ID_WAIT);
 	return err;
 }
 
@@ -156,13 +162,27 @@ static enum qed_rdma_qp_type qedr_qp_idle_type(const struct qedr_qp *qp)
 	return qp->xrcd ? QED_RDMA_QP_TYPE_XRC_TGT : QED_RDMA_QP_TYPE_RC;
 }
 
-/* Whether an id may only be missing because firmware is still freeing it */
-static bool qedr_qp_wait_for_id(struct qedr_dev *dev, unsigned long deadline)
+static bool qedr_qp_may_go_on(struct qedr_dev *dev, unsigned long deadline)
 {
-	if (time_after(jiffies, deadline) || READ_ONCE(dev->aborted))
-		return false;
-	fsleep(QEDR_ID_POLL_US);
-	return true;
+	return time_before(jiffies, deadline) && !READ_ONCE(dev->aborted) &&
+	       !fatal_signal_pending(current);
+}
+
+/* An empty pool may be only waiting for ids that firmware is still freeing. */
+static struct qed_rdma_qp *
+qedr_qp_create_patiently(struct qedr_qp *qp, enum qed_rdma_qp_type type,
+			 struct qed_rdma_create_qp_out_params *result)
+{
+	struct qedr_dev *dev = to_qedr_dev(qp->ibqp.device);
+	unsigned long deadline = READ_ONCE(dev->qp_ids_settled);
+	struct qed_rdma_qp *hw;
+
+	for (;;) {
+		hw = qedr_qp_try_create(qp, type, result);
+		if (hw != ERR_PTR(-ENOMEM) || !qedr_qp_may_go_on(dev, deadline))
+			return hw;
+		msleep(QEDR_ID_POLL_MS);
+	}
 }
 
 /* Takes any id whose number no other QP has kept. */
@@ -175,7 +195,7 @@ static int qedr_qp_take_new_id(struct qedr_qp *qp, struct list_head *parked)
 
 	lockdep_assert_held(&dev->qp_id_sem);
 	for (;;) {
-		hw = qedr_qp_try_create(qp, qedr_qp_idle_type(qp), &result);
+		hw = qedr_qp_create_patiently(qp, qedr_qp_idle_type(qp), &result);
 		if (IS_ERR(hw))
 			return PTR_ERR(hw);
 
@@ -209,23 +229,20 @@ static int qedr_qp_take_own_id(struct qedr_qp *qp, enum qed_rdma_qp_type type,
 
 	lockdep_assert_held_write(&dev->qp_id_sem);
 	for (;;) {
-		hw = qedr_qp_try_create(qp, type, &result);
-		if (IS_ERR(hw)) {
-			/* The pool may be empty but for the id that we await. */
-			if (hw == ERR_PTR(-ENOMEM) &&
-			    qedr_qp_wait_for_id(dev, deadline))
-				continue;
+		hw = qedr_qp_create_patiently(qp, type, &result);
+		if (IS_ERR(hw))
 			return PTR_ERR(hw);
-		}
 		if (result.icid == qp->id)
 			break;
 
-		/* Parking a higher id too keeps the pool's lowest id ours. */
 		err = qedr_qp_park(qp, hw, parked);
 		if (err)
 			return err;
-		if (result.icid > qp->id && !qedr_qp_wait_for_id(dev, deadline))
-			return -EIO;
+		if (!qedr_qp_may_go_on(dev, deadline))
+			return -EBUSY;
+		/* A higher id means that ours is not free yet. */
+		if (result.icid > qp->id)
+			msleep(QEDR_ID_POLL_MS);
 	}
 
 	qedr_qp_adopt(qp, hw, &result);
@@ -311,10 +328,15 @@ void qedr_qp_leave_cqs(struct qedr_qp *qp)
 
 	if (!qedr_qp_is_kernel(qp))
 		return;
+
+	/* A worker that raced with muting may have kicked the CQ since. */
+	qedr_cq_forget(qp->sq.cq, &qp->sq.flush);
 	qedr_cq_leave(qp->sq.cq, QEDR_MEMBER_SEND, &qp->sq.member, NULL);
-	if (qp->rq.cq)
-		qedr_cq_leave(qp->rq.cq, QEDR_MEMBER_RECV, &qp->rq.member,
-			      ibsrq ? to_qedr_srq(ibsrq) : NULL);
+	if (!qp->rq.cq)
+		return;
+	qedr_cq_forget(qp->rq.cq, &qp->rq.flush);
+	qedr_cq_leave(qp->rq.cq, QEDR_MEMBER_RECV, &qp->rq.member,
+		      ibsrq ? to_qedr_srq(ibsrq) : NULL);
 }
 
 /**

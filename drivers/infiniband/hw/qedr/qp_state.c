@@ -191,6 +191,8 @@ static int qedr_iwarp_reset(struct qedr_qp *qp)
 
 	if (READ_ONCE(to_qedr_dev(qp->ibqp.device)->aborted))
 		return -EIO;
+	if (READ_ONCE(qp->state) == IB_QPS_RESET && !READ_ONCE(qp->ep))
+		return 0;
 
 	/* A reset reports nothing, not even the flush that closing causes. */
 	qedr_qp_mute(qp);
