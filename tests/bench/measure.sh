@@ -102,7 +102,7 @@ connection() {
 			function finish() { sleeps += in_driver && !in_qed; in_driver = in_qed = 0 }
 			/<stack trace>/ { finish() }
 			$1 == "=>" && $2 ~ /^_*qedr_/ { in_driver = 1 }
-			$1 == "=>" && $2 ~ /^_*qed_/ { in_qed = 1 }
+			$1 == "=>" && $2 ~ /^_*qed_(spq|mcp)_/ { in_qed = 1 }
 			END { finish(); print sleeps + 0 }' "$QEDR_LOGS/events")"
 		mv "$QEDR_LOGS/events" "$QEDR_LOGS/sleeps-$kind"
 	done
