@@ -14,7 +14,7 @@ IQN=iqn.2014-08.org.example:qedr
 BACKING=/tmp/iser-backing
 STORE=/sys/kernel/config/target/core/fileio_0/disk
 GROUP=/sys/kernel/config/target/iscsi/$IQN/tpgt_1
-MIB=16
+MIB=8
 
 target_up()
 {

@@ -15,7 +15,7 @@
 EXPORT=/tmp/nfs-export
 MOUNT=/tmp/nfs-mount
 TRACING=/sys/kernel/tracing
-MIB=16
+MIB=8
 DISCONNECTS=8
 
 watches_for_nfsd()

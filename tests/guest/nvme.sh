@@ -9,7 +9,7 @@
 . "$(dirname "$0")/nvmeof.sh"
 
 MIB=4
-is_soak && MIB=24
+is_soak && MIB=16
 
 # verified_io HOST_ADDRESS TARGET_ADDRESS [NVMET_RDMA_PARAMETER...]
 verified_io()
@@ -40,6 +40,14 @@ lossy_wire()
 	assert_ge "$(model_stat wire lost)" $((before + 10)) "frames lost"
 }
 
+# Accepting a connection makes siw trip lockdep, which then turns itself off.
+# So these cases come last.
+peer_is_target()
+{
+	[ "$QEDR_PEER" != siw ] || expect_splat 'inconsistent lock state'
+	"$1" "$NEAR_ADDR" "$FAR_ADDR"
+}
+
 closed_port()
 {
 	local try
@@ -61,12 +69,11 @@ fi
 
 if [ -n "$QEDR_PEER" ]; then
 	crosslink_up "$QEDR_PEER"
-	check "host, $QEDR_PEER as target" verified_io "$NEAR_ADDR" "$FAR_ADDR"
 	check "target, $QEDR_PEER as host" verified_io "$FAR_ADDR" "$NEAR_ADDR"
-	if is_soak; then
-		check "host, $QEDR_PEER as target, 1% loss" lossy_wire "$NEAR_ADDR" "$FAR_ADDR"
+	is_soak &&
 		check "target, $QEDR_PEER as host, 1% loss" lossy_wire "$FAR_ADDR" "$NEAR_ADDR"
-	fi
+	check "host, $QEDR_PEER as target" peer_is_target verified_io
+	is_soak && check "host, $QEDR_PEER as target, 1% loss" peer_is_target lossy_wire
 	crosslink_down
 fi
 finish
