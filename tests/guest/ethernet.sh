@@ -114,6 +114,7 @@ recovery() {
 	local loads
 
 	loads=$(model_stat 1 loads)
+	spawn 2 ping -q -i0.02 "$(addr 1)"
 	model recover 1 "$1"
 	wait_for 60 stat_reaches loads $((loads + 1))
 	wait_for 60 reaches 2 "$(addr 1)"

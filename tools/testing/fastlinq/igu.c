@@ -165,17 +165,23 @@ static void command_written(struct adapter *a, u32 dword, u32 value)
 	}
 }
 
-/* Only the handshake: a block's indices start afresh when it is given an address. */
+/*
+ * Sourced: qed sets the cleanup bit only while loading, and relies on no earlier
+ * news surviving that. It also clears the bit for blocks that stay in use.
+ */
 static void cleanup_written(struct adapter *a, u32 index, u32 value)
 {
 	u32 sb = HSI_GET(value >> 16, IGU_COMMAND_REG_CTRL_PXP_BAR_ADDR) - IGU_CMD_INT_ACK_BASE;
 	u32 set = HSI_GET(grc_get(a, IGU_REG_COMMAND_REG_32LSB_DATA), IGU_CLEANUP_CLEANUP_SET);
 	u32 status = grc_get(a, IGU_REG_CLEANUP_STATUS_0);
 
-	if (sb < IGU_BLOCKS)
-		grc_set(a, IGU_REG_CLEANUP_STATUS_0, (status & ~BIT(sb)) | set << sb);
-	else
+	if (sb >= IGU_BLOCKS) {
 		violation(a, "status-block", "block %u was cleaned up", sb);
+		return;
+	}
+	if (set)
+		a->igu->blocks[sb] = (struct block){};
+	grc_set(a, IGU_REG_CLEANUP_STATUS_0, (status & ~BIT(sb)) | set << sb);
 }
 
 static void address_written(struct adapter *a, u32 dword, u32 value)

@@ -106,6 +106,23 @@ static void block_fires_once_until_acknowledged(void **state)
 	assert_causes("status-block", sb_update(f->a, 5, 12, 0));
 }
 
+static void cleanup_forgets_unsent_news(void **state)
+{
+	struct fake *f = *state;
+
+	fake_write(f, IGU_REG_PF_CONFIGURATION, 0);
+	sb_update(f->a, 1, 0, 1);
+	sb_update(f->a, 2, 0, 1);
+	fake_write(f, IGU_REG_COMMAND_REG_32LSB_DATA, BIT(27));
+	fake_write(f, IGU_REG_COMMAND_REG_CTRL, 0x401 << 16);
+	assert_int_equal(fake_read(f, IGU_REG_CLEANUP_STATUS_0), BIT(1));
+
+	fake_write(f, IGU_REG_PF_CONFIGURATION, 0xb);
+	fake_run();
+	assert_int_equal(f->interrupts[1], 0);
+	assert_int_equal(f->interrupts[2], 1);
+}
+
 static u8 message_count(struct fake *f, unsigned int message)
 {
 	return fake_read(f, MCP_FIELD(mfw_mb[0].msg) + message / 4 * 4) >> (24 - message % 4 * 8);
@@ -300,6 +317,7 @@ int main(void)
 		FAKE_TEST(window_stays_inside_the_chip),
 		FAKE_TEST(dmae_completes_within_the_write),
 		FAKE_TEST(block_fires_once_until_acknowledged),
+		FAKE_TEST(cleanup_forgets_unsent_news),
 		FAKE_TEST(link_change_waits_for_the_last_attention),
 		FAKE_TEST(recovery_ends_with_the_master_enable),
 		FAKE_TEST(load_type_is_a_switch),
