@@ -8,6 +8,7 @@
 #   'matrix STEP,STEP...'    those steps under each other behaviour, one at a time
 #   probes                   qedr_probe tells each behaviour from the others
 #   held-back                memory is held back, and a reload gives all of it up
+#   debug-output             reload with every debug message on
 #   report                   the one command for an owner with a card
 
 # shellcheck source=tests/guest/lib.sh
@@ -64,6 +65,13 @@ held_back_until_reload() {
 	model expect rdma-objects-left off
 	assert_eq "$(<"$counters/held_back_bytes")" 0 "bytes held back after a reload"
 	expect_baseline
+}
+
+reload_with_debug_output() {
+	rmmod qedr
+	modprobe qedr dyndbg=+p
+	adapters-up
+	assert_match "$(grep -F '[qedr]' /proc/dynamic_debug/control)" ' =p ' "debug messages"
 }
 
 owners_report() {
@@ -146,6 +154,7 @@ run_step() {
 	matrix) matrix "${1#matrix }" ;;
 	probes) probes ;;
 	held-back) check "held-back memory returns at reload" held_back_until_reload ;;
+	debug-output) check "the driver loads with debug output" reload_with_debug_output ;;
 	report) check "the report for a card's owner" owners_report ;;
 	wire) check_ktap "${words[1]} across the wire$behaviour" across "${words[@]:1}" ;;
 	*) check_ktap "$1$behaviour" alone "${words[@]}" ;;

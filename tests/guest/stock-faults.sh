@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Usage: stock-faults.sh 'FAULT wrong|right PROGRAM ARG...'...
+# Usage: stock-faults.sh 'FAULT wrong|right PROGRAM ARG...'|debug-output...
 # Holds docs/faults.md to what the stock driver does on adapter 1.  A case goes
 # wrong if it fails or the kernel makes a report.
 
@@ -24,11 +24,27 @@ measure() {
 	assert_eq "$outcome" "$1" "the stock driver"
 }
 
+# Fault 12 strikes at load, so no selftest can show it.
+load_with_debug_output() {
+	expect_splat .
+	rmmod qedr
+	assert_fails modprobe qedr dyndbg=+p
+	assert_match "$(dmesg)" 'RIP: [^ ]*qedr_' "the kernel's log"
+}
+
 is_stock || fail "this needs --driver stock"
 device=$(rdmadev 1)
 model set application-errors allowed >/dev/null
+# What the adapter sees of these faults.
+for violation in cq-size cq-unknown cq-in-use mr-page wqe-length; do
+	model expect "$violation" >/dev/null
+done
 for row; do
 	read -ra words <<<"$row"
+	if [[ $row == debug-output ]]; then
+		check "fault 12: loading with debug output oopses" load_with_debug_output
+		continue
+	fi
 	check "fault ${words[0]}: ${words[*]:2} goes ${words[1]}" measure "${words[@]:1}"
 done
 finish
