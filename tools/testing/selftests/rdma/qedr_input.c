@@ -91,6 +91,10 @@ TEST(ring_beyond_the_page_list, IWARP)
 
 	raw_open(&raw, 0);
 	c = raw_prepare(&raw, QP, 16);
+	/* Cut to 16 bits, this count of pages would fit. */
+	c.request.qp.sq_len = 260 * MIB;
+	c.request.qp.sq_addr = (uintptr_t)map_pages(c.request.qp.sq_len);
+	raw_expect_refusal(&c, EINVAL);
 	c.request.qp.sq_len = 1536 * 4096 + getpagesize();
 	c.request.qp.sq_addr = (uintptr_t)map_pages(c.request.qp.sq_len);
 	raw_expect_refusal(&c, EINVAL);
