@@ -3,11 +3,11 @@
 #ifndef QEDR_COMPAT_ALLOC_H
 #define QEDR_COMPAT_ALLOC_H
 
+#include <linux/args.h>
 #include <linux/overflow.h>
 #include <linux/slab.h>
 
-#define qedr_second(first, second, ...) second
-#define qedr_gfp(...) qedr_second(0, ##__VA_ARGS__, GFP_KERNEL)
+#define qedr_gfp(...) ((gfp_t[]){ GFP_KERNEL, __VA_ARGS__ }[COUNT_ARGS(__VA_ARGS__)])
 
 #define kmalloc_objs(obj, n, ...) kmalloc_array(n, sizeof(obj), qedr_gfp(__VA_ARGS__))
 #define kzalloc_objs(obj, n, ...) kcalloc(n, sizeof(obj), qedr_gfp(__VA_ARGS__))

@@ -12,8 +12,8 @@ struct ib_dmah;
 
 struct qedr_compat_ops {
 	union {
-		struct ib_device_ops core;
-		struct ib_device_ops;
+		const struct ib_device_ops core;
+		const struct ib_device_ops;
 	};
 #ifndef HAVE_ROBUST_UDATA
 	bool uverbs_robust_udata;

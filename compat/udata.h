@@ -11,22 +11,13 @@ int qedr_compat_no_udata(struct ib_udata *udata);
 
 /* A kernel that lacks the last of these may still have the others. */
 #ifndef ib_copy_validate_udata_in
-#define ib_copy_validate_udata_in(udata, request, last)			\
-	({								\
-		typeof(&(request)) __to = &(request);			\
-									\
-		qedr_compat_request(udata, __to, sizeof(*__to),		\
-				    offsetofend(typeof(*__to), last));	\
-	})
+#define ib_copy_validate_udata_in(udata, request, last)		\
+	qedr_compat_request(udata, &(request), sizeof(request),	\
+			    offsetofend(typeof(request), last))
 #endif
 
 #ifndef ib_respond_udata
-#define ib_respond_udata(udata, reply)					\
-	({								\
-		typeof(&(reply)) __from = &(reply);			\
-									\
-		qedr_compat_reply(udata, __from, sizeof(*__from));	\
-	})
+#define ib_respond_udata(udata, reply) qedr_compat_reply(udata, &(reply), sizeof(reply))
 #endif
 
 #define ib_no_udata_io qedr_compat_no_udata

@@ -3,6 +3,6 @@
 #include <rdma/ib_verbs.h>
 
 /* The oldest kernel that the rest of compat/ can make up for. */
-static_assert(__same_type(((struct ib_device_ops *)0)->create_cq,
+static_assert(__same_type(((struct ib_device *)0)->ops.create_cq,
 			  int (*)(struct ib_cq *cq, const struct ib_cq_init_attr *init,
 				  struct uverbs_attr_bundle *attrs)));

@@ -1,4 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <rdma/ib_verbs.h>
 
-static_assert(sizeof_field(struct ib_device_ops, create_user_cq));
+static_assert(sizeof_field(struct ib_device, ops.create_user_cq));

@@ -1,4 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <rdma/uverbs_ioctl.h>
 
-static_assert(sizeof(&ib_no_udata_io));
+const void *probe = ib_no_udata_io;

@@ -1,4 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <rdma/ib_verbs.h>
 
-static_assert(sizeof_field(struct ib_device_ops, report_port_event));
+static_assert(sizeof_field(struct ib_device, ops.report_port_event));
