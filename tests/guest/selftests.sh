@@ -8,6 +8,7 @@
 #   'matrix STEP,STEP...'    those steps under each other behaviour, one at a time
 #   probes                   qedr_probe tells each behaviour from the others
 #   held-back                memory is held back, and a reload gives all of it up
+#   dead-firmware            a command is never answered; a reload of qed mends that
 #   debug-output             reload with every debug message on
 #   report                   the one command for an owner with a card
 
@@ -48,6 +49,8 @@ selftest() {
 alone() {
 	# Without these the programs' own leak checks would pass idly.
 	[[ -e $counters/active_qps && -e $counters/held_back_bytes ]] || fail "no use counters"
+	# The DMA checker turns itself off if a sweep fails its own allocation; so sweeps come last.
+	[[ $* != *sweep* || $* == *^sweep* ]] || expect_splat 'cacheline tracking ENOMEM'
 	selftest "$@"
 	(($(<"$counters/held_back_bytes"))) || expect_baseline
 }
@@ -65,6 +68,15 @@ held_back_until_reload() {
 	model expect rdma-objects-left off
 	assert_eq "$(<"$counters/held_back_bytes")" 0 "bytes held back after a reload"
 	expect_baseline
+}
+
+survive_dead_firmware() {
+	selftest qedr_sweep firmware_never_answers
+	model ramrod 1 clear
+	rmmod qedr qede qed
+	adapters-up
+	expect_baseline
+	selftest qedr_verbs send
 }
 
 reload_with_debug_output() {
@@ -111,8 +123,8 @@ matrix() {
 		for step in "set $name $other" "${steps[@]}" "set $name $default"; do
 			run_step "$step"
 		done
+		behaviour=
 	done
-	behaviour=
 }
 
 # probe_finds SWITCH DEFAULT OTHER
@@ -149,14 +161,15 @@ run_step() {
 	case ${words[0]} in
 	set)
 		model "$1" >/dev/null || exit
-		behaviour=" (${words[1]}=${words[2]})"
+		behaviour+=" ${words[1]}=${words[2]}"
 		;;
 	matrix) matrix "${1#matrix }" ;;
 	probes) probes ;;
 	held-back) check "held-back memory returns at reload" held_back_until_reload ;;
+	dead-firmware) check "firmware that never answers" survive_dead_firmware ;;
 	debug-output) check "the driver loads with debug output" reload_with_debug_output ;;
 	report) check "the report for a card's owner" owners_report ;;
-	wire) check_ktap "${words[1]} across the wire$behaviour" across "${words[@]:1}" ;;
+	wire) check_ktap "${words[*]:1} across the wire$behaviour" across "${words[@]:1}" ;;
 	*) check_ktap "$1$behaviour" alone "${words[@]}" ;;
 	esac
 }

@@ -2,10 +2,12 @@
 /* What the tests observe outside the verbs: clock, /proc, sysfs, the log, the injector. */
 #include <fcntl.h>
 #include <poll.h>
+#include <spawn.h>
 #include <stdarg.h>
 #include <syslog.h>
 #include <time.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 
 #include "qedr_lib.h"
 
@@ -137,23 +139,42 @@ bool usage_returns_to(const struct usage *before)
 	return true;
 }
 
+/* Returns the program's process, with its output on @fd. */
+static pid_t start_injector(char *words, int fd)
+{
+	char *argv[16] = { (char *)opt.injector, (char *)ibv_get_device_name(opt.device) };
+	posix_spawn_file_actions_t actions;
+	pid_t pid;
+
+	for (int i = 2; words && i < ARRAY_SIZE(argv) - 1; i++)
+		argv[i] = strsep(&words, " ");
+	CHECK_OK(posix_spawn_file_actions_init(&actions));
+	CHECK_OK(posix_spawn_file_actions_adddup2(&actions, fd, STDOUT_FILENO));
+	CHECK_OK(posix_spawnp(&pid, opt.injector, &actions, NULL, argv, environ));
+	posix_spawn_file_actions_destroy(&actions);
+	return pid;
+}
+
 const char *inject(const char *format, ...)
 {
 	static char reply[512];
-	char words[256], command[1024];
+	int output[2], status;
+	char words[256];
 	va_list args;
-	FILE *output;
+	pid_t pid;
 
 	va_start(args, format);
 	vsnprintf(words, sizeof(words), format, args);
 	va_end(args);
-	snprintf(command, sizeof(command), "exec %s %s %s", opt.injector,
-		 ibv_get_device_name(opt.device), words);
-	output = MUST(popen(command, "r"));
-	if (!fgets(reply, sizeof(reply), output))
-		reply[0] = '\0';
+	CHECK_OK(pipe2(output, O_CLOEXEC));
+	pid = start_injector(strdupa(words), output[1]);
+	close(output[1]);
+	CHECK_EQ(waitpid(pid, &status, 0), pid);
+	memset(reply, 0, sizeof(reply));
+	CHECK(read(output[0], reply, sizeof(reply) - 1) >= 0);
+	close(output[0]);
 	reply[strcspn(reply, "\n")] = '\0';
-	if (pclose(output))
+	if (status)
 		FAIL("injector refused '%s': %s", words, reply);
 	return reply;
 }
@@ -187,6 +208,7 @@ void prepare_fail_nth(void)
 		{ "fail_page_alloc/verbose", "0" },
 		{ "fail_page_alloc/ignore-gfp-wait", "N" },
 		{ "fail_page_alloc/min-order", "0" },
+		{ "fail_usercopy/verbose", "0" },
 		{ "qedr/fail_command/verbose", "0" },
 	};
 	char path[128];

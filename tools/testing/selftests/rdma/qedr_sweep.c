@@ -26,8 +26,11 @@ void stop_failing(void)
 	char text[16] = "";
 	int saved = errno;
 
-	CHECK(pread(fail_nth_fd, text, sizeof(text) - 1, 0) > 0);
-	CHECK_EQ(pwrite(fail_nth_fd, "0", 1, 0), 1);
+	/* These two copy to and from user space, so the failure can still hit one of them. */
+	if (pread(fail_nth_fd, text, sizeof(text) - 1, 0) < 0)
+		strcpy(text, "1");
+	if (pwrite(fail_nth_fd, "0", 1, 0) < 0)
+		CHECK_EQ(errno, EFAULT);
 	countdown = atoi(text);
 	errno = saved;
 }
@@ -66,6 +69,12 @@ void prepare_sweep(void)
 	prepare_fail_nth();
 	fail_nth_fd = open("/proc/thread-self/fail-nth", O_RDWR);
 	CHECK(fail_nth_fd >= 0);
+}
+
+void spare_allocations(void)
+{
+	CHECK(write_file("/sys/kernel/debug/failslab/ignore-gfp-wait", "Y"));
+	write_file("/sys/kernel/debug/fail_page_alloc/ignore-gfp-wait", "Y");
 }
 
 struct subject {
@@ -151,7 +160,8 @@ static void *create_qp(struct end *end)
 
 static void *create_live_qp(struct end *end)
 {
-	qp_bring_to(MUST(create_qp(end)), opt.iwarp ? IBV_QPS_INIT : IBV_QPS_RTS, end->qp);
+	MUST(create_qp(end));
+	qp_bring_to(end->qp, opt.iwarp ? IBV_QPS_INIT : IBV_QPS_RTS, end->qp);
 	return end->qp;
 }
 
@@ -208,6 +218,9 @@ static void sweep_create(struct subject subject)
 	bool reached;
 
 	prepare_sweep();
+	/* The RDMA core leaks the domain if it cannot allocate its own record of a target. */
+	if (subject.create == create_xrc_target)
+		spare_allocations();
 	do {
 		struct end end = base;
 		void *object;
@@ -366,8 +379,10 @@ static void sweep_destroy(struct subject subject)
 		countdown = nth;
 		error = subject.destroy(object);
 		reached = disarm();
+		/* If only the reply was lost, the object is gone already. */
 		if (error)
-			CHECK_OK(subject.destroy(object));
+			error = subject.destroy(object);
+		CHECK(!error || error == ENOENT);
 		/* qed forgets a QP that it has failed to destroy, so there is no second try. */
 		if (subject.destroy == destroy_qp && device_usage().held_back > before.held_back) {
 			CHECK(reached && pinned_kib() > pinned);
@@ -450,7 +465,8 @@ TEST(firmware_refuses, EXCLUSIVE | INJECT | KEEPS)
 
 	MUST(create_mr(&other));
 	pinned = pinned_kib();
-	inject("ramrod deregister_mr fail count=1000");
+	/* This is the only refusal that qed passes on. */
+	inject("ramrod deregister_mr fail code=2 count=1000");
 	CHECK_OK(destroy_mr(other.mr));
 	inject("ramrod clear");
 	CHECK_EQ(pinned_kib(), pinned);

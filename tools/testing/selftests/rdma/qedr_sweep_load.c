@@ -105,12 +105,10 @@ static void sweep_load(unsigned int samples)
 	CHECK(absent);
 }
 
-/* With sleeping allocations exempt, the calls into qed are nearly all that is left. */
 TEST(load_commands, EXCLUSIVE | LONG | KEEPS)
 {
 	prepare_sweep();
-	CHECK(write_file("/sys/kernel/debug/failslab/ignore-gfp-wait", "Y"));
-	write_file("/sys/kernel/debug/fail_page_alloc/ignore-gfp-wait", "Y");
+	spare_allocations();
 	sweep_load(opt.full ? 0 : 4);
 }
 

@@ -272,6 +272,7 @@ static void kv_connect_iwarp(struct kv_end *active, struct kv_end *passive)
 	};
 	struct sockaddr_in address = active->target->address;
 	struct rdma_cm_id *listener = kv_create_id(passive);
+	int err;
 
 	kv_defer(kv_destroy_listener, listener);
 	KV_OK(rdma_bind_addr(listener, (struct sockaddr *)&address));
@@ -288,7 +289,10 @@ static void kv_connect_iwarp(struct kv_end *active, struct kv_end *passive)
 
 	kv_expect_cm_event(passive, RDMA_CM_EVENT_CONNECT_REQUEST);
 	param.qp_num = passive->qp->qp_num;
-	KV_OK(rdma_accept(passive->id, &param));
+	rdma_lock_handler(passive->id);
+	err = rdma_accept(passive->id, &param);
+	rdma_unlock_handler(passive->id);
+	KV_OK(err);
 	kv_expect_cm_event(active, RDMA_CM_EVENT_ESTABLISHED);
 	kv_expect_cm_event(passive, RDMA_CM_EVENT_ESTABLISHED);
 }
