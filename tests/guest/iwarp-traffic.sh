@@ -33,6 +33,8 @@ run_perftest() {
 }
 
 run() {
+	# siw takes a socket lock from softirq context when it is sent an RTR.
+	[[ $3 != peer ]] || expect_splat 'inconsistent lock state'
 	case $1 in
 	rping) rping_crosses "${@:2}" ;;
 	ucmatose) crosses_wire $((2 * SIZE * ROUNDS)) run_ucmatose "${@:2}" ;;

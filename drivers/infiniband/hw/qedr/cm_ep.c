@@ -301,6 +301,20 @@ void qedr_ep_post(struct qedr_ep *ep, enum qedr_ep_event event, int status,
 	wake_up_all(&cm->wait);
 }
 
+/* A user can break connections at will, and learns of it through events. */
+static void qedr_ep_log(const struct qedr_ep *ep, const char *reason)
+{
+	struct qedr_qp *qp = ep->qp;
+
+	if (qedr_qp_is_kernel(qp))
+		ibdev_warn_ratelimited(qp->ibqp.device, "QP %u, peer [%pI6c]:%u: %s\n",
+				       qp->ibqp.qp_num, &qp->peer, qp->peer_port,
+				       reason);
+	else
+		ibdev_dbg(qp->ibqp.device, "QP %u, peer [%pI6c]:%u: %s\n",
+			  qp->ibqp.qp_num, &qp->peer, qp->peer_port, reason);
+}
+
 static void qedr_ep_deadline_work(struct work_struct *work)
 {
 	struct qedr_cm *cm = container_of(to_delayed_work(work), struct qedr_cm,
@@ -314,9 +328,7 @@ static void qedr_ep_deadline_work(struct work_struct *work)
 		if (qedr_ep_step(ep->state, QEDR_EP_ON_DEADLINE).next ==
 		    QEDR_EP_ABANDONED) {
 			qedr_cm_count(cm, ABANDONED);
-			ibdev_err_ratelimited(&cm->dev->ibdev,
-					      "QP %u to %pISpc: no word from firmware, giving up\n",
-					      ep->qp->ibqp.qp_num, &ep->remote);
+			qedr_ep_log(ep, "no word from firmware, giving up");
 		}
 		qedr_ep_post(ep, QEDR_EP_ON_DEADLINE, -ETIMEDOUT, NULL);
 	}
@@ -357,9 +369,7 @@ static void qedr_ep_on_exception(struct qedr_ep *ep, unsigned int code)
 		atomic64_inc(&dev->counters.stale_events);
 		return;
 	}
-	ibdev_warn_ratelimited(&dev->ibdev, "QP %u to %pISpc: %s\n",
-			       ep->qp->ibqp.qp_num, &ep->remote,
-			       qedr_ep_exceptions[code].reason);
+	qedr_ep_log(ep, qedr_ep_exceptions[code].reason);
 	qedr_ep_post(ep, QEDR_EP_ON_EXCEPTION, -ECONNABORTED, NULL);
 	qedr_event_raise_qp(ep->qp, qedr_ep_exceptions[code].type);
 }

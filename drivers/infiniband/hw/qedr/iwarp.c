@@ -342,6 +342,8 @@ int qedr_iwarp_connect(struct qedr_qp *qp, const union qedr_sockaddr *local,
 	memcpy(in.local_mac_addr, dev->mac, ETH_ALEN);
 	memcpy(in.remote_mac_addr, hop->mac, ETH_ALEN);
 
+	/* The TCP connection borrows an id from the pool of QP ids. */
+	guard(rwsem_read)(&dev->qp_id_sem);
 	cmd = qedr_cmd_begin(dev, "connect");
 	if (!cmd.err)
 		cmd.err = dev->ops->iwarp_connect(dev->rdma_ctx, &in, &out);
