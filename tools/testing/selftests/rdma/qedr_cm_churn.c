@@ -59,15 +59,22 @@ static void close_listener_midway(struct link *link)
 	link_listen(link, 1);
 }
 
+/* A request that iw_cm drops is refused seconds later, so check in batches. */
+static int dialled[32 * BURST];
+static int dialled_count;
+
+static void expect_all_refused(void)
+{
+	while (dialled_count)
+		CHECK(!mpa_accepted(dialled[--dialled_count]));
+}
+
 static void overflow_backlog(struct link *link)
 {
-	int fds[BURST];
-
+	if (dialled_count == ARRAY_SIZE(dialled))
+		expect_all_refused();
 	for (int i = 0; i < BURST; i++)
-		fds[i] = mpa_dial(link, 2, 0);
-	link_stop_listening(link);
-	for (int i = 0; i < BURST; i++)
-		CHECK(!mpa_accepted(fds[i]));
+		dialled[dialled_count++] = mpa_dial(link, 2, 0);
 	link_listen(link, 1);
 }
 
@@ -91,5 +98,6 @@ TEST(cm_churn, IWARP)
 		endings[ending](&link);
 		link_renew(&link);
 	}
+	expect_all_refused();
 	link_expect_working(&link);
 }

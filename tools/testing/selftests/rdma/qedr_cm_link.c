@@ -10,6 +10,8 @@
 #define MPA_REJECT	0x20
 #define MPA_ENHANCED	0x10
 #define BACKLOG		64
+/* The RDMA core can miss a very quick ARP reply, and then takes all of this. */
+#define RESOLVE_MS	2000
 
 /* RFC 5044, section 7.1 */
 struct mpa_header {
@@ -144,7 +146,7 @@ void link_resolve(struct link *link)
 
 	client->id = side_create_id(client);
 	CHECK_OK(rdma_resolve_addr(client->id, (void *)&client->address,
-				   (void *)&link->server.address, WAIT_MS));
+				   (void *)&link->server.address, RESOLVE_MS));
 	expect_event(client, RDMA_CM_EVENT_ADDR_RESOLVED);
 	CHECK_OK(rdma_resolve_route(client->id, WAIT_MS));
 	expect_event(client, RDMA_CM_EVENT_ROUTE_RESOLVED);
