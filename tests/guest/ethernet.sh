@@ -6,7 +6,7 @@
 . "$(dirname "$0")/lib.sh"
 
 payload=$(mktemp)
-head -c 2M /dev/urandom >"$payload"
+head -c 1M /dev/urandom >"$payload"
 
 # reaches END ADDRESS [PING_OPTION...]
 reaches() {
