@@ -7,7 +7,7 @@
 #include <linux/overflow.h>
 #include <linux/slab.h>
 
-#define qedr_gfp(...) ((gfp_t[]){ GFP_KERNEL, __VA_ARGS__ }[COUNT_ARGS(__VA_ARGS__)])
+#define qedr_gfp(...) (((gfp_t[]){ GFP_KERNEL, __VA_ARGS__ })[COUNT_ARGS(__VA_ARGS__)])
 
 #define kmalloc_objs(obj, n, ...) kmalloc_array(n, sizeof(obj), qedr_gfp(__VA_ARGS__))
 #define kzalloc_objs(obj, n, ...) kcalloc(n, sizeof(obj), qedr_gfp(__VA_ARGS__))

@@ -23,11 +23,23 @@ workshop() {
 	mkdir -p "$WORK"
 	exec 6>>"$WORK.lock"
 	flock 6
+	# What a killed compiler leaves behind would look up to date.
+	find "$WORK" -name '*.o' -empty -delete
 }
 
 # sources PATH...: a digest of files and folders of the checkout.
 sources() {
 	(cd "$TOP" && digest_files "$@")
+}
+
+# snapshot PATH...: copy those parts of the checkout to SNAPSHOT, and set SNAPSHOT_ID.
+# An edit during a build then cannot put a product under the wrong digest.
+snapshot() {
+	SNAPSHOT=/var/tmp/snapshot.$$
+	rm -rf "$SNAPSHOT"
+	mkdir "$SNAPSHOT"
+	(cd "$TOP" && cp -r --parents "$@" "$SNAPSHOT")
+	SNAPSHOT_ID=$(cd "$SNAPSHOT" && digest_files .)
 }
 
 # kbuild DIR ARG...: build modules, without Debian's slow debugging information.
@@ -38,22 +50,24 @@ kbuild() {
 
 build_model() {
 	workshop "$TOP/build/model-$KSRC_ID"
-	make -C "$TOP/tools/testing/fastlinq" -j"$BUILD_JOBS" O="$WORK" KSRC="$KSRC"
+	rsync -rc --delete "$SNAPSHOT/tools/testing/fastlinq/" "$WORK/source"
+	make -C "$WORK/source" -j"$BUILD_JOBS" O="$WORK" KSRC="$KSRC"
 	cp "$WORK/fastlinq" "$1"
 }
 
 need_model() {
-	local key
+	local files
 
 	need_source
-	key=$(cd "$TOP/tools/testing/fastlinq" && digest_files . -maxdepth 1)
-	product model "Building the adapter model" "$KSRC_ID $key" build_model
+	mapfile -t files < <(cd "$TOP" && find tools/testing/fastlinq -maxdepth 1 -type f)
+	snapshot "${files[@]}"
+	product model "Building the adapter model" "$KSRC_ID $SNAPSHOT_ID" build_model
 	MODEL=$PRODUCT/fastlinq
 }
 
-# Print the patches of the companion series $1, in order.
+# Print the snapshot's patches of the companion series $1, in order.
 series() {
-	find "$TOP/patches/$1" -name '*.patch' ! -name '0000-*' | LC_ALL=C sort
+	find "$SNAPSHOT/patches/$1" -name '*.patch' ! -name '0000-*' | LC_ALL=C sort
 }
 
 # build_patched SERIES 'FOLDER...' DIR: those folders of the kernel, with a series applied.
@@ -87,6 +101,7 @@ build_patched() {
 # need_patched SERIES FOLDER...
 need_patched() {
 	need_source
+	snapshot "patches/$1"
 	product "$1" "Building the modules that patches/$1 changes" \
 		"$KERNEL_ID $KSRC_ID $(series "$1" | xargs -d '\n' cat)" build_patched "$1" "${*:2}"
 }
@@ -99,7 +114,7 @@ need_patched_qed() {
 # build_driver QED_HEADERS KUNIT DIR
 build_driver() {
 	workshop "$TOP/build/qedr-$KERNEL_ID${1:+-patched}"
-	"$TOP/scripts/stage-driver" "$WORK"
+	"$SNAPSHOT/scripts/stage-driver" "$WORK"
 	[[ -z $1 ]] || rsync -rc "$1/linux" "$WORK/include"
 	find "$WORK" -name '*.ko' -delete
 	kbuild "$WORK" CONFIG_INFINIBAND_QEDR_KUNIT_TEST="$2"
@@ -111,7 +126,8 @@ build_driver() {
 need_driver() {
 	local key
 
-	key="$KERNEL_ID $2 $(sources drivers/infiniband/hw/qedr include compat)"
+	snapshot drivers/infiniband/hw/qedr include compat scripts/stage-driver
+	key="$KERNEL_ID $2 $SNAPSHOT_ID"
 	[[ -z $1 ]] || key+=$(cd "$1" && digest_files .)
 	product qedr "Building qedr${2:+ and its KUnit suites} for $KRELEASE" "$key" \
 		build_driver "$1" "$2"
@@ -121,24 +137,27 @@ SELFTESTS=tools/testing/selftests/rdma
 
 build_selftests() {
 	workshop "$TOP/build/selftests"
-	make -j"$BUILD_JOBS" -f "$TOP/$SELFTESTS/qedr.mk" OUTPUT="$WORK"
+	rsync -rc --delete "$SNAPSHOT/" "$WORK/source"
+	make -j"$BUILD_JOBS" -f "$WORK/source/$SELFTESTS/qedr.mk" OUTPUT="$WORK"
 	find "$WORK" -maxdepth 1 -type f -executable -exec cp -t "$1" {} +
 }
 
 need_selftests() {
-	product selftests "Building the selftests" "$(sources $SELFTESTS include)" build_selftests
+	snapshot $SELFTESTS include
+	product selftests "Building the selftests" "$SNAPSHOT_ID" build_selftests
 }
 
 build_test_module() {
 	workshop "$TOP/build/test-$KERNEL_ID/${1##*/}"
-	rsync -rc "$TOP/$1/" "$WORK"
+	rsync -rc "$SNAPSHOT/$1/" "$WORK"
 	kbuild "$WORK"
 	cp "$WORK"/*.ko "$2"
 }
 
 # need_test_module FOLDER: a folder of the checkout with a Kbuild file.
 need_test_module() {
-	product "${1##*/}" "Building ${1##*/} for $KRELEASE" "$KERNEL_ID $(sources "$1")" \
+	snapshot "$1"
+	product "${1##*/}" "Building ${1##*/} for $KRELEASE" "$KERNEL_ID $SNAPSHOT_ID" \
 		build_test_module "$1"
 }
 
