@@ -115,7 +115,9 @@ cm_listens() {
 }
 
 port_is_active() {
-	[[ $(<"/sys/class/infiniband/$(rdmadev "$1")/ports/1/state") == *ACTIVE ]]
+	local state
+
+	read -r state <"/sys/class/infiniband/$(rdmadev "$1")/ports/1/state" && [[ $state == *ACTIVE ]]
 } 2>/dev/null
 
 wait_tcp_listen() {

@@ -73,11 +73,12 @@ output_and_status() {
 }
 
 splat_and_violation() {
-	# Ring the doorbell of a connection that does not exist.
+	# No doorbell is one byte long.
 	# shellcheck disable=SC2016
-	run "${vm[@]}" --adapter roce --append iomem=relaxed -- bash -c 'echo "BUG: made up" >/dev/kmsg
+	run "${vm[@]}" --adapter roce --append 'iomem=relaxed nopat' -- bash -c '
+		echo "BUG: made up" >/dev/kmsg
 		read -r bar _ < <(sed -n 3p /sys/bus/pci/devices/0000:01:00.0/resource)
-		busybox devmem $((bar + 0x7ffff0)) 32 0xffffffff'
+		busybox devmem $((bar)) 8 0'
 	assert_eq "$status" 125 "status"
 	assert_match "$err" "vm: kernel: BUG: made up"
 	assert_match "$err" "vm: violation"

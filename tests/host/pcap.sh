@@ -7,30 +7,33 @@
 CHECK_TIMEOUT=1800
 capture=$QEDR_LOGS/wire.pcap
 
-count() {
-	tshark -r "$capture" -o ip.check_checksum:TRUE -Y "$1" | tee /dev/stderr | wc -l
-}
+# RoCE v2 leaves the UDP checksum 0, over IPv6 too.  The payloads are arbitrary
+# bytes, which tshark must not take for a storage protocol.
+options=(-r "$capture" -o ip.check_checksum:TRUE -o udp.ignore_ipv6_zero_checksum:TRUE)
+while read -r guess; do
+	options+=(--disable-heuristic "$guess")
+done < <(tshark -G heuristic-decodes | awk '$1 == "infiniband.payload" { print $5 }')
 
-holds() {
-	assert_ge "$(count "$1" 2>/dev/null)" 1 "frames that match $1"
+frames() {
+	tshark "${options[@]}" -Y "$1"
 }
 
 is_well_formed() {
 	local bad
 
-	bad=$(count '_ws.malformed || _ws.expert.severity == error')
-	assert_eq "$bad" 0 "malformed frames"
+	bad=$(frames '_ws.malformed || _ws.expert.severity == error')
+	assert_eq "$bad" "" "malformed frames"
 }
 
 decodes() {
 	local opcodes opcode
 
-	opcodes=" $(tshark -r "$capture" -Y "$1" -T fields -e infiniband.bth.opcode | sort -nu | xargs) "
+	opcodes=$(tshark "${options[@]}" -Y "$1" -T fields -e infiniband.bth.opcode | sort -nu | xargs)
 	# Send, write and read in several packets, an acknowledgement, and CM's datagram.
 	for opcode in 0 1 2 6 7 8 12 13 14 15 17 100; do
-		assert_match "$opcodes" " $opcode " "opcodes"
+		assert_match " $opcodes " " $opcode " "opcodes"
 	done
-	holds "$1 && infiniband.cm.req"
+	assert_match "$(frames "$1 && infiniband.cm.req")" ConnectRequest "CM requests"
 }
 
 check_ktap "traffic is captured" scripts/vm --logs "$QEDR_LOGS/guest" --pcap "$capture" "$@" \
