@@ -73,8 +73,8 @@ own_address_without_loopback() {
 gid_is() {
 	local gid
 
-	gid=$(<"/sys/class/infiniband/$(rdmadev 1)/ports/1/gids/0")
-	[[ ${gid//:/} == "${1//:/}"* ]]
+	read -r gid <"/sys/class/infiniband/$(rdmadev 1)/ports/1/gids/0" &&
+		[[ ${gid//:/} == "${1//:/}"* ]]
 } 2>/dev/null
 
 set_mac() {
