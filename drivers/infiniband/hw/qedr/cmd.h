@@ -27,6 +27,7 @@ struct qedr_cmd {
 struct qedr_cmd qedr_cmd_begin(struct qedr_dev *dev, const char *name);
 struct qedr_cmd qedr_cmd_begin_final(struct qedr_dev *dev, const char *name);
 int qedr_cmd_end(struct qedr_cmd *cmd);
+int qedr_cmd_end_as(struct qedr_cmd *cmd, int einval_means);
 
 void qedr_cmd_module_init(void);
 void qedr_cmd_module_exit(void);
