@@ -56,9 +56,9 @@ step() {
 	set -e
 	((status == 0)) && return
 
-	if grep -qE 'Failed to fetch|Temporary failure resolving' "$log"; then
+	if grep -qE 'Failed to fetch|Temporary failure resolving|have a Release file' "$log"; then
 		die "cannot download from the Debian mirror: check the network," \
-		    "or set http_proxy or QEDR_MIRROR (log: $log)"
+		    "http_proxy and QEDR_MIRROR (log: $log)"
 	fi
 	tail -n 40 "$log" >&2
 	die "failed: $title (log: $log)"

@@ -13,20 +13,23 @@ AS_ROOT=()
 ((EUID == 0)) || AS_ROOT=(--unshare-user --uid 0 --gid 0)
 
 need_host_tools() {
-	local missing=()
+	local missing=() sudo=()
 
 	command -v bwrap >/dev/null || missing+=(bubblewrap)
-	[[ -e $ROOT/.complete ]] || command -v mmdebstrap >/dev/null || missing+=(mmdebstrap)
+	if [[ ! -e $ROOT/.complete ]]; then
+		command -v mmdebstrap >/dev/null || missing+=(mmdebstrap)
+		[[ -e /usr/share/keyrings/debian-archive-keyring.gpg ]] || missing+=(debian-archive-keyring)
+	fi
 	((${#missing[@]})) || return 0
-
-	local sudo=() install=(apt-get install -y --no-install-recommends "${missing[@]}")
 
 	((EUID == 0)) || sudo=(sudo -n)
 	if ! command -v apt-get >/dev/null || ! "${sudo[@]}" true 2>/dev/null; then
 		die "missing ${missing[*]}: run 'sudo apt-get install ${missing[*]}'"
 	fi
-	step "Updating the host's package lists" "$CACHE/host.log" "${sudo[@]}" apt-get update
-	step "Installing ${missing[*]} on the host" "$CACHE/host.log" "${sudo[@]}" "${install[@]}"
+	# Some other source of the host's may be broken without harm.
+	"${sudo[@]}" apt-get update >/dev/null 2>&1 || true
+	step "Installing ${missing[*]} on the host" "$CACHE/host.log" "${sudo[@]}" \
+		apt-get install -y --no-install-recommends -o DPkg::Lock::Timeout=600 "${missing[@]}"
 }
 
 need_sandbox() {
