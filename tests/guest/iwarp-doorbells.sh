@@ -28,7 +28,8 @@ overflow_after_srq_qps() {
 	stray=$(model_stat 2 stray_doorbells) recovered=$(recoveries)
 	model doorbell-overflow 2
 	wait_for 30 recovered_since "$recovered"
-	rping_crosses 1 2 "$FAR_ADDR" -I "$NEAR_ADDR"
+	# Both adapters are now in the namespace of end 1.
+	rping_crosses 1 1 "$FAR_ADDR" -I "$NEAR_ADDR"
 	assert_eq "$(model_stat 2 stray_doorbells)" "$stray" "doorbells for queues that are gone"
 }
 
