@@ -34,8 +34,15 @@ target_up()
 	echo 1 > "$GROUP/enable"
 }
 
+session_is_gone()
+{
+	! pgrep -x iscsi_trx > /dev/null
+}
+
 target_down()
 {
+	# The target oopses if its portal group goes while a session is closing.
+	wait_for 60 session_is_gone
 	echo 0 > "$GROUP/enable"
 	rm "$GROUP/lun/lun_0/disk" "$BACKING"
 	rmdir "$GROUP/np/$FAR_ADDR:3260" "$GROUP/lun/lun_0" "$GROUP" "${GROUP%/*}" \

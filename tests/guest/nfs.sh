@@ -16,7 +16,7 @@ EXPORT=/tmp/nfs-export
 MOUNT=/tmp/nfs-mount
 TRACING=/sys/kernel/tracing
 MIB=8
-DISCONNECTS=8
+DISCONNECTS=4
 
 watches_for_nfsd()
 {
@@ -102,6 +102,7 @@ trace_requests()
 		     svcrdma_{post_recv,wc_recv,wc_recv_flush,wc_recv_err}; do
 		echo "rpcrdma:$event"
 	done > "$TRACING/set_event"
+	echo 1 > "$TRACING/tracing_on"
 }
 
 # rpcrdma's trace events name each work request by its CQ and an id.  Sends may

@@ -152,7 +152,7 @@ device_returns()
 patch()
 {
 	[[ $WANTED == "  " || $WANTED == *" $1 "* ]] || return 0
-	check "$1: $2" "${@:3}"
+	check "patch $1: $2" "${@:3}"
 }
 
 if [[ $QEDR_ADAPTERS == iwarp* ]]; then
