@@ -11,7 +11,7 @@
 exchange()
 {
 	mpicc -o /tmp/mpi-exchange "$(dirname "$0")/mpi_exchange.c"
-	export FI_OFI_RXM_MSG_RX_SIZE=32 FI_OFI_RXM_MSG_TX_SIZE=32
+	export FI_OFI_RXM_USE_SRX=1
 	export OMPI_MCA_pml=cm OMPI_MCA_mtl=ofi OMPI_MCA_btl=self
 	export OMPI_MCA_mtl_ofi_provider_include='verbs;ofi_rxm'
 	# shellcheck disable=SC2016

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Run rdma-core's own tests on one device, and judge them by a list.
 
-Usage: rdma_core_suite.py new|stock DEVICE GID_INDEX RESULTS_FILE
+Usage: rdma_core_suite.py new|stock DEVICE GID_INDEX RESULTS_FILE [PATTERN]
 
 rdma-core.exceptions names the tests that our driver does not pass.  On ours,
 exactly those may fail or skip.  On the stock driver none of them may pass,
@@ -13,6 +13,7 @@ import gzip
 import importlib
 import multiprocessing
 import os
+import random
 import signal
 import sys
 import tempfile
@@ -51,6 +52,8 @@ def load(package, device, gid_index):
 def run_here(test, pipe):
     os.setpgrp()
     os.dup2(2, 1)
+    # Some tests draw their attributes; both drivers are to get the same ones.
+    random.seed(1)
     result = unittest.TestResult()
     test.run(result)
     if problems := result.errors + result.failures:
@@ -85,12 +88,13 @@ def read_exceptions():
     return [words for words in lines if words and not words[0].startswith("#")]
 
 
-def main(driver, device, gid_index, results):
+def main(driver, device, gid_index, results, wanted="*"):
     exceptions = read_exceptions()
     wrong = count = 0
     print("KTAP version 1")
     with tempfile.TemporaryDirectory() as folder, open(results, "w", buffering=1) as record:
-        for count, test in enumerate(load(unpack(Path(folder)), device, gid_index), 1):
+        tests = load(unpack(Path(folder)), device, gid_index)
+        for count, test in enumerate((t for t in tests if fnmatch.fnmatch(t.id(), wanted)), 1):
             name = test.id().removeprefix("tests.")
             outcome, detail = run(test)
             print(outcome, name, " ".join(detail.split()), file=record)
