@@ -288,7 +288,8 @@ static void connect_iwarp(struct end *active, struct end *passive)
 	to.sin_port = rdma_get_src_port(listener);
 
 	active->id = create_id(active, &from);
-	CHECK_OK(rdma_resolve_addr(active->id, (void *)&from, (void *)&to, WAIT_MS));
+	/* The core can miss a quick ARP reply, and then takes its whole time-out. */
+	CHECK_OK(rdma_resolve_addr(active->id, (void *)&from, (void *)&to, WAIT_MS / 5));
 	expect_cm_event(active->id->channel, RDMA_CM_EVENT_ADDR_RESOLVED);
 	CHECK_OK(rdma_resolve_route(active->id, WAIT_MS));
 	expect_cm_event(active->id->channel, RDMA_CM_EVENT_ROUTE_RESOLVED);

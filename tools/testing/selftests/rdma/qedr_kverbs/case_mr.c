@@ -86,6 +86,15 @@ KV_CASE(mr_access_rights)
 	expect_unreadable(p.a, kv_expose(p.b, 0, 64, KV_ACCESS & ~IB_ACCESS_REMOTE_READ));
 }
 
+KV_CASE(mr_global_rkey)
+{
+	struct ib_pd *pd = KV_MUST(ib_alloc_pd(target->device, IB_PD_UNSAFE_GLOBAL_RKEY));
+	u32 rkey = pd->unsafe_global_rkey, lkey = pd->local_dma_lkey;
+
+	ib_dealloc_pd(pd);
+	KV_CHECK(rkey && rkey != lkey);
+}
+
 static struct scatterlist *alloc_list(int count)
 {
 	struct scatterlist *sg = kv_alloc(count * sizeof(*sg));
