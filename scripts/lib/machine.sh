@@ -141,12 +141,15 @@ troubles() {
 
 # Boot, and exit with the verdict.
 run_machine() {
-	local model_pid='' model_status=0 ended status qemu problems
+	local model_pid='' model_status=0 ended status qemu problems terminal
 
 	rm -f "$logs"/{status,console.log,model.log}
 	((${#adapters[@]} == 0)) || start_model
 	describe_machine
+	# QEMU makes a shell's terminal raw, and may be killed before it restores that.
+	((${#command[@]})) || terminal=$(stty -g 2>/dev/null) || true
 	run_guest
+	[[ -z ${terminal-} ]] || stty "$terminal"
 	stop_model
 
 	status=0
