@@ -52,12 +52,15 @@ static inline void qedr_wc_from_recv(struct ib_wc *wc, struct ib_qp *qp,
 	u8 flags = cqe->flags;
 
 	qedr_wc_init(wc, qp, wr_id, IB_WC_RECV, le32_to_cpu(cqe->length));
+	if (likely(!(flags & (QEDR_CQE_IMMEDIATE | QEDR_CQE_INVALIDATED))))
+		return;
+
 	if (flags & QEDR_CQE_IMMEDIATE) {
 		wc->wc_flags = IB_WC_WITH_IMM;
 		wc->ex.imm_data = cpu_to_be32(le32_to_cpu(cqe->imm_or_key));
 		if (flags & QEDR_CQE_RDMA_WRITE)
 			wc->opcode = IB_WC_RECV_RDMA_WITH_IMM;
-	} else if (flags & QEDR_CQE_INVALIDATED) {
+	} else {
 		wc->wc_flags = IB_WC_WITH_INVALIDATE;
 		wc->ex.invalidate_rkey = le32_to_cpu(cqe->imm_or_key);
 	}

@@ -30,11 +30,13 @@ void qedr_flush_now(struct qedr_qp *qp);
 
 static inline void qedr_wq_ring(struct qedr_wq *wq)
 {
+	u32 posted = wq->posted;
+
 	lockdep_assert_held(&wq->lock);
 	/* A poller that sees the count must see the slots behind it. */
-	smp_store_release(&wq->rung, wq->posted);
+	smp_store_release(&wq->rung, posted);
 	qedr_doorbell_ring32(&wq->db, wq->db.id |
-			     FIELD_PREP(QEDR_DB_POSTED, wq->posted & U16_MAX));
+			     FIELD_PREP(QEDR_DB_POSTED, posted & U16_MAX));
 }
 
 #endif

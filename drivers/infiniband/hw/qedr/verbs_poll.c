@@ -53,14 +53,19 @@ static void qedr_report_error(struct ib_wc *wc, bool send, u8 code)
 				       wc->vendor_err);
 }
 
-static __always_inline struct qedr_wq *
-qedr_find_wq(struct qedr_cq *cq, enum qedr_member_kind kind,
-	     const struct qedr_cqe *cqe)
+/* False if the entry is stale. */
+static __always_inline bool qedr_find_wq(struct qedr_cq *cq,
+					 enum qedr_member_kind kind,
+					 const struct qedr_cqe *cqe,
+					 struct qedr_wq **wq)
 {
 	struct qedr_cq_member *member;
 
 	member = qedr_cq_find(cq, kind, le64_to_cpu(cqe->handle));
-	return member ? container_of(member, struct qedr_wq, member) : NULL;
+	if (unlikely(!member))
+		return false;
+	*wq = container_of(member, struct qedr_wq, member);
+	return true;
 }
 
 static __always_inline u32 qedr_wq_span(const struct qedr_wq *wq, __le16 index)
@@ -108,10 +113,10 @@ static __always_inline struct ib_wc *
 qedr_poll_send(struct qedr_cq *cq, const struct qedr_cqe *cqe, struct ib_wc *wc,
 	       const struct ib_wc *end)
 {
-	struct qedr_wq *sq = qedr_find_wq(cq, QEDR_MEMBER_SEND, cqe);
+	struct qedr_wq *sq;
 	u32 span, done;
 
-	if (unlikely(!sq))
+	if (!qedr_find_wq(cq, QEDR_MEMBER_SEND, cqe, &sq))
 		return qedr_skip_stale(cq, wc);
 	if (unlikely(cqe->status != QEDR_SEND_OK))
 		return qedr_poll_send_error(cq, sq, cqe, wc, end);
@@ -159,10 +164,10 @@ static __always_inline struct ib_wc *
 qedr_poll_recv(struct qedr_cq *cq, const struct qedr_cqe *cqe, struct ib_wc *wc,
 	       const struct ib_wc *end)
 {
-	struct qedr_wq *rq = qedr_find_wq(cq, QEDR_MEMBER_RECV, cqe);
+	struct qedr_wq *rq;
 	u32 done;
 
-	if (unlikely(!rq))
+	if (!qedr_find_wq(cq, QEDR_MEMBER_RECV, cqe, &rq))
 		return qedr_skip_stale(cq, wc);
 	if (unlikely(cqe->status != QEDR_RECV_OK))
 		return qedr_poll_recv_error(cq, rq, cqe, wc, end);
@@ -205,9 +210,9 @@ static struct ib_wc *qedr_complete_shared(struct qedr_cq *cq,
 static noinline struct ib_wc *
 qedr_poll_srq(struct qedr_cq *cq, const struct qedr_cqe *cqe, struct ib_wc *wc)
 {
-	struct qedr_wq *rq = qedr_find_wq(cq, QEDR_MEMBER_RECV, cqe);
+	struct qedr_wq *rq;
 
-	if (unlikely(!rq || !rq->qp->ibqp.srq))
+	if (!qedr_find_wq(cq, QEDR_MEMBER_RECV, cqe, &rq) || !rq->qp->ibqp.srq)
 		return qedr_skip_stale(cq, wc);
 	return qedr_complete_shared(cq, to_qedr_srq(rq->qp->ibqp.srq),
 				    rq->muted ? NULL : rq->qp, cqe, wc);
@@ -254,35 +259,39 @@ static noinline void qedr_trace_completions(const struct ib_wc *wc,
 		trace_qedr_completion(wc);
 }
 
+static __always_inline bool qedr_cqe_is(u8 flags, enum qedr_cqe_type type)
+{
+	return (flags & QEDR_CQE_TYPE) == FIELD_PREP(QEDR_CQE_TYPE, type);
+}
+
 static noinline int qedr_poll_locked(struct qedr_cq *cq, int budget,
 				     struct ib_wc *first)
 {
 	const struct ib_wc *end = first + budget;
 	struct ib_wc *wc = first;
 	unsigned long flags;
-	u32 consumed;
 
 	spin_lock_irqsave(&cq->lock, flags);
-	consumed = cq->consumed;
-	while (wc < end && qedr_cq_has_entry(cq)) {
+	while (wc < end) {
 		const struct qedr_cqe *cqe = cq->ring.next;
-		u8 type;
+		u8 head = READ_ONCE(cqe->flags) ^ cq->phase;
 
+		if (head & QEDR_CQE_PHASE)
+			break;
 		/* The rest of the entry is read only after its phase. */
 		dma_rmb();
-		type = FIELD_GET(QEDR_CQE_TYPE, cqe->flags);
-		if (type == QEDR_CQE_RQ)
+		if (qedr_cqe_is(head, QEDR_CQE_RQ))
 			wc = qedr_poll_recv(cq, cqe, wc, end);
-		else if (type == QEDR_CQE_SQ)
+		else if (qedr_cqe_is(head, QEDR_CQE_SQ))
 			wc = qedr_poll_send(cq, cqe, wc, end);
-		else if (type == QEDR_CQE_SRQ)
+		else if (qedr_cqe_is(head, QEDR_CQE_SRQ))
 			wc = qedr_poll_srq(cq, cqe, wc);
 		else
 			wc = qedr_poll_xrc(cq, cqe, wc);
 	}
 
 	/* Firmware judges overflow by the count that it was last told. */
-	if (likely(cq->consumed != consumed))
+	if (likely(cq->consumed != FIELD_GET(QEDR_DB_CQ_CONSUMED, cq->db.last64)))
 		qedr_cq_ring(cq);
 	if (unlikely(!list_empty(&cq->soft_sources)) && wc < end)
 		wc = qedr_poll_soft(cq, wc, end);
@@ -298,9 +307,9 @@ int qedr_poll_cq(struct ib_cq *ibcq, int budget, struct ib_wc *wc)
 	struct qedr_cq *cq = to_qedr_cq(ibcq);
 
 	/* Without the lock, this errs only while another CPU is polling. */
-	if (!qedr_cq_has_entry(cq) && list_empty(&cq->soft_sources))
-		return 0;
-	return qedr_poll_locked(cq, budget, wc);
+	if (likely(qedr_cq_has_entry(cq)) || !list_empty(&cq->soft_sources))
+		return qedr_poll_locked(cq, budget, wc);
+	return 0;
 }
 
 int qedr_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)

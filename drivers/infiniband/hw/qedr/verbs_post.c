@@ -6,41 +6,63 @@
 #include "trace.h"
 #include "verbs.h"
 
-/* The value of wq->posted at which the queue is full */
-static u32 qedr_wq_limit(const struct qedr_wq *wq)
+/* The value of wq->posted at which the queue takes no more */
+static __always_inline u32 qedr_wq_limit(const struct qedr_wq *wq)
 {
+	if (unlikely(wq->mode == QEDR_WQ_CLOSED))
+		return wq->posted;
 	/* Pairs with the poller, which has then finished with the slots. */
 	return smp_load_acquire(&wq->done) + wq->depth;
 }
 
-static u64 qedr_wr_pbl(const struct ib_send_wr *wr)
+static int qedr_wq_refusal(const struct qedr_wq *wq)
 {
-	if (wr->opcode != IB_WR_REG_MR)
-		return 0;
-	return to_qedr_mr(reg_wr(wr)->mr)->mem.pbl.root.bus;
+	return wq->mode == QEDR_WQ_CLOSED ? -EINVAL : -ENOMEM;
+}
+
+static u64 qedr_mr_pbl(const struct ib_mr *mr)
+{
+	return to_qedr_mr(mr)->mem.pbl.root.bus;
+}
+
+static __always_inline int qedr_sq_encode(struct qedr_wq *sq, u32 index,
+					  const struct ib_send_wr *wr,
+					  union qedr_wqe *wqe)
+{
+	int size = qedr_wqe_encode_send(wqe, wr, qedr_mr_pbl, &sq->caps,
+					sq->prev_size,
+					&sq->sends[index & sq->mask]);
+
+	if (likely(size >= 0))
+		sq->prev_size = size;
+	return size;
+}
+
+static noinline int qedr_sq_put_across(struct qedr_wq *sq, u32 index,
+				       const struct ib_send_wr *wr)
+{
+	int size = qedr_sq_encode(sq, index, wr, sq->spill);
+
+	if (size < 0)
+		return size;
+	qedr_ring_write(&sq->ring, sq->spill, size * sizeof(*sq->spill));
+	return 0;
 }
 
 /* A request that is refused has touched only free space. */
-static __always_inline int qedr_sq_put(struct qedr_wq *sq,
+static __always_inline int qedr_sq_put(struct qedr_wq *sq, u32 index,
 				       const struct ib_send_wr *wr)
 {
 	union qedr_wqe *wqe = sq->ring.next;
 	int size;
 
 	if (unlikely(sq->ring.next + sq->caps.max_bytes >= sq->ring.page_end))
-		wqe = sq->spill;
+		return qedr_sq_put_across(sq, index, wr);
 
-	size = qedr_wqe_encode_send(wqe, wr, qedr_wr_pbl(wr), &sq->caps,
-				    sq->prev_size,
-				    &sq->sends[sq->posted & sq->mask]);
+	size = qedr_sq_encode(sq, index, wr, wqe);
 	if (unlikely(size < 0))
 		return size;
-
-	if (unlikely(wqe == sq->spill))
-		qedr_ring_write(&sq->ring, wqe, size * sizeof(*wqe));
-	else
-		sq->ring.next = wqe + size;
-	sq->prev_size = size;
+	sq->ring.next = wqe + size;
 	return 0;
 }
 
@@ -50,30 +72,28 @@ int qedr_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 	struct qedr_qp *qp = to_qedr_qp(ibqp);
 	struct qedr_wq *sq = &qp->sq;
 	unsigned long flags;
+	u32 posted, limit;
 	int err = 0;
-	u32 limit;
 	u8 mode;
 
 	if (unlikely(ibqp->qp_type == IB_QPT_GSI))
 		return qedr_gsi_post_send(qp, wr, bad_wr);
 
 	spin_lock_irqsave(&sq->lock, flags);
-	limit = sq->mode == QEDR_WQ_CLOSED ? sq->posted : qedr_wq_limit(sq);
-	for (; wr; wr = wr->next) {
-		if (unlikely(sq->posted == limit))
-			err = sq->mode == QEDR_WQ_CLOSED ? -EINVAL : -ENOMEM;
-		else
-			err = qedr_sq_put(sq, wr);
+	limit = qedr_wq_limit(sq);
+	for (posted = sq->posted; wr; wr = wr->next, posted++) {
+		err = unlikely(posted == limit) ? qedr_wq_refusal(sq) :
+						  qedr_sq_put(sq, posted, wr);
 		if (unlikely(err)) {
 			*bad_wr = wr;
 			break;
 		}
-		WRITE_ONCE(sq->posted, sq->posted + 1);
 		trace_qedr_post_send(ibqp, wr);
 	}
+	WRITE_ONCE(sq->posted, posted);
 
 	mode = sq->mode;
-	if (likely(mode == QEDR_WQ_LIVE && sq->posted != sq->rung))
+	if (likely(mode == QEDR_WQ_LIVE && posted != sq->rung))
 		qedr_wq_ring(sq);
 	spin_unlock_irqrestore(&sq->lock, flags);
 
@@ -82,71 +102,119 @@ int qedr_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 	return err;
 }
 
-static __always_inline int qedr_rq_put(struct qedr_wq *rq,
-				       const struct ib_recv_wr *wr)
+static __always_inline void qedr_rq_put_sge(struct qedr_wq *rq,
+					    const struct ib_sge *sge, u32 count)
+{
+	qedr_wqe_encode_recv(qedr_ring_take(&rq->ring, sizeof(struct qedr_recv_sge)),
+			     sge, count);
+}
+
+static noinline void qedr_rq_put_list(struct qedr_wq *rq,
+				      const struct ib_sge *sge, u32 count)
 {
 	static const struct ib_sge empty;
-	const struct ib_sge *sge = wr->sg_list;
+
+	/* Firmware needs an element even when there is nothing to receive. */
+	qedr_rq_put_sge(rq, count ? sge : &empty, max(count, 1));
+	for (u32 i = 1; i < count; i++)
+		qedr_rq_put_sge(rq, &sge[i], 0);
+}
+
+static __always_inline int qedr_rq_put(struct qedr_wq *rq, u32 index,
+				       const struct ib_recv_wr *wr)
+{
 	unsigned int count = wr->num_sge;
 
 	if (unlikely(count > rq->caps.max_sge))
 		return -EINVAL;
-	/* Firmware needs an element even when there is nothing to receive. */
-	if (unlikely(!count)) {
-		sge = &empty;
-		count = 1;
-	}
 
-	rq->recvs[rq->posted & rq->mask] = wr->wr_id;
-	qedr_wqe_encode_recv(rq->ring.next, sge, count);
-	qedr_ring_advance(&rq->ring, sizeof(struct qedr_recv_sge));
-	while (unlikely(--count)) {
-		qedr_wqe_encode_recv(rq->ring.next, ++sge, 0);
-		qedr_ring_advance(&rq->ring, sizeof(struct qedr_recv_sge));
-	}
+	rq->recvs[index & rq->mask] = wr->wr_id;
+	if (likely(count == 1))
+		qedr_rq_put_sge(rq, wr->sg_list, 1);
+	else
+		qedr_rq_put_list(rq, wr->sg_list, count);
 	return 0;
 }
 
-int qedr_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
-		   const struct ib_recv_wr **bad_wr)
+static __always_inline void qedr_rq_ring(struct qedr_qp *qp)
 {
-	struct qedr_qp *qp = to_qedr_qp(ibqp);
 	struct qedr_doorbell *flags_db = &qp->rq_flags_db;
+
+	qedr_wq_ring(&qp->rq);
+	if (flags_db->reg)
+		writel(flags_db->last32, flags_db->reg);
+}
+
+static noinline int qedr_post_recv_chain(struct qedr_qp *qp,
+					 const struct ib_recv_wr *wr,
+					 const struct ib_recv_wr **bad_wr)
+{
 	struct qedr_wq *rq = &qp->rq;
 	unsigned long flags;
+	u32 posted, limit;
 	int err = 0;
-	u32 limit;
 	u8 mode;
 
-	if (unlikely(ibqp->qp_type == IB_QPT_GSI))
+	if (unlikely(qp->ibqp.qp_type == IB_QPT_GSI))
 		return qedr_gsi_post_recv(qp, wr, bad_wr);
 
 	spin_lock_irqsave(&rq->lock, flags);
-	limit = rq->mode == QEDR_WQ_CLOSED ? rq->posted : qedr_wq_limit(rq);
-	for (; wr; wr = wr->next) {
-		if (unlikely(rq->posted == limit))
-			err = rq->mode == QEDR_WQ_CLOSED ? -EINVAL : -ENOMEM;
-		else
-			err = qedr_rq_put(rq, wr);
+	limit = qedr_wq_limit(rq);
+	for (posted = rq->posted; wr; wr = wr->next, posted++) {
+		err = unlikely(posted == limit) ? qedr_wq_refusal(rq) :
+						  qedr_rq_put(rq, posted, wr);
 		if (unlikely(err)) {
 			*bad_wr = wr;
 			break;
 		}
-		WRITE_ONCE(rq->posted, rq->posted + 1);
-		trace_qedr_post_recv(ibqp->device, ibqp->qp_num, wr);
+		trace_qedr_post_recv(qp->ibqp.device, qp->ibqp.qp_num, wr);
 	}
+	WRITE_ONCE(rq->posted, posted);
 
 	mode = rq->mode;
-	if (likely(mode == QEDR_WQ_LIVE && rq->posted != rq->rung)) {
-		qedr_wq_ring(rq);
-		if (flags_db->reg)
-			writel(flags_db->last32, flags_db->reg);
-	}
+	if (likely(mode == QEDR_WQ_LIVE && posted != rq->rung))
+		qedr_rq_ring(qp);
 	spin_unlock_irqrestore(&rq->lock, flags);
 
 	if (unlikely(mode == QEDR_WQ_FLUSHING))
 		qedr_cq_kick(rq->cq, &rq->flush);
 	return err;
+}
+
+/*
+ * Consumers give receives back one at a time. When nothing about one is special,
+ * it needs no call but the lock's, and so few registers have to be saved.
+ */
+int qedr_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
+		   const struct ib_recv_wr **bad_wr)
+{
+	struct qedr_qp *qp = to_qedr_qp(ibqp);
+	struct qedr_wq *rq = &qp->rq;
+	struct qedr_recv_sge *sge;
+	unsigned long flags;
+	u32 posted;
+
+	/* QP1 has no such queue, so its max_sge is 0. */
+	if (unlikely(!wr || wr->next || wr->num_sge != 1 || !rq->caps.max_sge ||
+		     trace_qedr_post_recv_enabled()))
+		return qedr_post_recv_chain(qp, wr, bad_wr);
+
+	spin_lock_irqsave(&rq->lock, flags);
+	if (unlikely(rq->mode != QEDR_WQ_LIVE || rq->posted == qedr_wq_limit(rq) ||
+		     rq->ring.next + sizeof(*sge) == rq->ring.page_end)) {
+		spin_unlock_irqrestore(&rq->lock, flags);
+		return qedr_post_recv_chain(qp, wr, bad_wr);
+	}
+
+	posted = rq->posted;
+	sge = rq->ring.next;
+	rq->ring.next = sge + 1;
+	rq->recvs[posted & rq->mask] = wr->wr_id;
+	qedr_wqe_encode_recv(sge, wr->sg_list, 1);
+	WRITE_ONCE(rq->posted, posted + 1);
+	qedr_rq_ring(qp);
+	spin_unlock_irqrestore(&rq->lock, flags);
+	return 0;
 }
 
 static int qedr_srq_put(struct qedr_srq *srq, const struct ib_recv_wr *wr)

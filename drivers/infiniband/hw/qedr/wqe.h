@@ -81,9 +81,15 @@ qedr_wqe_build_data(union qedr_wqe *wqe, const struct ib_send_wr *wr,
 	if (may_inline && unlikely(wr->send_flags & IB_SEND_INLINE))
 		return qedr_wqe_build_inline(wqe, wr, caps, slot);
 
-	for (unsigned int left = count; left; left--) {
-		length += sge->length;
-		qedr_wqe_put_sge(to++, sge++);
+	/* Setting up the loop would cost more than the one SGE of most requests. */
+	if (likely(count == 1)) {
+		length = sge->length;
+		qedr_wqe_put_sge(to, sge);
+	} else {
+		for (unsigned int i = 0; i < count; i++) {
+			length += sge[i].length;
+			qedr_wqe_put_sge(&to[i], &sge[i]);
+		}
 	}
 	if (unlikely(length > QEDR_MAX_MESSAGE))
 		return -EINVAL;
@@ -134,19 +140,40 @@ static inline u32 qedr_wqe_imm_or_key(const struct ib_send_wr *wr)
 	return be32_to_cpu(wr->ex.imm_data);
 }
 
-static __always_inline int qedr_wqe_build(union qedr_wqe *wqe,
-					  const struct ib_send_wr *wr, u64 pbl,
-					  const struct qedr_wqe_caps *caps,
-					  struct qedr_send_slot *slot)
+static __always_inline void qedr_wqe_begin(union qedr_wqe *wqe,
+					   const struct ib_send_wr *wr,
+					   const struct qedr_wqe_op *op,
+					   const struct qedr_wqe_caps *caps,
+					   struct qedr_send_slot *slot)
 {
-	enum ib_wr_opcode opcode = wr->opcode;
+	slot->ctrl = op->ctrl | caps->always |
+		     qedr_wqe_flags[wr->send_flags & (IB_SEND_INLINE - 1)];
+	slot->opcode = op->wc_opcode;
+	slot->wr_id = wr->wr_id;
 
 	/* Kernel verbs have no field that could name a remote XRC SRQ. */
 	wqe->head.xrc_srq = 0;
 	wqe->head.iova = 0;
+}
 
-	if (likely(opcode == IB_WR_SEND))
+static __always_inline int qedr_wqe_build(union qedr_wqe *wqe,
+					  const struct ib_send_wr *wr,
+					  u64 (*pbl_of)(const struct ib_mr *mr),
+					  const struct qedr_wqe_caps *caps,
+					  struct qedr_send_slot *slot)
+{
+	unsigned int opcode = wr->opcode;
+
+	/* Every queue allows a plain send. */
+	if (likely(opcode == IB_WR_SEND)) {
+		qedr_wqe_begin(wqe, wr, &qedr_wqe_ops[IB_WR_SEND], caps, slot);
 		goto send;
+	}
+
+	if (unlikely(opcode >= QEDR_WQE_OPCODES ||
+		     !(caps->opcodes & BIT_ULL(opcode))))
+		return -EINVAL;
+	qedr_wqe_begin(wqe, wr, &qedr_wqe_ops[opcode], caps, slot);
 
 	switch (opcode) {
 	case IB_WR_RDMA_WRITE_WITH_IMM:
@@ -162,7 +189,8 @@ static __always_inline int qedr_wqe_build(union qedr_wqe *wqe,
 				    rdma_wr(wr)->rkey);
 		return qedr_wqe_build_data(wqe, wr, caps, slot, false);
 	case IB_WR_REG_MR:
-		return qedr_wqe_build_reg(wqe, reg_wr(wr), pbl, slot);
+		return qedr_wqe_build_reg(wqe, reg_wr(wr),
+					  pbl_of(reg_wr(wr)->mr), slot);
 	case IB_WR_LOCAL_INV:
 		wqe->head.key = cpu_to_le32(wr->ex.invalidate_rkey);
 		slot->length = 0;
@@ -182,7 +210,7 @@ send:
  * qedr_wqe_encode_send() - turn a send request into descriptors
  * @wqe: room for @caps->max_bytes
  * @wr: the request
- * @pbl: the bus address of the MR's page list, for a registration
+ * @pbl_of: gives the bus address of an MR's page list, for a registration
  * @caps: the queue's limits
  * @prev_size: elements in the request before this one
  * @slot: receives what the completion will report
@@ -190,23 +218,13 @@ send:
  * Return: the number of elements, or -EINVAL.
  */
 static __always_inline int
-qedr_wqe_encode_send(union qedr_wqe *wqe, const struct ib_send_wr *wr, u64 pbl,
+qedr_wqe_encode_send(union qedr_wqe *wqe, const struct ib_send_wr *wr,
+		     u64 (*pbl_of)(const struct ib_mr *mr),
 		     const struct qedr_wqe_caps *caps, u8 prev_size,
 		     struct qedr_send_slot *slot)
 {
-	unsigned int opcode = wr->opcode;
-	int size;
+	int size = qedr_wqe_build(wqe, wr, pbl_of, caps, slot);
 
-	if (unlikely(opcode >= QEDR_WQE_OPCODES ||
-		     !(caps->opcodes & BIT_ULL(opcode))))
-		return -EINVAL;
-
-	slot->wr_id = wr->wr_id;
-	slot->opcode = qedr_wqe_ops[opcode].wc_opcode;
-	slot->ctrl = qedr_wqe_ops[opcode].ctrl | caps->always |
-		     qedr_wqe_flags[wr->send_flags & (IB_SEND_INLINE - 1)];
-
-	size = qedr_wqe_build(wqe, wr, pbl, caps, slot);
 	if (unlikely(size < 0))
 		return size;
 

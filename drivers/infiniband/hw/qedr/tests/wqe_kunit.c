@@ -35,11 +35,16 @@ static int wqe_init(struct kunit *test)
 	return 0;
 }
 
+static u64 pbl_of(const struct ib_mr *mr)
+{
+	return PBL_ADDR;
+}
+
 static int encode(struct kunit *test, const struct ib_send_wr *wr, u8 prev_size)
 {
 	struct fixture *f = test->priv;
 
-	return qedr_wqe_encode_send(f->wqe, wr, PBL_ADDR, &f->caps, prev_size,
+	return qedr_wqe_encode_send(f->wqe, wr, pbl_of, &f->caps, prev_size,
 				    &f->slot);
 }
 
