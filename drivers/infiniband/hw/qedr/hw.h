@@ -222,7 +222,7 @@ static_assert(sizeof(struct qedr_cqe) == 32);
 #define QEDR_DB_ID		GENMASK(15, 0)
 #define QEDR_DB_POSTED		GENMASK(31, 16)	/* requests, not elements */
 
-#define QEDR_DB_IWARP_RQ_POSTED	BIT(16)
+#define QEDR_DB_IWARP_RQ_POSTED	BIT(17)
 
 #define QEDR_DB_CQ_ARM_SOLICITED BIT(19)
 #define QEDR_DB_CQ_ARM_ANY	BIT(20)
