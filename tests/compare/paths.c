@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * What the selftests leave at its default: every attribute of a connection with
+ * a value of its own, and connections through RDMA CM between fixed ports.
+ */
+#include <fcntl.h>
+#include <netdb.h>
+#include <sched.h>
+
+#include "qedr_lib_rc.h"
+
+#define TYPE_OF_SERVICE 0x68
+
+static void move(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
+{
+	CHECK_OK(ibv_modify_qp(qp, attr, mask));
+}
+
+static void bring_up(struct end *end, struct end *peer, const struct ibv_gid_entry *gid)
+{
+	struct ibv_qp_attr attr;
+	int mask;
+
+	CHECK_OK(qp_move(end->qp, IBV_QPS_INIT, NULL));
+	mask = qp_attr_for(&attr, end->qp, IBV_QPS_RTR, peer->qp);
+	attr.path_mtu = IBV_MTU_512;
+	attr.rq_psn = 0xabcdef;
+	attr.max_dest_rd_atomic = 3;
+	attr.min_rnr_timer = 21;
+	attr.ah_attr.sl = 5;
+	attr.ah_attr.grh = (struct ibv_global_route) {
+		.dgid = gid->gid,
+		.sgid_index = gid->gid_index,
+		.flow_label = 0x12345,
+		.hop_limit = 33,
+		.traffic_class = TYPE_OF_SERVICE,
+	};
+	move(end->qp, &attr, mask);
+
+	mask = qp_attr_for(&attr, end->qp, IBV_QPS_RTS, NULL);
+	attr.sq_psn = 0xabcdef;
+	attr.timeout = 17;
+	attr.retry_cnt = 5;
+	attr.rnr_retry = 6;
+	attr.max_rd_atomic = 2;
+	move(end->qp, &attr, mask);
+}
+
+/* RoCE v1 and v2, IPv4 and IPv6, with and without a VLAN, as far as the port has them. */
+TEST(every_gid, ROCE)
+{
+	struct ibv_gid_entry gids[32];
+	ssize_t count = ibv_query_gid_table(context_of(opt.device), gids, ARRAY_SIZE(gids), 0);
+
+	CHECK(count > 0);
+	for (int i = 0; i < count; i++) {
+		struct pair p;
+
+		/* These come and go with neighbour discovery, and add nothing. */
+		if (IN6_IS_ADDR_LINKLOCAL((struct in6_addr *)gids[i].gid.raw))
+			continue;
+		step("GID %u", gids[i].gid_index);
+		pair_create(&p, NULL);
+		bring_up(&p.a, &p.b, &gids[i]);
+		bring_up(&p.b, &p.a, &gids[i]);
+		exchange(&p.a, &p.b, 600);
+	}
+}
+
+TEST(modify_connected, ROCE)
+{
+	struct ibv_qp_attr attr = {
+		.qp_state = IBV_QPS_RTS,
+		.qp_access_flags = IBV_ACCESS_REMOTE_READ,
+		.min_rnr_timer = 7,
+		.timeout = 20,
+		.retry_cnt = 3,
+		.rnr_retry = 2,
+		.max_rd_atomic = 1,
+		.max_dest_rd_atomic = 2,
+	};
+	struct pair p;
+
+	pair_open(&p, NULL);
+	move(p.a.qp, &attr, IBV_QP_STATE | IBV_QP_ACCESS_FLAGS | IBV_QP_MIN_RNR_TIMER);
+	attr.qp_state = IBV_QPS_SQD;
+	attr.en_sqd_async_notify = 1;
+	move(p.a.qp, &attr, IBV_QP_STATE | IBV_QP_EN_SQD_ASYNC_NOTIFY);
+	expect_async(p.a.context, IBV_EVENT_SQ_DRAINED, p.a.qp);
+	move(p.a.qp, &attr, IBV_QP_STATE | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
+	     IBV_QP_MAX_QP_RD_ATOMIC | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_PKEY_INDEX);
+	CHECK_OK(qp_move(p.b.qp, IBV_QPS_SQD, NULL));
+	attr.qp_state = IBV_QPS_RTS;
+	move(p.a.qp, &attr, IBV_QP_STATE);
+	exchange(&p.a, &p.b, 100);
+	CHECK_EQ(qp_state(p.a.qp), IBV_QPS_RTS);
+	CHECK_OK(qp_move(p.a.qp, IBV_QPS_ERR, NULL));
+	CHECK_OK(qp_move(p.a.qp, IBV_QPS_RESET, NULL));
+}
+
+TEST(srq_limit, ANY)
+{
+	struct end end;
+
+	end_open(&end, opt.device, &(struct end_config) { .srq = true });
+	CHECK_OK(ibv_modify_srq(end.srq, &(struct ibv_srq_attr) { .srq_limit = 3 }, IBV_SRQ_LIMIT));
+}
+
+static struct sockaddr *address_in(const char *variable, int port_offset)
+{
+	struct addrinfo hints = { .ai_flags = AI_NUMERICHOST }, *found;
+	char port[8];
+
+	snprintf(port, sizeof(port), "%d", atoi(MUST(getenv("PORT"))) + port_offset);
+	CHECK_OK(getaddrinfo(MUST(getenv(variable)), port, &hints, &found));
+	return found->ai_addr;
+}
+
+static struct rdma_cm_id *await(struct rdma_cm_id *id, enum rdma_cm_event_type type)
+{
+	struct rdma_cm_event *event;
+
+	CHECK(wait_readable(id->channel->fd, WAIT_MS));
+	CHECK_OK(rdma_get_cm_event(id->channel, &event));
+	CHECK_EQ(event->event, type);
+	id = event->id;
+	CHECK_OK(rdma_ack_cm_event(event));
+	return id;
+}
+
+static struct rdma_cm_id *new_id(void)
+{
+	uint8_t tos = TYPE_OF_SERVICE;
+	struct rdma_cm_id *id;
+
+	CHECK_OK(rdma_create_id(MUST(rdma_create_event_channel()), &id, NULL, RDMA_PS_TCP));
+	CHECK_OK(rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &tos, sizeof(tos)));
+	return id;
+}
+
+static void add_qp(struct rdma_cm_id *id)
+{
+	struct ibv_qp_init_attr attr = { .qp_type = IBV_QPT_RC, .cap = { 4, 4, 1, 1 } };
+
+	CHECK_OK(rdma_create_qp(id, NULL, &attr));
+}
+
+static struct rdma_conn_param param = {
+	.private_data = "private", .private_data_len = 7,
+	.responder_resources = 3, .initiator_depth = 3,
+	.retry_count = 6, .rnr_retry_count = 5,
+};
+
+/* From $CLIENT to $SERVER. */
+static void dial(struct rdma_cm_id *client)
+{
+	CHECK_OK(rdma_resolve_addr(client, address_in("CLIENT", 1), address_in("SERVER", 0),
+				   WAIT_MS));
+	await(client, RDMA_CM_EVENT_ADDR_RESOLVED);
+	CHECK_OK(rdma_resolve_route(client, WAIT_MS));
+	await(client, RDMA_CM_EVENT_ROUTE_RESOLVED);
+	add_qp(client);
+	CHECK_OK(rdma_connect(client, &param));
+}
+
+TEST(refused, ANY)
+{
+	struct rdma_cm_id *client = new_id();
+
+	dial(client);
+	await(client, RDMA_CM_EVENT_REJECTED);
+}
+
+/* The server is in the namespace at $SERVER_NETNS, if that is set. */
+TEST(connect, ANY)
+{
+	struct rdma_cm_id *client = new_id(), *listener, *server;
+
+	if (getenv("SERVER_NETNS"))
+		CHECK_OK(setns(open(getenv("SERVER_NETNS"), O_RDONLY), CLONE_NEWNET));
+	listener = new_id();
+	CHECK_OK(rdma_bind_addr(listener, address_in("SERVER", 0)));
+	CHECK_OK(rdma_listen(listener, 1));
+
+	dial(client);
+	server = await(listener, RDMA_CM_EVENT_CONNECT_REQUEST);
+	add_qp(server);
+	CHECK_OK(rdma_accept(server, &param));
+	await(client, RDMA_CM_EVENT_ESTABLISHED);
+	await(server, RDMA_CM_EVENT_ESTABLISHED);
+
+	CHECK_OK(rdma_disconnect(client));
+	await(server, RDMA_CM_EVENT_DISCONNECTED);
+	if (!opt.iwarp)
+		CHECK_OK(rdma_disconnect(server));
+	await(client, RDMA_CM_EVENT_DISCONNECTED);
+}
