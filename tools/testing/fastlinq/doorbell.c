@@ -124,6 +124,17 @@ static void ring_rq(struct adapter *a, u16 dpi, const void *data)
 	ring_work_queue(a, DOORBELL_RQ, dpi, data);
 }
 
+/* Assumed to ask for a flush of an errored RQ, which the RQ doorbell already does here. */
+static void ring_rq_flags(struct adapter *a, u16 dpi, const void *data)
+{
+	const struct rdma_pwm_val16_data *db = data;
+
+	/* Sourced: every driver writes this one value. A replay may be of an unused record. */
+	if (db->value != DQ_TCM_IWARP_POST_RQ_CF_CMD && (db->value || !a->doorbells->overflows))
+		violation(a, "doorbell-flags", "CID %#x is given the flags %#x", db->icid,
+			  db->value);
+}
+
 static void ring_cq(struct adapter *a, u16 dpi, const void *data)
 {
 	const struct rdma_pwm_val32_data *db = data;
@@ -151,8 +162,8 @@ static const struct dpi_register {
 	  ring_rq },
 	{ "rq", DQ_PWM_OFFSET_TCM_IWARP_RQ_PROD, PROTOCOLID_IWARP, LAYOUT(rdma_pwm_val16_data),
 	  ring_rq },
-	/* Assumed to ask for a flush of an errored RQ, which the RQ doorbell already does here. */
-	{ "rq-flags", DQ_PWM_OFFSET_TCM_FLAGS, PROTOCOLID_IWARP, LAYOUT(rdma_pwm_val16_data) },
+	{ "rq-flags", DQ_PWM_OFFSET_TCM_FLAGS, PROTOCOLID_IWARP, LAYOUT(rdma_pwm_val16_data),
+	  ring_rq_flags },
 	{ "ll2-rx", DQ_PWM_OFFSET_TCM_LL2_PROD_UPDATE, 0, LAYOUT(core_pwm_prod_update_data),
 	  ring_ll2 },
 };
@@ -182,8 +193,7 @@ static void write_dpi(struct adapter *a, u16 dpi, u32 offset, const void *data, 
 		trace_add("dpi=%u", dpi);
 		trace_struct("", reg->layout, data);
 		trace_end();
-		if (reg->ring)
-			reg->ring(a, dpi, data);
+		reg->ring(a, dpi, data);
 		return;
 	}
 	violation(a, "doorbell-offset", "%zu bytes at %#x of DPI %u", len, offset, dpi);

@@ -265,6 +265,15 @@ static void doorbells_are_decoded(void **state)
 	assert_causes("doorbell-size", fake_doorbell(f, 0, 0, 41ULL << 32, 8));
 }
 
+static void iwarp_flags_have_one_value(void **state)
+{
+	struct fake *f = fake_create(PROTOCOLID_IWARP);
+
+	fake_doorbell(f, 0, 0x358, 0x00020190, 4);
+	assert_causes("doorbell-flags", fake_doorbell(f, 0, 0x358, 0x00010190, 4));
+	fake_destroy(f);
+}
+
 static void interleaved_bursts_both_ring(void **state)
 {
 	struct fake *f = *state;
@@ -326,6 +335,7 @@ int main(void)
 		FAKE_TEST(ramrod_faults_strike_where_told),
 		FAKE_TEST(stalled_ramrod_is_overtaken),
 		FAKE_TEST(doorbells_are_decoded),
+		FAKE_TEST(iwarp_flags_have_one_value),
 		FAKE_TEST(interleaved_bursts_both_ring),
 		FAKE_TEST(overflow_drops_until_cleared),
 	};
