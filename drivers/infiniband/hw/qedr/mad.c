@@ -30,11 +30,12 @@ static int qedr_process_mad(struct ib_device *ibdev, int flags, u32 port,
 	struct qedr_dev *dev = to_qedr_dev(ibdev);
 	struct qedr_stats *stats = dev->stats;
 
+	if (!qedr_pma_answers(&request->mad_hdr))
+		return IB_MAD_RESULT_SUCCESS;
+
 	/* The rest of a short MAD's buffer holds whatever was there before. */
 	if (wc && wc->byte_len < sizeof(*grh) + sizeof(*request))
 		return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_CONSUMED;
-	if (!qedr_pma_answers(&request->mad_hdr))
-		return IB_MAD_RESULT_SUCCESS;
 
 	guard(mutex)(&stats->mutex);
 	qedr_stats_sample(dev);
