@@ -10,11 +10,13 @@
 declare -A before
 
 remember() {
-	local end file
+	local end port name
 
 	for end in 1 2; do
-		for file in "$(port_dir "$end")"/{hw_,}counters/*; do
-			read -r "before[$end ${file##*/}]" <"$file"
+		port=$(port_dir "$end")
+		for name in {tx,rx}_{pkts,bytes} qp1_{tx,rx}_pkts out_of_sequence packet_seq_err \
+			    retransmits ../counters/port_xmit_packets; do
+			read -r "before[$end ${name##*/}]" <"$port/hw_counters/$name"
 		done
 	done
 }
@@ -55,7 +57,7 @@ clean_traffic() {
 }
 
 lossy_traffic() {
-	local lost sent received
+	local lost sent received naks
 
 	needs_firmware_counters
 	remember
@@ -73,7 +75,12 @@ lossy_traffic() {
 	note "sent $sent, received $received, the wire lost $lost"
 	assert_ge $((sent - received)) 1 "packets that never arrived"
 	assert_le $((sent - received)) "$lost" "packets that never arrived"
-	assert_eq "$(growth 1 packet_seq_err)" "$(growth 2 out_of_sequence)" packet_seq_err
+
+	# Each gap is answered by one NAK, which may be lost in its turn.
+	naks=$(field psn "src=$(mac 2) .*gap=1" | wc -l)
+	assert_eq "$(growth 2 out_of_sequence)" "$naks" out_of_sequence
+	assert_ge "$(growth 1 packet_seq_err)" 1 packet_seq_err
+	assert_le "$(growth 1 packet_seq_err)" "$naks" packet_seq_err
 	assert_ge "$(growth 1 retransmits)" 1 retransmits
 }
 

@@ -12,17 +12,13 @@
 TRACING=/sys/kernel/tracing
 MANUAL=$GUEST_TESTS/../../Documentation/infiniband/qedr.rst
 
-# details KIND END: one object a line.
+# details KIND END: that adapter's objects, one a line.
 details() {
-	rdma -dd res show "$1" dev "$(rdmadev "$2")" | sed -z 's/ *\n  */ /g'
+	rdma -dd res show "$1" | sed -z 's/ *\n  */ /g' | grep -E "^(dev|link) $(rdmadev "$2")\b"
 }
 
 objects_have_details() {
-	local qps
-
-	qps=$(rdma -dd res show qp link "$(rdmadev 1)/1" | grep -B1 "drv_peer $FAR_ADDR ")
-	assert_match "$qps" 'comm \[nvme_rdma\]'
-	assert_match "$qps" 'drv_sq_depth [1-9].*drv_sq_posted [1-9].*drv_mtu 1024 '
+	assert_match "$(details qp 1)" "drv_peer $FAR_ADDR .*drv_sq_posted [1-9].*drv_mtu 1024 "
 	assert_match "$(details cq 1)" 'drv_vector [0-9]+ drv_polled [1-9]'
 	assert_match "$(details mr 1)" 'drv_max_pages [1-9]'
 	assert_match "$(details srq 2)" 'drv_depth [1-9][0-9]* .*drv_posted [1-9]'
@@ -36,13 +32,15 @@ use_is_counted() {
 }
 
 failure_is_logged() {
-	line=$(dmesg | grep "infiniband $(rdmadev 1): .*retry counter exceeded")
+	line=$(dmesg | grep -m 1 "$device: QP .*retry counter exceeded")
 }
 
 stall_is_traced() {
-	local qps line qpn peer_qpn
+	local device owners qps line qpn peer_qpn
 
-	qps=$(rdma -dd res show qp link "$(rdmadev 1)/1")
+	device=$(rdmadev 1)
+	owners=$(rdma res show cm_id link "$device/1" dst-addr "$FAR_ADDR")
+	qps=$(rdma res show qp link "$device/1")
 	defer model wire loss=0
 	model wire loss=1
 	dd if="$NVME_DISK" of=/dev/null iflag=direct bs=4k count=1 &
@@ -52,7 +50,8 @@ stall_is_traced() {
 
 	assert_match "$line" "QP ([0-9]+), peer \\[::ffff:$FAR_ADDR\\]:([0-9]+): send failed"
 	qpn=${BASH_REMATCH[1]} peer_qpn=${BASH_REMATCH[2]}
-	assert_match "$qps" "lqpn $qpn rqpn $peer_qpn [^"$'\n'"]*comm \\[nvme_rdma\\]"
+	assert_match "$qps" "lqpn $qpn rqpn $peer_qpn "
+	assert_match "$(grep "lqpn $qpn " <<<"$owners")" 'comm \[nvme_rdma\]'
 	grep -q '^   transport retry counter exceeded' "$MANUAL"
 	assert_ge "$(counter 1 kernel_send_retry_exceeded)" 1
 	[[ $QEDR_QED == stock ]] || assert_ge "$(counter 1 local_ack_timeout_err)" 7

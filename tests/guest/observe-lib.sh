@@ -5,7 +5,7 @@
 CM_PORT=7174
 
 port_dir() {
-	echo "/sys/class/infiniband/$(rdmadev "$1")/ports/1"
+	echo "/sys/bus/pci/devices/0000:0$1:00.0/infiniband"/*/ports/1
 }
 
 # counter END NAME: a file of hw_counters, or with a slash any of the port's.

@@ -41,6 +41,7 @@ error_state() {
 	qp1_module flush
 }
 
+check "a connection gives the counters something to show" rping_to 1 "$(addr 1)" 2
 if is_stock; then
 	check_ktap "MADs from a peer" mad_peer full_ring
 else

@@ -7,13 +7,14 @@
 # shellcheck source=tests/guest/observe-lib.sh
 . "$GUEST_TESTS/observe-lib.sh"
 
-# DSCP 26.  Linux makes this socket priority 2, which the VLAN maps to 5.
+# DSCP 26.  Linux makes this socket priority 2, which mqprio maps to class 3.
 TOS=104
 HOPS=33
 
 add_vlan() {
+	on "$1" tc qdisc add dev "$(netdev "$1")" root mqprio num_tc 4 map 0 0 3 0 hw 1
 	on "$1" ip -batch - <<-END
-		link add link $(netdev "$1") name lossless type vlan id 100 egress-qos-map 2:5
+		link add link $(netdev "$1") name lossless type vlan id 100
 		link set lossless up
 		address add 198.51.100.$1/24 dev lossless noprefixroute
 		address add 2001:db8:100::$1/64 dev lossless nodad noprefixroute
@@ -39,7 +40,7 @@ headers() {
 	for end in 1 2; do
 		for kind in cm data; do
 			got=$(grep "kind=$kind src=$(mac "$end")" <<<"$frames" | cut -d' ' -f3-6 | sort -u)
-			want="vlan=100 priority=5 tclass=$TOS hops=$HOPS"
+			want="vlan=100 priority=3 tclass=$TOS hops=$HOPS"
 			[[ $got == "$want" ]] || { echo "$kind from $end: $got"; wrong=1; }
 		done
 	done
@@ -59,8 +60,9 @@ headers() {
 }
 
 for end in 1 2; do
-	defer on $end ip link delete lossless
-	add_vlan $end
+	defer on "$end" tc qdisc delete dev "$(netdev "$end")" root
+	defer on "$end" ip link delete lossless
+	add_vlan "$end"
 done
 check "fault 28: VLAN, priority, DSCP, hop limit and port over IPv4" headers IPv4 198.51.100.2
 check "fault 28: those and the flow label over IPv6" headers IPv6 2001:db8:100::2

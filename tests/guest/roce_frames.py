@@ -8,7 +8,8 @@ tshark can do the same, but takes most of a minute to start in a guest.
 import struct
 import sys
 
-UD_SEND = 0x64
+ACKNOWLEDGE, UD_SEND = 0x11, 0x64
+SEQUENCE_NAK = 0x60
 
 
 def frames(path):
@@ -38,10 +39,11 @@ def describe(frame):
     if dport != 4791:
         return None
     opcode, psn = udp[8], int.from_bytes(udp[17:20])
+    gap = opcode == ACKNOWLEDGE and udp[20] == SEQUENCE_NAK
     return (f"kind={'cm' if opcode == UD_SEND else 'data'} "
             f"src={frame[6:12].hex(':')} vlan={vlan} priority={priority} "
             f"tclass={tclass} hops={hops} flow={flow} sport={sport} "
-            f"opcode={opcode} psn={psn} bytes={len(frame)}")
+            f"gap={int(gap)} psn={psn} bytes={len(frame)}")
 
 
 if __name__ == "__main__":

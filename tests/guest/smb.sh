@@ -50,7 +50,6 @@ fails() {
 
 defer crosslink_down
 crosslink_up 2
-CHECK_TIMEOUT=600
 case ${1-} in
 works) check "SMB Direct passes fio --verify with the patch" works ;;
 fails) check "SMB Direct refuses four SGEs without the patch" fails ;;
