@@ -1,0 +1,34 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2034
+# A kernel git tree to try the series on.  Runs in the build environment, after need_source.
+
+OVERLAY=(drivers/infiniband/hw/qedr include Documentation tools/testing/selftests)
+
+export GIT_AUTHOR_NAME=test GIT_AUTHOR_EMAIL=test@example.invalid
+export GIT_COMMITTER_NAME=$GIT_AUTHOR_NAME GIT_COMMITTER_EMAIL=$GIT_AUTHOR_EMAIL
+
+# track_series_files DIR: put under git the kernel's files that the patches touch.
+# Tracking all the others would take minutes and show no more.
+track_series_files() {
+	local file
+
+	git init -q -b main "$1"
+	{
+		echo Makefile
+		cat "$TOP"/patches/{,*/}*.patch | sed -n 's|^diff --git a/\(\S*\) .*|\1|p'
+	} | sort -u | while read -r file; do
+		[[ -f $KSRC/$file ]] || continue
+		install -D -m "$(stat -c %a "$KSRC/$file")" "$KSRC/$file" "$1/$file"
+		echo "$file"
+	done | git -C "$1" add -f --pathspec-from-file=-
+	git -C "$1" commit -q -m Pristine
+}
+
+# whole_tree DIR: a full pristine tree that costs no space, since git and install
+# replace a file and never write through a link.
+whole_tree() {
+	rm -rf "$1"
+	cp -al "$KSRC" "$1" 2>/dev/null || { rm -rf "$1"; cp -a "$KSRC" "$1"; }
+	rm -rf "$1/.git"
+	track_series_files "$1"
+}
