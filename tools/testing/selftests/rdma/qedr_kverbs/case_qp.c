@@ -174,23 +174,6 @@ KV_CASE(drain_a_chain)
 }
 
 /* The QP fails by itself here, with no move to ERR from its owner. */
-KV_CASE(drain_a_chain)
-{
-	struct kv_pair p = kv_pair_open(target, &(struct kv_config){ .core_polls = true });
-	struct ib_recv_wr wrs[3] = {};
-
-	for (int i = 0; i < 3; i++) {
-		wrs[i].wr_cqe = &p.b->tags[i];
-		wrs[i].next = i < 2 ? &wrs[i + 1] : NULL;
-	}
-	KV_OK(ib_post_recv(p.b->qp, wrs, NULL));
-	KV_OK(kv_try_send(p.a, 0, 0, 0));
-	kv_expect_wc(p.a, 0, IB_WC_SEND);
-	ib_drain_qp(p.b->qp);
-	kv_expect_wc(p.b, 0, IB_WC_RECV);
-	expect_flushed(p.b, 1, 2);
-}
-
 KV_CASE(flush_after_remote_error)
 {
 	struct kv_pair p = kv_pair_open(target, NULL);
