@@ -2,7 +2,7 @@
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
 
-.PHONY: help demo test check soak bench modules deb clean
+.PHONY: help demo test check soak bench modules deb apply patches clean
 .NOTPARALLEL:
 
 help:
@@ -13,6 +13,7 @@ help:
 	@echo 'make modules [KDIR=]   qedr.ko for a kernel, by default the running one'
 	@echo 'make deb               a DKMS package'
 	@echo 'make apply KSRC=       apply the patch series to a kernel git tree'
+	@echo 'make patches           refresh the series from the tree'
 	@echo 'make clean             remove build/; the cache stays'
 
 demo:
@@ -34,7 +35,11 @@ modules:
 deb:
 	@scripts/enter scripts/build-deb build
 
+apply:
+	@scripts/apply-series '$(KSRC)' $(WITH)
+
+patches:
+	@scripts/enter scripts/refresh-series
+
 clean:
 	rm -rf build
-
--include scripts/make/*.mk

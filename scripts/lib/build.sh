@@ -198,5 +198,6 @@ unpack_modules() {
 # Set PRODUCT to a folder with the kernel's modules/ and an initramfs.cpio.
 need_boot_files() {
 	product boot "Unpacking the modules of $KRELEASE" \
-		"$KERNEL_ID $GUEST_MODULES $(sources scripts/guest/initramfs-init)" unpack_modules
+		"$KERNEL_ID${OWN_KERNEL:+ $KMODULES} $GUEST_MODULES $(sources scripts/guest/initramfs-init)" \
+		unpack_modules
 }

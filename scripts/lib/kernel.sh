@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2034
-# The kernel source and the three kernels.  Runs in the build environment.
+# The kernel source, and the kernels that a guest can run.  Runs in the build environment.
 
 BUILD_JOBS=${JOBS:-$(nproc)}
 
@@ -43,6 +43,18 @@ build_debug_kernel() {
 	make -C "$1/build" INSTALL_MOD_PATH="$1" modules_install
 }
 
+install_own_modules() {
+	make -C "$OWN_KERNEL" INSTALL_MOD_PATH="$1" INSTALL_MOD_STRIP=1 modules_install
+}
+
+# use_built_kernel BUILD_TREE MODULES_PREFIX
+use_built_kernel() {
+	KDIR=$1
+	KRELEASE=$(<"$KDIR/include/config/kernel.release")
+	KIMAGE=$KDIR/arch/x86/boot/bzImage
+	KMODULES=$2/lib/modules/$KRELEASE
+}
+
 # Print the release of the newest installed Debian kernel of series $1.
 debian_release() {
 	find /lib/modules -maxdepth 1 -name "$1.*" -printf '%f\n' | sort -V | tail -n 1
@@ -58,10 +70,13 @@ need_kernel() {
 		dir=$CACHE/kernel-$KERNEL_ID
 		cached "$dir" "Building the debug kernel (once; half an hour on two cores)" \
 			build_debug_kernel
-		KDIR=$dir/build
-		KRELEASE=$(<"$KDIR/include/config/kernel.release")
-		KIMAGE=$KDIR/arch/x86/boot/bzImage
-		KMODULES=$dir/lib/modules/$KRELEASE
+		use_built_kernel "$dir/build" "$dir"
+		return
+	elif [[ $1 == own ]]; then
+		KERNEL_ID=own-$(digest_files "$OWN_KERNEL/arch/x86/boot/bzImage")
+		product modules "Installing the modules of $OWN_KERNEL" \
+			"$KERNEL_ID $(find "$OWN_KERNEL" -name '*.ko' -printf '%p %T@\n')" install_own_modules
+		use_built_kernel "$OWN_KERNEL" "$PRODUCT"
 		return
 	fi
 

@@ -25,6 +25,7 @@ refuses() {
 wrong_options() {
 	refuses "unknown option --fast" scripts/vm --fast
 	refuses "distro or lts or debug" scripts/vm --kernel newest
+	refuses "no built x86 kernel" scripts/vm --kernel-build docs
 	refuses "needs a value" scripts/vm --driver
 	refuses "put -- before" scripts/vm ls
 	refuses "a number" scripts/vm --cpus 0

@@ -103,11 +103,22 @@ pages_build() {
 }
 
 boots_and_pings() {
+	local unwanted='KASAN|UBSAN|PROVE_LOCKING|KMEMLEAK|KUNIT|FAIL|FAULT_INJ|NFS|SUNRPC|CIFS|NVME|'
+
+	# The debug kernel without its checkers and storage, which take most of its time to build.
+	unwanted+='SCSI|_SD=|ISER|TARGET|TCM|EXT4|IO_URING|BRIDGE|RXE|SIW|IOMMU|IRQ_REMAP|HUGE'
+	out+=-boot
+	mkdir -p "$out"
+	grep -Ev "^CONFIG_\w*($unwanted)" "$TOP/scripts/debug.config" >"$out/wanted"
+	configure_kernel "$tree" "$out" "$out/wanted"
+	kmake bzImage modules
+	test -f "$out/fs/smb/smbdirect/smbdirect.ko"
+	# "stock" is the kernel's own qedr.  Only the new one has tracepoints.
 	# shellcheck disable=SC2016
-	QEDR_KSRC=$tree "$TOP/scripts/vm" --kernel debug --qed stock --driver stock -- \
-		bash -ec 'test -d /sys/kernel/tracing/events/qedr &&
-			  test -z "$(</sys/module/qedr/taint)" &&
-			  tests/guest/traffic.sh --brief 1:2:v2'
+	"$TOP/scripts/vm" --kernel-build "$out" --driver stock -- bash -ec '
+		test -d /sys/kernel/tracing/events/qedr
+		test -z "$(</sys/module/qedr/taint)"
+		tests/guest/traffic.sh --brief 1:2:v2'
 }
 
 need_source
