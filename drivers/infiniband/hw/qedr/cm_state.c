@@ -16,7 +16,9 @@
  *
  * It also keeps qed's: every request is answered, and a QP is left alone
  * while firmware shakes hands for it, because qed loses track of a QP that
- * enters the error state then.
+ * enters the error state then. The exception is a request that a failed accept
+ * has tied to a QP. A reject would put qed's endpoint back in its pool, and
+ * destroying the QP would then free it there.
  */
 
 #include <kunit/visibility.h>
@@ -91,7 +93,7 @@ qedr_ep_table[QEDR_EP_NR_STATES][QEDR_EP_NR_EVENTS] = {
 		ON(FAILURE,	CLOSED,		QEDR_EP_QP_ABORT | QEDR_EP_ACCEPT_FAILED),
 		ON(CLOSED,	CLOSED,		QEDR_EP_ACCEPT_FAILED),
 		ON(CALL_FAILED,	CLOSED,		QEDR_EP_REFUSE),
-		ON(CALL_STUCK,	ABANDONED,	QEDR_EP_REFUSE | QEDR_EP_QP_DOWN),
+		ON(CALL_STUCK,	ABANDONED,	QEDR_EP_QP_DOWN),
 		ON(DEADLINE,	ABANDONED,	QEDR_EP_QP_ABORT | QEDR_EP_ACCEPT_FAILED),
 		ON(DEVICE_LOST,	ABANDONED,	QEDR_EP_QP_ABORT | QEDR_EP_ACCEPT_FAILED),
 	},
@@ -101,7 +103,7 @@ qedr_ep_table[QEDR_EP_NR_STATES][QEDR_EP_NR_EVENTS] = {
 		ON(CLOSED,	CLOSED,		QEDR_EP_ACCEPT_FAILED),
 		ON(CALL_FAILED,	CLOSED,		QEDR_EP_REFUSE | QEDR_EP_QP_ABORT |
 						QEDR_EP_QP_DOWN),
-		ON(CALL_STUCK,	ABANDONED,	QEDR_EP_REFUSE | QEDR_EP_QP_DOWN),
+		ON(CALL_STUCK,	ABANDONED,	QEDR_EP_QP_DOWN),
 		ON(DEADLINE,	ABANDONED,	QEDR_EP_QP_ABORT | QEDR_EP_ACCEPT_FAILED),
 		ON(DEVICE_LOST,	ABANDONED,	QEDR_EP_QP_ABORT | QEDR_EP_ACCEPT_FAILED),
 	},

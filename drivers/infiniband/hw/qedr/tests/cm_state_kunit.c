@@ -45,7 +45,7 @@ static const struct {
 	{ "exception",   ".    c      .      .   a       .       T     .     .      .   ." },
 	{ "closed",      ".    X:dP   X:dP   .   X:dEC   X:dEC   X:dC  X:dC  X:dC   X:d ." },
 	{ "call_failed", ".    X      X:ad   X:r X:r     X:rad   .     .     .      .   ." },
-	{ "call_stuck",  ".    .      .      .   B:rd    B:rd    .     .     .      .   ." },
+	{ "call_stuck",  ".    .      .      .   B:d     B:d     .     .     .      .   ." },
 	{ "undelivered", ".    .      .      X:r .       .       B:aP  .     B:P    .   X:P" },
 	{ "deadline",    ".    B:adP  B:adP  X:r B:adEC  B:adEC  .     L:aD  B:adC  .   ." },
 	{ "device_lost", ".    B:adP  B:adP  X:r B:adEC  B:adEC  B:adC B:adC B:adC  B:d ." },
@@ -143,8 +143,11 @@ static void note_call(struct world *w, unsigned int event)
 		w->unanswered = false;
 		break;
 	case QEDR_EP_ON_CALL_FAILED:
-	case QEDR_EP_ON_CALL_STUCK:
 		w->unanswered |= w->owed == OWED_ESTABLISHED;
+		w->owed = OWED_NOTHING;
+		break;
+	case QEDR_EP_ON_CALL_STUCK:
+		/* qed has given the request to the QP: it is not ours to refuse. */
 		w->owed = OWED_NOTHING;
 		break;
 	case QEDR_EP_ON_REJECT:
