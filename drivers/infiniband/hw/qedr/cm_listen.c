@@ -41,7 +41,6 @@ static enum qedr_match qedr_listen_match(const struct qedr_listener *listener,
 	bool any = own->any.sa_family == AF_INET ? !own->v4.sin_addr.s_addr :
 						   ipv6_addr_any(&own->v6.sin6_addr);
 
-	/* The port is in the same place for both families. */
 	if (own->v4.sin_port != to->v4.sin_port)
 		return QEDR_MATCH_NONE;
 

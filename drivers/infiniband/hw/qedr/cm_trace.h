@@ -42,5 +42,6 @@ TRACE_EVENT(qedr_endpoint,
 
 #undef TRACE_INCLUDE_PATH
 #define TRACE_INCLUDE_PATH .
+#undef TRACE_INCLUDE_FILE
 #define TRACE_INCLUDE_FILE cm_trace
 #include <trace/define_trace.h>

@@ -241,16 +241,21 @@ static int qedr_resolve_from(struct qedr_dev *dev, struct net *net,
  *
  * Sleeps if the neighbour has to be asked for.
  *
- * Return: 0, or the errno that a TCP socket would give.
+ * Return: 0, -EINVAL for port 0, or the errno that a TCP socket would give.
  */
 int qedr_iwarp_resolve(struct qedr_dev *dev, const union qedr_sockaddr *local,
 		       const union qedr_sockaddr *remote,
 		       struct qedr_next_hop *hop)
 {
-	struct net *net = qedr_get_net(dev);
 	int err = -EADDRNOTAVAIL;
 	struct net_device *ndev;
+	struct net *net;
 
+	/* RDMA CM lets port 0 through; what firmware makes of it is unknown. */
+	if (!local->v4.sin_port || !remote->v4.sin_port)
+		return -EINVAL;
+
+	net = qedr_get_net(dev);
 	if (!net)
 		return -ENETDOWN;
 

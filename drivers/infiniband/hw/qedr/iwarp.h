@@ -16,6 +16,7 @@
 /* qed has this many passive endpoints, so no more requests can be open. */
 #define QEDR_IWARP_REQUESTS	256
 
+/* The port is in the same place for both families. */
 union qedr_sockaddr {
 	struct sockaddr any;
 	struct sockaddr_in v4;
