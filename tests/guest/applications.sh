@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Stock programs that need more than a plain RC connection, between two RoCE
-# adapters.
+# applications.sh [libfabric]: stock programs that need more than a plain RC
+# connection, between two RoCE adapters.
 
 # shellcheck source=tests/guest/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -39,7 +39,7 @@ libfabric()
 	local options=(-p 'verbs;ofi_rxm' -e rdm -c -I 10 -S "$1")
 
 	# Without it, libqedr crashes at exit: see docs/applications.md.
-	export FI_OFI_RXM_USE_SRX=1
+	export FI_OFI_RXM_USE_SRX=${FI_OFI_RXM_USE_SRX:-1}
 	crosses_wire $((2 * 10 * $1)) pair 47592 \
 		fi_pingpong "${options[@]}" -d "$(rdmadev 2)" -- \
 		fi_pingpong "${options[@]}" -d "$(rdmadev 1)"
@@ -57,6 +57,12 @@ atomics()
 	assert_ge "$(model_stat wire frames)" $((before + 2 * 200)) "frames on the wire"
 }
 
+if [ "${1-}" = libfabric ]; then
+	check "fi_pingpong over verbs;ofi_rxm, eager" libfabric 64
+	check "fi_pingpong over verbs;ofi_rxm, rendezvous" libfabric $((1 << 20))
+	finish
+fi
+
 check "ibv_srq_pingpong" pingpong ibv_srq_pingpong -q 4 -r 32 -c
 check "ibv_srq_pingpong with events" pingpong ibv_srq_pingpong -q 4 -r 32 -c -e
 check "ibv_xsrq_pingpong" pingpong ibv_xsrq_pingpong
@@ -64,8 +70,4 @@ check "ibv_xsrq_pingpong with events" pingpong ibv_xsrq_pingpong -e
 check "ib_atomic_bw, fetch and add" atomics ib_atomic_bw FETCH_AND_ADD
 check "ib_atomic_bw, compare and swap" atomics ib_atomic_bw CMP_AND_SWAP
 check "ib_atomic_lat" atomics ib_atomic_lat FETCH_AND_ADD
-if is_soak; then
-	check "fi_pingpong over verbs;ofi_rxm, eager" libfabric 64
-	check "fi_pingpong over verbs;ofi_rxm, rendezvous" libfabric $((1 << 20))
-fi
 finish

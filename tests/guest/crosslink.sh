@@ -51,6 +51,19 @@ crosslink_route()
 	END
 }
 
+# crosslink_rejoin 1|2: that adapter has been bound again, and has a new netdev
+crosslink_rejoin()
+{
+	local netdev=("/sys/bus/pci/devices/0000:0$1:00.0"/net/*)
+
+	ip -batch - <<-END || return
+		link set ${netdev[0]##*/} name eth$1
+		address add 192.0.2.$1/24 dev eth$1
+		link set eth$1 up
+	END
+	crosslink_route
+}
+
 # Back to the layout that the guest booted with.
 crosslink_down()
 {

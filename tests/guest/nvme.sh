@@ -1,7 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# NVMe-oF between two adapters, and against the peer if the guest has one.
+# nvme.sh adapters|peer|lossy-peer...: NVMe-oF between two adapters, or between
+# adapter 1 and the peer in both roles.
 
 # shellcheck source=tests/guest/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -9,7 +10,6 @@
 . "$(dirname "$0")/nvmeof.sh"
 
 MIB=4
-is_soak && MIB=16
 
 # verified_io HOST_ADDRESS TARGET_ADDRESS [NVMET_RDMA_PARAMETER...]
 verified_io()
@@ -58,22 +58,31 @@ closed_port()
 	done
 }
 
-if [[ $QEDR_ADAPTERS == *" "* ]]; then
+between_adapters()
+{
 	crosslink_up 2
 	check "host and target" verified_io "$NEAR_ADDR" "$FAR_ADDR"
 	check "target with use_srq" shared_receive_queue
 	check "1% loss" lossy_wire "$NEAR_ADDR" "$FAR_ADDR"
 	check "connecting to a closed port fails" closed_port
 	crosslink_down
-fi
+}
 
-if [ -n "$QEDR_PEER" ]; then
+# against_peer CASE [REMARK]
+against_peer()
+{
 	crosslink_up "$QEDR_PEER"
-	check "target, $QEDR_PEER as host" verified_io "$FAR_ADDR" "$NEAR_ADDR"
-	is_soak &&
-		check "target, $QEDR_PEER as host, 1% loss" lossy_wire "$FAR_ADDR" "$NEAR_ADDR"
-	check "host, $QEDR_PEER as target" peer_is_target verified_io
-	is_soak && check "host, $QEDR_PEER as target, 1% loss" peer_is_target lossy_wire
+	check "target, $QEDR_PEER as host${2-}" "$1" "$FAR_ADDR" "$NEAR_ADDR"
+	check "host, $QEDR_PEER as target${2-}" peer_is_target "$1"
 	crosslink_down
-fi
+}
+
+for group; do
+	case $group in
+	adapters)	between_adapters ;;
+	peer)		against_peer verified_io ;;
+	lossy-peer)	against_peer lossy_wire ", 1% loss" ;;
+	*)		fail "no such group: $group" ;;
+	esac
+done
 finish

@@ -40,13 +40,6 @@ nvmeof_target_up()
 	echo ipv4 > "$NVME_PORT/addr_adrfam"
 	echo "$address" > "$NVME_PORT/addr_traddr"
 	echo 4420 > "$NVME_PORT/addr_trsvcid"
-	nvmeof_listen
-}
-
-# Start listening, or start again after the target's RDMA device was away.
-nvmeof_listen()
-{
-	rm -f "$NVME_PORT/subsystems/$NVME_NQN"
 	ln -s "$NVME_SUBSYSTEM" "$NVME_PORT/subsystems/"
 }
 

@@ -9,22 +9,22 @@ returns_by_itself()
 	[ "$QEDR_QED" = patched ]
 }
 
-logged()
+# The next two look at what the kernel logs after this.
+mark_log()
 {
-	dmesg | grep -cE "$1" || true
+	LOG_MARK="mark $BASHPID.$RANDOM."
+	echo "$LOG_MARK" > /dev/kmsg
 }
 
-logged_more_than()
+log_since_mark()
 {
-	[ "$(logged "$2")" -gt "$1" ]
+	dmesg | sed "0,/$LOG_MARK/d"
 }
 
-# Listing links does without RTNL on newer kernels; changing one never does.
-rtnl_is_free()
+# await_log TEXT
+await_log()
 {
-	ip link set lo up &
-	wait_for 30 exited $!
-	wait $!
+	timeout 90 sed -n "0,/$LOG_MARK/d; /$1/q" /dev/kmsg || fail "the kernel did not log '$1'"
 }
 
 exited()
@@ -32,15 +32,41 @@ exited()
 	! kill -0 "$1" 2> /dev/null
 }
 
+# ends_within SECONDS PID: or else show where it is stuck
+ends_within()
+{
+	wait_for "$1" exited "$2" || fail "stuck in $(stack_of "$2")"
+	wait "$2"
+}
+
+stack_of()
+{
+	sed -E 's/^[^ ]* ([^+.]*).*/\1/' "/proc/$1/stack" | paste -sd ' '
+}
+
+# Listing links does without RTNL on newer kernels; changing one never does.
+rtnl_is_free()
+{
+	ip link set lo up &
+	ends_within "${RTNL_PATIENCE:-30}" $!
+}
+
 # recover N: have management firmware reset the adapter, and see qede through it
 recover()
 {
-	local finished='Recovery handling is done' before
-
-	before=$(logged "$finished")
+	mark_log
 	model recover "$1"
-	wait_for 90 logged_more_than "$before" "$finished"
+	await_log 'Recovery handling is done'
 	rtnl_is_free
+}
+
+# A device shows in sysfs before RDMA CM has it.
+known_to_cm()
+{
+	local device
+
+	device=$(rdmadev "$1") && mkdir "/sys/kernel/config/rdma_cm/$device" 2> /dev/null &&
+		rmdir "/sys/kernel/config/rdma_cm/$device"
 }
 
 await_return()
@@ -50,6 +76,7 @@ await_return()
 		rmmod qedr
 		modprobe qedr
 	fi
+	wait_for 60 known_to_cm "$1"
 	wait_port_active 1
 	wait_port_active 2
 }
@@ -57,14 +84,24 @@ await_return()
 unbind()
 {
 	pcidev "$1" > /sys/bus/pci/drivers/qede/unbind &
-	wait_for 60 exited $!
-	wait $!
+	ends_within 60 $!
 }
 
 rebind()
 {
 	pcidev "$1" > /sys/bus/pci/drivers/qede/bind
 	adapters-up
+	wait_for 60 known_to_cm "$1"
+}
+
+# watch_events N: hold adapter N open, and record its events.  Sets WATCHER.
+watch_events()
+{
+	EVENTS=/tmp/async-events.$BASHPID
+	stdbuf -oL ibv_asyncwatch -d "$(rdmadev "$1")" > "$EVENTS" &
+	# shellcheck disable=SC2034
+	WATCHER=$!
+	wait_for 30 grep -q 'async event FD' "$EVENTS"
 }
 
 # rping serves on adapter 2 and connects from adapter 1, in the background.

@@ -3,9 +3,10 @@
 #
 # qed-patches.sh [PATCH_NUMBER...]: a test for each fix in patches/qed/00*.
 #
-# Each fails with `--qed stock`, some by way of a kernel report.  Those for RoCE
-# want `--driver stock`, because our driver works around the faults.  Those for
-# iWARP want ours, because the stock driver does not survive recovery.
+# With `--qed patched` each must pass.  With `--qed stock` each must fail, and in
+# the way that its patch describes.  Those for RoCE want `--driver stock`, because
+# our driver works around the faults.  Those for iWARP want ours, because the
+# stock driver does not survive recovery.
 
 # shellcheck source=tests/guest/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -15,10 +16,16 @@
 PROBES=$(dirname "$0")/qed_probes.py
 WANTED=" $* "
 
+# probe NAME ARGUMENT...: on adapter 1
+probe()
+{
+	"$PROBES" "$1" "$(rdmadev 1)" "${@:2}"
+}
+
 # deregister DRAIN_REQUESTS
 deregister()
 {
-	"$PROBES" deregister "$(rdmadev 1)" mr 1 drain count="$1"
+	probe deregister mr 1 drain count="$1"
 }
 
 retry_names_the_mr()
@@ -40,10 +47,12 @@ listener_closes_under_syns()
 	# Each line that qed logs between finding and using a listener widens the gap.
 	on 2 ethtool --disable-netlink --change eth2 msglvl 0x4000000
 	defer on 2 ethtool --disable-netlink --change eth2 msglvl 0x80000000
+	mark_log
 	"$PROBES" send_syns "$(addr 2)" 7174 &
 	on 2 "$PROBES" listen_and_close "$(addr 2)" 7174 300
 	kill $!
-	assert_ge "$(logged 'Received syn on listening port')" 20 "SYNs that met a listener"
+	assert_ge "$(log_since_mark | grep -c 'Received syn on listening port')" 20 \
+		"SYNs that met a listener"
 }
 
 # recover_and_return N
@@ -57,12 +66,9 @@ recover_and_return()
 
 no_wait_for_close()
 {
-	local complaint='ep state close timeout' before
-
-	before=$(logged "$complaint")
 	idle_connection
 	recover_and_return 1
-	assert_eq "$(logged "$complaint")" "$before" "connections waited for"
+	assert_eq "$(log_since_mark | grep 'ep state close timeout')" "" "qed's complaint"
 }
 
 handshake_is_held()
@@ -107,17 +113,14 @@ ll2_without_memory()
 # The stock driver's removal waits for the process, so it can be held open here.
 removal_leaves_rtnl_free()
 {
-	local before holder
-
-	before=$(logged 'Recovery handling is done')
-	stdbuf -oL ibv_asyncwatch -d "$(rdmadev 1)" > /tmp/async-events &
-	holder=$!
-	wait_for 30 grep -q 'async event FD' /tmp/async-events
+	watch_events 1
+	mark_log
 	model recover 1
+	defer await_log 'Recovery handling is done'
+	defer kill "$WATCHER"
 	wait_for 30 test ! -e "/sys/bus/pci/devices/$(pcidev 1)/infiniband_verbs"
 	rtnl_is_free
-	kill "$holder"
-	wait_for 60 logged_more_than "$before" 'Recovery handling is done'
+	kill "$WATCHER"
 	await_return 1
 }
 
@@ -143,30 +146,75 @@ mac_changes_during_reloads()
 device_returns()
 {
 	recover 1
-	wait_for 20 rdmadev 1
+	wait_for "$RETURN_PATIENCE" known_to_cm 1
 	wait_port_active 1
 	traffic_works
 }
 
-# patch NUMBER TITLE CASE...
+# fails_with SYMPTOM CASE...: by its status or by a kernel report
+fails_with()
+{
+	local output=/tmp/case-output status=0 symptom
+
+	expect_splat .
+	mark_log
+	(
+		ktap_undo=()
+		trap ktap_run_deferred EXIT
+		"${@:2}"
+	) > "$output" 2>&1 &
+	wait $! || status=$?
+	log_since_mark | splats >> "$output" || status=1
+	cat "$output"
+	# The fault may have left the RDMA function in any state.
+	reload_driver
+	((status)) || fail "it passed on stock qed"
+	symptom=$(grep -E -m 1 "$1" "$output") || fail "it failed, but not with '$1'"
+	note "$symptom"
+}
+
+# patch NUMBER TITLE SYMPTOM CASE...
 patch()
 {
 	[[ $WANTED == "  " || $WANTED == *" $1 "* ]] || return 0
-	check "patch $1: $2" "${@:3}"
+	if [ "$QEDR_QED" = patched ]; then
+		check "patch $1: $2" "${@:4}"
+	else
+		check "patch $1: $2: fails without it" fails_with "${@:3}"
+	fi
 }
 
+RETURN_PATIENCE=60
+if [ "$QEDR_QED" = stock ]; then
+	# These waits are going to be in vain.
+	RETURN_PATIENCE=5 RTNL_PATIENCE=8
+	model expect mr-unknown > /dev/null
+	model expect rdma-objects-left > /dev/null
+fi
+
 if [[ $QEDR_ADAPTERS == iwarp* ]]; then
-	patch 5 "a listener closes while SYNs arrive" listener_closes_under_syns
-	patch 6 "recovery waits for no connection to close" no_wait_for_close
-	patch 7 "recovery in mid-handshake leaks nothing" handshake_leaves_nothing
+	patch 6 "recovery waits for no connection to close" \
+		'ep state close timeout' no_wait_for_close
+	patch 7 "recovery in mid-handshake leaks nothing" \
+		'DMA-API: .* pending DMA allocations' handshake_leaves_nothing
+	patch 5 "a listener closes while SYNs arrive" \
+		'KASAN: .*use-after-free in qed_iwarp' listener_closes_under_syns
 else
-	patch 1 "a retried deregistration names its MR" retry_names_the_mr
-	patch 2 "a refused retry is reported" refused_retry_is_reported
-	patch 3 "an unmodified QP returns its id" "$PROBES" unmodified_qp "$(rdmadev 1)"
-	patch 4 "an XRC initiator in INIT returns its id" "$PROBES" xrc_initiator "$(rdmadev 1)"
-	patch 8 "no memory for the second LL2 connection" ll2_without_memory
-	patch 11 "the RDMA device returns after recovery" device_returns
-	patch 9 "removal during recovery leaves RTNL free" removal_leaves_rtnl_free
-	patch 10 "MAC changes during reloads" mac_changes_during_reloads
+	patch 1 "a retried deregistration names its MR" \
+		'MRs that firmware knows' retry_names_the_mr
+	patch 2 "a refused retry is reported" \
+		"got 'done', want 'refused'" refused_retry_is_reported
+	patch 3 "an unmodified QP returns its id" \
+		'^AssertionError: QP numbers' probe unmodified_qp
+	patch 4 "an XRC initiator in INIT returns its id" \
+		'^AssertionError: QP numbers' probe xrc_initiator
+	patch 11 "the RDMA device returns after recovery" \
+		'not within .* known_to_cm' device_returns
+	patch 9 "removal during recovery leaves RTNL free" \
+		'stuck in .*rtnl' removal_leaves_rtnl_free
+	patch 8 "no memory for the second LL2 connection" \
+		'KASAN: double-free in qed_ll2' ll2_without_memory
+	patch 10 "MAC changes during reloads" \
+		'KASAN: .*use-after-free in qedr_' mac_changes_during_reloads
 fi
 finish

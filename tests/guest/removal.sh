@@ -1,14 +1,13 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Unbind and firmware recovery under programs that do not let go of the device.
+# removal.sh [all]: unbind and firmware recovery under programs that do not let go
+# of the device.
 
 # shellcheck source=tests/guest/lib.sh
 . "$(dirname "$0")/lib.sh"
 # shellcheck source=tests/guest/outage.sh
 . "$(dirname "$0")/outage.sh"
-
-EVENTS=/tmp/async-events
 
 # The process must notice by itself, and not die of a signal.
 leaves_by_itself()
@@ -30,12 +29,6 @@ rping_ends()
 	leaves_by_itself "$victim"
 	kill -KILL "$other"
 	wait "$other" || true
-}
-
-watch_events()
-{
-	stdbuf -oL ibv_asyncwatch -d "$(rdmadev "$1")" > "$EVENTS" &
-	wait_for 30 grep -q 'async event FD' "$EVENTS"
 }
 
 saw_fatal_event()
@@ -71,7 +64,7 @@ recover_with()
 check "unbind under a connected client" unbind_in_use 1
 check "recovery under an idle client" recover_with idle_connection 1
 check "recovery of a server with a request unanswered" recover_with pending_connection 2
-if is_soak; then
+if [ "${1-}" = all ]; then
 	check "recovery under an idle server" recover_with idle_connection 2
 	check "recovery of a client that awaits its answer" recover_with pending_connection 1
 	check "unbind under a connected server" unbind_in_use 2
