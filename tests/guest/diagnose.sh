@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Follows the manual from an NVMe-oF stall to its QP, peer and cause.
+# Follows the manual from an NVMe-oF stall to its QP, peer and cause, between two
+# adapters of either protocol.
 
 # shellcheck source=tests/guest/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -12,13 +13,22 @@
 TRACING=/sys/kernel/tracing
 MANUAL=$GUEST_TESTS/../../Documentation/infiniband/qedr.rst
 
+if is_iwarp; then
+	REASON='TCP timed out' COUNTER=event_qp_fatal PATH_DETAIL='drv_peer_port 4420 '
+	OTHER_PROTOCOL='qedr_qp1_*'
+else
+	REASON='transport retry counter exceeded' COUNTER=kernel_send_retry_exceeded
+	PATH_DETAIL='drv_mtu 1024 ' OTHER_PROTOCOL=qedr_endpoint
+fi
+
 # details KIND END: that adapter's objects, one a line.
 details() {
 	rdma -dd res show "$1" | sed -z 's/ *\n  */ /g' | grep -E "^(dev|link) $(rdmadev "$2")\b"
 }
 
 objects_have_details() {
-	assert_match "$(details qp 1)" "drv_peer $FAR_ADDR .*drv_sq_posted [1-9].*drv_mtu 1024 "
+	assert_match "$(details qp 1)" "drv_peer $FAR_ADDR .*drv_sq_posted [1-9]"
+	assert_match "$(details qp 1)" "$PATH_DETAIL"
 	assert_match "$(details cq 1)" 'drv_vector [0-9]+ drv_polled [1-9]'
 	assert_match "$(details mr 1)" 'drv_max_pages [1-9]'
 	assert_match "$(details srq 2)" 'drv_depth [1-9][0-9]* .*drv_posted [1-9]'
@@ -31,12 +41,24 @@ use_is_counted() {
 	assert_ge "$(counter 1 active_qps)" 2 active_qps
 }
 
+interrupts_have_hints() {
+	local handler
+
+	for handler in /proc/irq/*/qedr*@pci:*; do
+		assert_match "$(<"${handler%/*}/affinity_hint")" '[1248]' "the hint of $handler"
+	done
+}
+
 failure_is_logged() {
-	line=$(dmesg | grep -m 1 "$device: QP .*retry counter exceeded")
+	line=$(dmesg | grep -m 1 "qedr.*QP.*$REASON")
+}
+
+traced() {
+	wait_for 30 grep -E "$1" "$TRACING/trace"
 }
 
 stall_is_traced() {
-	local device owners qps line qpn peer_qpn
+	local device owners qps line qpn far_end
 
 	device=$(rdmadev 1)
 	owners=$(rdma res show cm_id link "$device/1" dst-addr "$FAR_ADDR")
@@ -48,31 +70,37 @@ stall_is_traced() {
 	model wire loss=0
 	note "$line"
 
-	assert_match "$line" "QP ([0-9]+), peer \\[::ffff:$FAR_ADDR\\]:([0-9]+): send failed"
-	qpn=${BASH_REMATCH[1]} peer_qpn=${BASH_REMATCH[2]}
-	assert_match "$qps" "lqpn $qpn rqpn $peer_qpn "
+	assert_match "$line" "$device: QP ([0-9]+), peer \\[::ffff:$FAR_ADDR\\]:([0-9]+): "
+	qpn=${BASH_REMATCH[1]} far_end=${BASH_REMATCH[2]}
 	assert_match "$(grep "lqpn $qpn " <<<"$owners")" 'comm \[nvme_rdma\]'
-	grep -q '^   transport retry counter exceeded' "$MANUAL"
-	assert_ge "$(counter 1 kernel_send_retry_exceeded)" 1
-	[[ $QEDR_QED == stock ]] || assert_ge "$(counter 1 local_ack_timeout_err)" 7
-	grep -E "qedr_completion: .*qpn=$qpn .*status=RETRY_EXC_ERR vendor_err=0x10a" "$TRACING/trace"
-	wait_for 30 grep -E "qedr_qp_state: .*qpn=$qpn from=RTS to=ERR" "$TRACING/trace"
+	grep -q "^   .*$REASON" "$MANUAL"
+	wait_for 30 counter_exceeds 1 "$COUNTER" 0
+	traced "qedr_qp_state: dev=$device qpn=$qpn from=RTS to=ERR"
+	if is_iwarp; then
+		assert_eq "$far_end" 4420 "the peer's port"
+		traced "qedr_endpoint: .* qpn=$qpn .* on exception"
+	else
+		assert_match "$qps" "lqpn $qpn rqpn $far_end "
+		traced "qedr_completion: .*qpn=$qpn .*status=RETRY_EXC_ERR vendor_err=0x10a"
+		[[ $QEDR_QED == stock ]] || assert_ge "$(counter 1 local_ack_timeout_err)" 7
+	fi
 }
 
 tracepoints_fired() {
-	local event manual trace
+	local event manual
 
-	manual=$(<"$MANUAL") trace=$(<"$TRACING/trace")
+	manual=$(<"$MANUAL")
+	cp "$TRACING/trace" /tmp/trace
 	for event in "$TRACING"/events/qedr/qedr_*; do
 		event=${event##*/}
 		[[ $manual == *"\`\`$event\`\`"* ]] || fail "the manual lacks $event"
-		[[ $event == qedr_endpoint || $trace == *" $event: dev=qedr"* ]] ||
-			fail "$event did not fire"
+		# shellcheck disable=SC2053
+		[[ $event == $OTHER_PROTOCOL ]] || grep -m 1 " $event: " /tmp/trace
 	done
 }
 
 connect() {
-	mountpoint -q "$TRACING" || mount -t tracefs none "$TRACING"
+	! is_iwarp || model iwarp 1 timeout retransmit 5000
 	echo 1 >"$TRACING/events/qedr/enable"
 	nvmeof_target_up "$FAR_ADDR" use_srq=1 srq_size=256
 	nvmeof_connect "$NEAR_ADDR" "$FAR_ADDR" --nr-io-queues 1
@@ -90,7 +118,8 @@ check "NVMe-oF connects" connect
 nvmeof_find_disk
 check "QPs, CQs, MRs and SRQs show details" objects_have_details
 check "objects in use are counted" use_is_counted
+check "interrupts have affinity hints" interrupts_have_hints
 check "a stall is traced to its QP, peer and cause" stall_is_traced
 check "NVMe-oF disconnects" disconnect
-check "every RoCE tracepoint fired and is documented" tracepoints_fired
+check "every tracepoint of the protocol fired and is documented" tracepoints_fired
 finish

@@ -47,12 +47,12 @@ def mac_of(text):
 
 
 class Peer:
-    def __init__(self, device):
+    def __init__(self, device, patience):
         self.port = Path("/sys/class/infiniband", device, "ports/1")
         self.sock = socket.socket(socket.AF_PACKET, socket.SOCK_RAW)
         self.sock.setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, 1 << 25)
         self.sock.bind(("peer0", 0x0800))
-        self.sock.settimeout(PATIENCE)
+        self.sock.settimeout(patience)
         adapter_mac = mac_of(Path("/sys/class/net/eth1/address").read_text())
         self.ethernet = adapter_mac + self.sock.getsockname()[4] + b"\x08\x00"
         self.tid = 0
@@ -186,7 +186,7 @@ def queue_depth():
 
 def full_ring(peer):
     """fault 27: a whole ring of MADs in one batch is answered"""
-    excess = 10
+    depth, excess = queue_depth(), 10
     dropped = "hw_counters/qp1_rx_no_buffer"
     has_counter = (peer.port / dropped).exists()
     drops = peer.counter(dropped) if has_counter else 0
@@ -196,17 +196,21 @@ def full_ring(peer):
     model("set ll2-no-buffer drop")
     model("ll2 1 hold")
     try:
-        for _ in range(queue_depth() + excess):
+        for _ in range(depth + excess):
             peer.send(peer.mad(GET, CLASS_PORT_INFO))
-        await_value(frames_offered, offered + queue_depth() + excess)
+        await_value(frames_offered, offered + depth + excess)
         if has_counter:
             peer.await_counter(dropped, drops + excess)
     finally:
         model("ll2 1 release")
         model("set ll2-no-buffer wait")
 
-    for tid in range(first, first + queue_depth()):
-        assert int.from_bytes(peer.receive()[8:16]) == tid
+    for answered in range(depth):
+        try:
+            assert int.from_bytes(peer.receive()[8:16]) == first + answered
+        except TimeoutError as error:
+            error.add_note(f"{answered} of {depth} answered")
+            raise
     class_port_info(peer)
 
 
@@ -216,7 +220,9 @@ CASES = (class_port_info, counters_match_sysfs, set_clears_selected, refusals,
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("device", help="adapter 1's RDMA device")
+    parser.add_argument("--device", required=True, help="adapter 1's name")
+    parser.add_argument("--patience", type=int, default=PATIENCE,
+                        help="seconds to wait for an answer")
     parser.add_argument("cases", nargs="*", help="default: all")
     args = parser.parse_args()
     cases = [c for c in CASES if not args.cases or c.__name__ in args.cases]
@@ -224,7 +230,7 @@ def main():
     print(f"KTAP version 1\n1..{len(cases)}")
     failures = 0
     for number, case in enumerate(cases, 1):
-        peer = Peer(args.device)
+        peer = Peer(args.device, args.patience)
         try:
             case(peer)
             print(f"ok {number} {case.__doc__}")

@@ -28,11 +28,12 @@ mac() {
 	on "$1" cat "/sys/class/net/$(netdev "$1")/address"
 }
 
-needs_firmware_counters() {
-	[[ $QEDR_QED == patched ]] || skip_case "stock qed offers no counters"
+# Whether adapter 1, and so its partner, speaks iWARP.
+is_iwarp() {
+	[[ $QEDR_ADAPTERS == iwarp* ]]
 }
 
-# capture CMD...: run CMD, and set "frames" to its RoCE frames, one a line.
+# capture CMD...: run CMD, and set "frames" to its RoCE and TCP frames, one a line.
 capture() {
 	local file=$QEDR_LOGS/capture-$BASHPID-$SECONDS.pcap
 
@@ -40,12 +41,17 @@ capture() {
 	defer model pcap off
 	"$@"
 	model pcap off
-	frames=$(python3 -IS "$GUEST_TESTS/roce_frames.py" "$file")
+	frames=$(python3 -IS "$GUEST_TESTS/rdma_frames.py" "$file")
 }
 
 # field NAME [ERE]: that field of each captured frame that matches.
 field() {
 	sed -nE "/${2:-.}/s/.*\\b$1=([^ ]+).*/\\1/p" <<<"$frames"
+}
+
+# count ERE: how many captured frames match.
+count() {
+	grep -cE "$1" <<<"$frames" || true
 }
 
 # values NAME [ERE]: its distinct values, on one line.

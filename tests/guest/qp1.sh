@@ -9,7 +9,8 @@
 . "$GUEST_TESTS/observe-lib.sh"
 
 mad_peer() {
-	nsenter --net=/run/netns/peer python3 -ISu "$GUEST_TESTS/mad_peer.py" "$(rdmadev 1)" "$@"
+	nsenter --net=/run/netns/peer python3 -ISu "$GUEST_TESTS/mad_peer.py" \
+		--device "$(rdmadev 1)" "$@"
 }
 
 # The module does its work as it loads, and logs the check that failed.
@@ -41,16 +42,26 @@ error_state() {
 	qp1_module flush
 }
 
+# Nothing marks a hang, so this can only wait for a while.
+stock_stalls() {
+	local report
+
+	report=$(mad_peer --patience 10 full_ring) || true
+	echo "$report"
+	assert_match "$report" '# 0 of 512 answered'
+	spawn 1 rping -s -a "$(addr 1)" -C 1
+	wait_cm_listen 1 "$CM_PORT"
+	assert_fails on 2 timeout 10 rping -c -a "$(addr 1)" -C 1
+}
+
 check "a connection gives the counters something to show" rping_to 1 "$(addr 1)" 2
 if is_stock; then
-	check_ktap "MADs from a peer" mad_peer full_ring
-else
-	check_ktap "MADs from a peer" mad_peer
+	check "fault 27: stock's QP1 stalls for good" stock_stalls
+	finish
 fi
+check_ktap "MADs from a peer" mad_peer
 check "fault 27: connections work afterwards" rping_to 1 "$(addr 1)" 2
-if ! is_stock; then
-	check "chained sends, a refused one, and a full queue" qp1_module chain
-	check "the error state flushes, and a reset gives a working QP1" error_state
-	check "the driver unloads with sends outstanding" unload_with_sends_outstanding
-fi
+check "chained sends, a refused one, and a full queue" qp1_module chain
+check "the error state flushes, and a reset gives a working QP1" error_state
+check "the driver unloads with sends outstanding" unload_with_sends_outstanding
 finish

@@ -23,8 +23,9 @@ add_vlan() {
 	END
 }
 
+# exchange ADDRESS [UCMATOSE_OPTION...]
 exchange() {
-	local options=(-p "$CM_PORT" -t "$TOS" -C 2 -S 100) server
+	local options=(-p "$CM_PORT" -C 2 -S 100 "${@:2}") server
 
 	spawn 2 ucmatose -b "$1" "${options[@]}"
 	server=$!
@@ -33,30 +34,63 @@ exchange() {
 	wait "$server"
 }
 
-headers() {
-	local end kind label want got wrong=0
+# The manual's way to give every connection a type of service.
+default_tos_over_ipv4() {
+	local settings
 
-	capture exchange "$2"
+	settings=/sys/kernel/config/rdma_cm/$(rdmadev 1)
+	mkdir "$settings"
+	defer rmdir "$settings"
+	echo "$TOS" >"$settings/ports/1/default_roce_tos"
+	exchange 198.51.100.2
+	echo 0 >"$settings/ports/1/default_roce_tos"
+}
+
+own_tos_over_ipv6() {
+	exchange 2001:db8:100::2 -t "$TOS"
+}
+
+markings() {
+	grep "kind=$1 src=$(mac "$2")" <<<"$frames" | cut -d' ' -f3-6 | sort -u
+}
+
+# Data and CM packets, both ways; and one source port for the connection.
+all_are_marked() {
+	local end kind
+
+	capture "$1"
 	for end in 1 2; do
 		for kind in cm data; do
-			got=$(grep "kind=$kind src=$(mac "$end")" <<<"$frames" | cut -d' ' -f3-6 | sort -u)
-			want="vlan=100 priority=3 tclass=$TOS hops=$HOPS"
-			[[ $got == "$want" ]] || { echo "$kind from $end: $got"; wrong=1; }
+			assert_eq "$(markings "$kind" "$end")" \
+				"vlan=100 priority=3 tclass=$TOS hops=$HOPS" "$kind from $end"
 		done
 	done
-	echo "flow labels: cm $(values flow kind=cm), data $(values flow kind=data)"
-	echo "source ports: cm $(values sport kind=cm), data $(values sport kind=data)"
-	((!wrong)) || fail "want $want"
-
-	# The connection has one flow label, and its source port follows from that.
-	want=$(values sport kind=cm)
-	assert_ge "$want" 49152 "source port of CM packets"
+	sport=$(values sport kind=cm)
+	assert_ge "$sport" 49152 "source port of CM packets"
 	[[ $QEDR_QED == stock ]] ||
-		assert_eq "$(values sport kind=data)" "$want" "source port of data packets"
-	[[ $1 == IPv6 ]] || return 0
+		assert_eq "$(values sport kind=data)" "$sport" "source port of data packets"
+}
+
+all_are_marked_and_labelled() {
+	local label
+
+	all_are_marked "$1"
 	label=$(values flow)
 	assert_ge "$label" 1 "flow label"
-	assert_eq "$want" $((0xc000 | (label & 0x3fff) ^ label >> 14)) "source port"
+	assert_eq "$sport" $((0xc000 | (label & 0x3fff) ^ label >> 14)) "source port"
+}
+
+# stock_loses SCENARIO FIELD: data has no priority, and CM packets differ in FIELD.
+stock_loses() {
+	local kind
+
+	capture "$1"
+	for kind in cm data; do
+		note "$kind: $(markings "$kind" 1) flow=$(values flow "kind=$kind")" \
+			"sport=$(values sport "kind=$kind")"
+	done
+	assert_eq "$(values priority kind=data)" 0 "priority of data packets"
+	assert_fails test "$(values "$2" kind=cm)" = "$(values "$2" kind=data)"
 }
 
 for end in 1 2; do
@@ -64,6 +98,13 @@ for end in 1 2; do
 	defer on "$end" ip link delete lossless
 	add_vlan "$end"
 done
-check "fault 28: VLAN, priority, DSCP, hop limit and port over IPv4" headers IPv4 198.51.100.2
-check "fault 28: those and the flow label over IPv6" headers IPv6 2001:db8:100::2
+if is_stock; then
+	check "fault 28: stock loses the priority and DSCP" stock_loses default_tos_over_ipv4 tclass
+	check "fault 28: stock loses the flow label" stock_loses own_tos_over_ipv6 flow
+else
+	check "fault 28: VLAN, priority, DSCP, hop limit and port over IPv4" \
+		all_are_marked default_tos_over_ipv4
+	check "fault 28: those and the flow label over IPv6" \
+		all_are_marked_and_labelled own_tos_over_ipv6
+fi
 finish

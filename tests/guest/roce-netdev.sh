@@ -100,7 +100,7 @@ namespace_move() {
 check "a link flap is reported and counted" link_flap
 check "a new MAC address is used both ways" mac_change
 check "the source MAC address is the GID's" source_mac_from_gid
-check "a jumbo MTU gives 4096-byte packets" mtu_change 9000 4096
+check "an MTU of 4192 gives 4096-byte packets" mtu_change 4192 4096
 check "the standard MTU gives 1024-byte packets again" mtu_change 1500 1024
 check "the port follows its netdev into another namespace" namespace_move
 finish

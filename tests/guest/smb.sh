@@ -40,6 +40,13 @@ works() {
 	defer umount "$MOUNT"
 	fio_verify "$MOUNT/file" 4
 	same_bytes "$MOUNT/file" "$SHARE/file" 4
+
+	# Requests of many small pieces are the ones that run out of SGEs.
+	mkdir "$MOUNT/folder"
+	head -c 3000 "$SHARE/file" >"$MOUNT/folder/old"
+	mv "$MOUNT/folder/old" "$MOUNT/folder/new"
+	assert_eq "$(ls "$MOUNT/folder")" new
+	cmp -n 3000 "$SHARE/file" "$SHARE/folder/new"
 }
 
 fails() {
