@@ -1,40 +1,76 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <linux/hash.h>
+
 #include "cq.h"
 
 #define QEDR_CQES_PER_PAGE	(PAGE_SIZE / sizeof(struct qedr_cqe))
 
-#define to_qedr_member(p)	rb_entry(p, struct qedr_cq_member, node)
+/* Members that share one list, and buckets for each in a table just grown */
+#define QEDR_FEW_MEMBERS	4
+#define QEDR_TABLE_GROWTH	4
 
-static bool qedr_member_less(struct rb_node *a, const struct rb_node *b)
+static struct hlist_head *qedr_table_bucket(struct qedr_cq_table *table, u64 key)
 {
-	return to_qedr_member(a)->key < to_qedr_member(b)->key;
+	if (!table->size)
+		return &table->few;
+	return &table->buckets[reciprocal_scale(__hash_32(key), table->size)];
+}
+
+/* Moves the members to @buckets, and returns the old ones to be freed. */
+static struct hlist_head *qedr_table_resize(struct qedr_cq_table *table,
+					    struct hlist_head *buckets, u32 size)
+{
+	struct hlist_head *from = table->buckets ?: &table->few;
+	u32 lists = max(table->size, 1U);
+	struct qedr_cq_member *member;
+	struct hlist_node *next;
+
+	swap(table->buckets, buckets);
+	WRITE_ONCE(table->size, size);
+	for (u32 i = 0; i < lists; i++) {
+		hlist_for_each_entry_safe(member, next, &from[i], node) {
+			hlist_del(&member->node);
+			hlist_add_head(&member->node,
+				       qedr_table_bucket(table, member->key));
+		}
+	}
+	return buckets;
 }
 
 struct qedr_cq_member *qedr_cq_search(struct qedr_cq *cq,
 				      enum qedr_member_kind kind, u64 key)
 {
-	struct rb_node *node = cq->members[kind].rb_node;
+	struct qedr_cq_member *member;
 
 	lockdep_assert_held(&cq->lock);
-	while (node) {
-		struct qedr_cq_member *member = to_qedr_member(node);
-
-		if (key == member->key) {
+	hlist_for_each_entry(member, qedr_table_bucket(&cq->members[kind], key), node) {
+		if (member->key == key) {
 			cq->recent[kind] = member;
 			return member;
 		}
-		node = key < member->key ? node->rb_left : node->rb_right;
 	}
 	return NULL;
 }
 
-/* @key is the QP's handle, or an XRC SRQ's id. */
+/* @key is the QP's handle, or an XRC SRQ's id. May sleep. */
 void qedr_cq_join(struct qedr_cq *cq, enum qedr_member_kind kind,
 		  struct qedr_cq_member *member, u64 key)
 {
+	struct qedr_cq_table *table = &cq->members[kind];
+	struct hlist_head *spare __free(kvfree) = NULL;
+	u32 count = READ_ONCE(table->count);
+	u32 size = count * QEDR_TABLE_GROWTH;
+
+	/* A table that cannot grow is only slower. */
+	if (count >= QEDR_FEW_MEMBERS && count >= READ_ONCE(table->size))
+		spare = kvzalloc_objs(*spare, size, GFP_KERNEL | __GFP_NOWARN);
+
 	guard(spinlock_irq)(&cq->lock);
+	if (spare && size > table->size)
+		spare = qedr_table_resize(table, spare, size);
 	member->key = key;
-	rb_add(&member->node, &cq->members[kind], qedr_member_less);
+	hlist_add_head(&member->node, qedr_table_bucket(table, key));
+	WRITE_ONCE(table->count, table->count + 1);
 }
 
 /**
@@ -123,12 +159,17 @@ static bool qedr_cqe_names(const struct qedr_cqe *cqe,
 void qedr_cq_leave(struct qedr_cq *cq, enum qedr_member_kind kind,
 		   struct qedr_cq_member *member, struct qedr_srq *srq)
 {
+	struct qedr_cq_table *table = &cq->members[kind];
+	struct hlist_head *spare __free(kvfree) = NULL;
 	u32 dropped = 0;
 	u64 wr_id;
 	u8 phase;
 
 	guard(spinlock_irq)(&cq->lock);
-	rb_erase(&member->node, &cq->members[kind]);
+	hlist_del(&member->node);
+	WRITE_ONCE(table->count, table->count - 1);
+	if (!table->count)
+		spare = qedr_table_resize(table, NULL, 0);
 	cq->recent[kind] = NULL;
 
 	for (u32 i = qedr_cq_backlog(cq); i--;) {

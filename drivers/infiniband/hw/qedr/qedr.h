@@ -29,7 +29,6 @@
 #include <linux/pci.h>
 #include <linux/qed/qed_if.h>
 #include <linux/qed/qed_rdma_if.h>
-#include <linux/rbtree.h>
 #include <linux/workqueue.h>
 #include <linux/xarray.h>
 #include <rdma/ib_verbs.h>
@@ -215,7 +214,15 @@ enum qedr_member_kind {
 /* A queue's place in its CQ. A CQE whose key has no member is stale. */
 struct qedr_cq_member {
 	u64 key;
-	struct rb_node node;
+	struct hlist_node node;
+};
+
+/* A CQ's members of one kind: a list while they are few, then a hash table */
+struct qedr_cq_table {
+	struct hlist_head few;
+	struct hlist_head *buckets;
+	u32 size;
+	u32 count;
 };
 
 /**
@@ -248,9 +255,9 @@ struct qedr_cq {
 	u32 db_flags;
 	struct list_head soft_sources;
 	struct qedr_cq_member *recent[QEDR_MEMBER_KINDS];
-	struct rb_root members[QEDR_MEMBER_KINDS];
 	struct qedr_doorbell db;
 	struct qedr_ring ring;
+	struct qedr_cq_table members[QEDR_MEMBER_KINDS];
 };
 
 /* Firmware completes SRQ requests in any order, so each gets a tagged slot. */
