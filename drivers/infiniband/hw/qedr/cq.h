@@ -42,7 +42,7 @@ static inline bool qedr_cq_has_entry(const struct qedr_cq *cq)
 {
 	const struct qedr_cqe *cqe = READ_ONCE(cq->ring.next);
 
-	return !((READ_ONCE(cqe->flags) ^ READ_ONCE(cq->phase)) & QEDR_CQE_PHASE);
+	return (READ_ONCE(cqe->flags) & QEDR_CQE_PHASE) == READ_ONCE(cq->phase);
 }
 
 static inline void qedr_cq_consume(struct qedr_cq *cq)

@@ -35,7 +35,7 @@ struct qedr_doorbell {
 	};
 	void *replay;
 	struct rdma_user_mmap_entry *page;
-	u16 id;
+	u32 id;
 };
 
 int qedr_window_open(struct qedr_ucontext *ucontext);

@@ -276,8 +276,11 @@ static noinline int qedr_poll_locked(struct qedr_cq *cq, int budget,
 		const struct qedr_cqe *cqe = cq->ring.next;
 		u8 head = READ_ONCE(cqe->flags) ^ cq->phase;
 
-		if (head & QEDR_CQE_PHASE)
+		if (head & QEDR_CQE_PHASE) {
+			if (unlikely(!list_empty(&cq->soft_sources)))
+				wc = qedr_poll_soft(cq, wc, end);
 			break;
+		}
 		/* The rest of the entry is read only after its phase. */
 		dma_rmb();
 		if (qedr_cqe_is(head, QEDR_CQE_RQ))
@@ -291,10 +294,8 @@ static noinline int qedr_poll_locked(struct qedr_cq *cq, int budget,
 	}
 
 	/* Firmware judges overflow by the count that it was last told. */
-	if (likely(cq->consumed != FIELD_GET(QEDR_DB_CQ_CONSUMED, cq->db.last64)))
+	if (likely(cq->consumed != (u32)FIELD_GET(QEDR_DB_CQ_CONSUMED, cq->db.last64)))
 		qedr_cq_ring(cq);
-	if (unlikely(!list_empty(&cq->soft_sources)) && wc < end)
-		wc = qedr_poll_soft(cq, wc, end);
 	if (trace_qedr_completion_enabled())
 		qedr_trace_completions(first, wc);
 	spin_unlock_irqrestore(&cq->lock, flags);
@@ -306,10 +307,10 @@ int qedr_poll_cq(struct ib_cq *ibcq, int budget, struct ib_wc *wc)
 {
 	struct qedr_cq *cq = to_qedr_cq(ibcq);
 
-	/* Without the lock, this errs only while another CPU is polling. */
-	if (likely(qedr_cq_has_entry(cq)) || !list_empty(&cq->soft_sources))
-		return qedr_poll_locked(cq, budget, wc);
-	return 0;
+	/* Without the lock, this errs only while another CPU consumes entries. */
+	if (!qedr_cq_has_entry(cq) && list_empty(&cq->soft_sources))
+		return 0;
+	return qedr_poll_locked(cq, budget, wc);
 }
 
 int qedr_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)

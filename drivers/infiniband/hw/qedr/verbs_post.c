@@ -125,7 +125,8 @@ static __always_inline int qedr_rq_put(struct qedr_wq *rq, u32 index,
 {
 	unsigned int count = wr->num_sge;
 
-	if (unlikely(count > rq->caps.max_sge))
+	/* Every queue allows one SGE. */
+	if (unlikely(count != 1 && count > rq->caps.max_sge))
 		return -EINVAL;
 
 	rq->recvs[index & rq->mask] = wr->wr_id;
@@ -155,9 +156,6 @@ static noinline int qedr_post_recv_chain(struct qedr_qp *qp,
 	int err = 0;
 	u8 mode;
 
-	if (unlikely(qp->ibqp.qp_type == IB_QPT_GSI))
-		return qedr_gsi_post_recv(qp, wr, bad_wr);
-
 	spin_lock_irqsave(&rq->lock, flags);
 	limit = qedr_wq_limit(rq);
 	for (posted = rq->posted; wr; wr = wr->next, posted++) {
@@ -185,29 +183,24 @@ static noinline int qedr_post_recv_chain(struct qedr_qp *qp,
  * Consumers give receives back one at a time. When nothing about one is special,
  * it needs no call but the lock's, and so few registers have to be saved.
  */
-int qedr_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
-		   const struct ib_recv_wr **bad_wr)
+static noinline int qedr_post_recv_one(struct qedr_wq *rq,
+				       const struct ib_recv_wr *wr,
+				       const struct ib_recv_wr **bad_wr)
 {
-	struct qedr_qp *qp = to_qedr_qp(ibqp);
-	struct qedr_wq *rq = &qp->rq;
+	struct qedr_qp *qp = container_of(rq, struct qedr_qp, rq);
 	struct qedr_recv_sge *sge;
 	unsigned long flags;
 	u32 posted;
 
-	/* QP1 has no such queue, so its max_sge is 0. */
-	if (unlikely(!wr || wr->next || wr->num_sge != 1 || !rq->caps.max_sge ||
-		     trace_qedr_post_recv_enabled()))
-		return qedr_post_recv_chain(qp, wr, bad_wr);
-
 	spin_lock_irqsave(&rq->lock, flags);
-	if (unlikely(rq->mode != QEDR_WQ_LIVE || rq->posted == qedr_wq_limit(rq) ||
-		     rq->ring.next + sizeof(*sge) == rq->ring.page_end)) {
+	posted = rq->posted;
+	sge = rq->ring.next;
+	if (unlikely(rq->mode != QEDR_WQ_LIVE || posted == qedr_wq_limit(rq) ||
+		     sge + 1 == rq->ring.page_end)) {
 		spin_unlock_irqrestore(&rq->lock, flags);
 		return qedr_post_recv_chain(qp, wr, bad_wr);
 	}
 
-	posted = rq->posted;
-	sge = rq->ring.next;
 	rq->ring.next = sge + 1;
 	rq->recvs[posted & rq->mask] = wr->wr_id;
 	qedr_wqe_encode_recv(sge, wr->sg_list, 1);
@@ -215,6 +208,19 @@ int qedr_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 	qedr_rq_ring(qp);
 	spin_unlock_irqrestore(&rq->lock, flags);
 	return 0;
+}
+
+int qedr_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
+		   const struct ib_recv_wr **bad_wr)
+{
+	struct qedr_qp *qp = to_qedr_qp(ibqp);
+
+	if (unlikely(ibqp->qp_type == IB_QPT_GSI))
+		return qedr_gsi_post_recv(qp, wr, bad_wr);
+	if (likely(wr && !wr->next && wr->num_sge == 1) &&
+	    !trace_qedr_post_recv_enabled())
+		return qedr_post_recv_one(&qp->rq, wr, bad_wr);
+	return qedr_post_recv_chain(qp, wr, bad_wr);
 }
 
 static int qedr_srq_put(struct qedr_srq *srq, const struct ib_recv_wr *wr)

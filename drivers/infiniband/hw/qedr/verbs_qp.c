@@ -71,7 +71,7 @@ static void qedr_qp_init(struct qedr_qp *qp, const struct ib_qp_init_attr *init,
 		qp->rq.cq = to_qedr_cq(init->recv_cq);
 	if (qedr_qp_has_rq(qp)) {
 		qp->rq.depth = max(cap->max_recv_wr, 1U);
-		qp->rq.caps.max_sge = cap->max_recv_sge;
+		qp->rq.caps.max_sge = max(cap->max_recv_sge, 1U);
 	}
 }
 
