@@ -32,7 +32,7 @@ TRACE_EVENT(qedr_endpoint,
 			   __entry->status = status;
 			   memcpy(__entry->local, &ep->local, sizeof(ep->local));
 			   memcpy(__entry->remote, &ep->remote, sizeof(ep->remote));),
-	    TP_printk("%s ep=%u qpn=%u local=%pISpc remote=%pISpc %s -> %s on %s status=%d",
+	    TP_printk("dev=%s ep=%u qpn=%u local=%pISpc remote=%pISpc %s -> %s on %s status=%d",
 		      __get_str(dev), __entry->id, __entry->qpn, __entry->local,
 		      __entry->remote, __get_str(from), __get_str(to),
 		      __get_str(event), __entry->status)
