@@ -53,20 +53,30 @@ static inline u64 qedr_doorbell_mmap_offset(const struct qedr_doorbell *db)
 }
 
 /*
- * qed may replay the saved value at any moment, so it must be whole, and must
- * not be seen before the descriptors that it announces.
+ * qed maps the doorbells write-combined, so neither writel() nor a lock orders
+ * them. Left in a buffer, one could be overtaken by another CPU's later count,
+ * or merged with the next queue's, since all queues share a register.
  */
+static inline void qedr_doorbell_push(void)
+{
+	wmb(); /* see above */
+}
+
+/* qed may replay the saved value at any moment, so it must be whole. */
 static inline void qedr_doorbell_ring32(struct qedr_doorbell *db, u32 value)
 {
-	dma_wmb();
+	/* Descriptors come before both the doorbell and its replay. */
+	wmb();
 	WRITE_ONCE(db->last32, value);
 	writel(value, db->reg);
+	qedr_doorbell_push();
 }
 
 static inline void qedr_doorbell_ring64(struct qedr_doorbell *db, u64 value)
 {
 	WRITE_ONCE(db->last64, value);
 	writeq(value, db->reg);
+	qedr_doorbell_push();
 }
 
 #endif

@@ -142,8 +142,10 @@ static __always_inline void qedr_rq_ring(struct qedr_qp *qp)
 	struct qedr_doorbell *flags_db = &qp->rq_flags_db;
 
 	qedr_wq_ring(&qp->rq);
-	if (flags_db->reg)
+	if (flags_db->reg) {
 		writel(flags_db->last32, flags_db->reg);
+		qedr_doorbell_push();
+	}
 }
 
 static noinline int qedr_post_recv_chain(struct qedr_qp *qp,
