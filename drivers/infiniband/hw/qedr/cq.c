@@ -79,6 +79,7 @@ void qedr_cq_join(struct qedr_cq *cq, enum qedr_member_kind kind,
  * @tag: the slot's generation above its index
  * @wr_id: receives the request's id
  *
+ * Context: Under the lock of the CQ that has the entry.
  * Return: false if no such request is outstanding.
  */
 bool qedr_srq_complete(struct qedr_srq *srq, u64 tag, u64 *wr_id)
@@ -86,7 +87,6 @@ bool qedr_srq_complete(struct qedr_srq *srq, u64 tag, u64 *wr_id)
 	u32 index = lower_32_bits(tag), generation = upper_32_bits(tag);
 	struct qedr_srq_slot *slot;
 
-	lockdep_assert_irqs_disabled();
 	if (unlikely(index >= srq->depth || !(generation & 1)))
 		return false;
 
