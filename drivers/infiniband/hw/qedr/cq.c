@@ -193,6 +193,10 @@ void qedr_cq_leave(struct qedr_cq *cq, enum qedr_member_kind kind,
 	while (dropped--)
 		qedr_cq_consume(cq);
 	qedr_cq_ring(cq);
+
+	/* A poll that raced with the move may have taken the CQ for empty. */
+	if (qedr_cq_has_entry(cq))
+		qedr_cq_soft_notify(cq);
 }
 
 bool qedr_cq_soft_ready(struct qedr_cq *cq)
