@@ -22,6 +22,7 @@ struct qedr_function {
 	struct pci_dev *pdev;
 	struct net_device *ndev;
 	struct qedr_dev *dev;
+	bool stuck;	/* firmware did not stop, so must not be started again */
 };
 
 enum qedr_registration_state {
@@ -90,6 +91,7 @@ static void qedr_function_stop(struct qedr_function *function)
 			qedr_device_unregister(dev);
 	}
 	qedr_device_stop(dev);
+	function->stuck = !dev->reset;
 	function->dev = NULL;
 	kref_put(&reg->ref, qedr_registration_release);
 }
@@ -131,6 +133,9 @@ static int qedr_function_start(struct qedr_function *function)
 	int err;
 
 	lockdep_assert_held(&qedr_functions_lock);
+	if (function->stuck)
+		return -EBUSY;
+
 	reg = kzalloc_obj(*reg);
 	if (!reg)
 		return -ENOMEM;
