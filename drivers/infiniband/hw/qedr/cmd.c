@@ -227,15 +227,19 @@ int qedr_cmd_create_srq(struct qedr_dev *dev,
 	struct qedr_quota *xrc = &dev->quota[QEDR_RES_XRC_SRQ];
 	struct qedr_cmd cmd = qedr_cmd_begin(dev, "create_srq");
 	struct qed_rdma_create_srq_out_params result = {};
+	int used = atomic_read(&xrc->used);
 
 	if (!cmd.err)
 		cmd.err = dev->ops->rdma_create_srq(dev->rdma_ctx, params,
 						    &result);
 	*id = result.srq_id;
 
-	/* qed tells this limit only by refusing, and logs each refusal. */
+	/*
+	 * qed tells this limit only by refusing, and logs each refusal. Too high
+	 * a guess mends itself, so allow for destroys since then.
+	 */
 	if (cmd.err == -EINVAL && params->is_xrc)
-		WRITE_ONCE(xrc->limit, atomic_read(&xrc->used) - 1);
+		WRITE_ONCE(xrc->limit, max(used, atomic_read(&xrc->used)) - 1);
 	return qedr_cmd_end_as(&cmd, -ENOMEM);
 }
 
