@@ -60,6 +60,8 @@ static void one_past_each_limit(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, qedr_attr_check(&attr, ALL_MASK, &limits), -EINVAL);
 	attr.qp_access_flags = BIT(12);
 	KUNIT_EXPECT_EQ(test, qedr_attr_check(&attr, INIT_MASK, &limits), -EOPNOTSUPP);
+	attr.qp_access_flags = IB_ACCESS_RELAXED_ORDERING;
+	KUNIT_EXPECT_EQ(test, qedr_attr_check(&attr, INIT_MASK, &limits), 0);
 	KUNIT_EXPECT_EQ(test, qedr_attr_check(&highest, IB_QP_RATE_LIMIT, &limits),
 			-EOPNOTSUPP);
 }
