@@ -11,6 +11,7 @@
  *   dev->qp_id_sem		qed's pool of QP ids
  *   dev->qed_sem		qed's presence, for callers that hold no object
  *   gsi->mutex			starting and stopping QP1
+ *   dev->held_lock		what firmware has not let go of
  *
  * Spinlocks, outermost first; all but the first are taken with interrupts off:
  *
