@@ -158,6 +158,9 @@ static noinline int qedr_post_recv_chain(struct qedr_qp *qp,
 	int err = 0;
 	u8 mode;
 
+	if (unlikely(qp->ibqp.qp_type == IB_QPT_GSI))
+		return qedr_gsi_post_recv(qp, wr, bad_wr);
+
 	spin_lock_irqsave(&rq->lock, flags);
 	limit = qedr_wq_limit(rq);
 	for (posted = rq->posted; wr; wr = wr->next, posted++) {
@@ -183,7 +186,8 @@ static noinline int qedr_post_recv_chain(struct qedr_qp *qp,
 
 /*
  * Consumers give receives back one at a time. When nothing about one is special,
- * it needs no call but the lock's, and so few registers have to be saved.
+ * it needs no call but the lock's, and so few registers have to be saved. QP1
+ * counts as special, since its @rq stays closed.
  */
 static noinline int qedr_post_recv_one(struct qedr_wq *rq,
 				       const struct ib_recv_wr *wr,
@@ -217,8 +221,6 @@ int qedr_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 {
 	struct qedr_qp *qp = to_qedr_qp(ibqp);
 
-	if (unlikely(ibqp->qp_type == IB_QPT_GSI))
-		return qedr_gsi_post_recv(qp, wr, bad_wr);
 	if (likely(wr && !wr->next && wr->num_sge == 1) &&
 	    !trace_qedr_post_recv_enabled())
 		return qedr_post_recv_one(&qp->rq, wr, bad_wr);

@@ -44,7 +44,6 @@ static void qedr_qp_init(struct qedr_qp *qp, const struct ib_qp_init_attr *init,
 	const struct qedr_dev *dev = to_qedr_dev(qp->ibqp.device);
 	const struct ib_qp_cap *cap = &init->cap;
 
-	qedr_flush_init(qp);
 	qedr_qp_state_init(qp);
 	refcount_set(&qp->refs, 1);
 	init_completion(&qp->released);
@@ -247,6 +246,7 @@ int qedr_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 	struct ib_qp_cap granted;
 	int err;
 
+	qedr_flush_init(qp);
 	if (init->qp_type == IB_QPT_GSI && !udata && !dev->iwarp)
 		return qedr_gsi_create_qp(qp, init);
 
