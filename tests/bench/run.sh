@@ -17,14 +17,16 @@ if ((${#parts[@]} == 0)); then
 	[[ $protocol == iwarp ]] || parts+=(registration scale)
 fi
 
-set -e
+set -eo pipefail
+status=0
 mkdir -p "$results"
 gcc -O2 -Wall -o "$results/register" "$bench/register.c" -libverbs
 for driver in ${DRIVERS:-new stock}; do
 	rm -f "$results/$driver/figures"
 	"$top/scripts/vm" --driver "$driver" --icount --adapter "$protocol" --adapter "$protocol" \
 		--build tests/bench/qedr_bench --memory 2560 --logs "$results/$driver" -- \
-		"$bench/measure.sh" "$results/register" "${parts[@]}" | sed "s/^/# $driver: /"
-	((PIPESTATUS[0] == 0))
+		"$bench/measure.sh" "$results/register" "${parts[@]}" |
+		sed "s/^/# $driver: /" || status=1
 done
 "$bench/report.py" "$protocol" "$results/new/figures" "$results/stock/figures"
+exit $status
