@@ -5,24 +5,14 @@
 # other way in which firmware might manage connections.
 # shellcheck source=tests/guest/iwarp-lib.sh
 . "$(dirname "$0")/iwarp-lib.sh"
-# shellcheck source=tests/guest/crosslink.sh
-. "$GUEST_TESTS/crosslink.sh"
 
 CHECK_TIMEOUT=900
 ! is_soak || CHECK_TIMEOUT=7200
 
 selftest() {
-	local far=(-n ns2)
-
-	# The stock driver routes in the initial namespace only.
-	if is_stock; then
-		crosslink_up 2
-		defer crosslink_down
-		far=()
-	fi
 	defer model iwarp 1 clear
-	qedr_cm -d "$(rdmadev 1)" -p "$(rdmadev 2)" "${far[@]}" -x \
-		-i "$GUEST_TESTS/iwarp-inject" "$@"
+	qedr_cm -d "$(rdmadev 1)" -p "$(rdmadev 2)" -n ns2 -x \
+		-i "$GUEST_TESTS/selftest-inject" "$@"
 }
 
 # with_switch NAME VALUE DEFAULT [ARGUMENT...]

@@ -1,7 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # iWARP follows the host's network: VLANs, routes, its own address, MAC and MTU.
-# Needs two iWARP adapters and a peer, which serves as the router.
+# Needs two iWARP adapters and a peer, which serves as the router.  On the stock
+# driver it shows instead what a change of MAC or MTU breaks.
 # shellcheck source=tests/guest/iwarp-lib.sh
 . "$(dirname "$0")/iwarp-lib.sh"
 
@@ -127,6 +128,40 @@ mtu_change() {
 	measure_rping 2 1 "$(addr 1)"
 	assert_le "$per_frame" 1460 "payload per frame when accepting at MTU 1500"
 }
+
+stock_mtu_change() {
+	local per_frame
+
+	ip link set eth1 mtu 9000
+	on 2 ip link set eth2 mtu 9000
+	reload_driver
+	ip link set eth1 mtu 1500
+	wait_port_active 1
+	measure_rping 1 2 "$(addr 2)"
+	note "$per_frame bytes of payload per frame at MTU 1500"
+	assert_ge "$per_frame" 1461 "payload per frame"
+}
+
+stock_mac_change() {
+	local output
+
+	on 2 ip link set eth2 address 02:00:00:00:77:02
+	ip neigh flush all
+	ping -c 1 -W 30 "$(addr 2)"
+	model iwarp 1 timeout connect 3000
+	next_port
+	spawn 2 rping -s -a "$(addr 2)" -p "$port"
+	wait_cm_listen 2 "$port"
+	output=$(rping -c -C 1 -a "$(addr 2)" -p "$port" 2>&1) || true
+	note "${output%%$'\n'*}"
+	assert_match "$output" 'RDMA_CM_EVENT_(CONNECT_ERROR|REJECTED)' "the client's output"
+}
+
+if is_stock; then
+	check "fault 26: frames exceed a lowered MTU" stock_mtu_change
+	check "fault 26: nobody can connect to a new MAC" stock_mac_change
+	finish
+fi
 
 check "VLAN" vlan
 check "IPv4 gateway" gateway "$(addr peer)" 198.51.100. 24

@@ -14,20 +14,12 @@
 
 # shellcheck source=tests/guest/lib.sh
 . "$(dirname "$0")/lib.sh"
+# shellcheck source=tests/guest/pinned.sh
+. "$GUEST_TESTS/pinned.sh"
 
 is_soak && CHECK_TIMEOUT=14400 || CHECK_TIMEOUT=900
 counters=/sys/class/infiniband/$(rdmadev 1)/ports/1/hw_counters
 behaviour=
-
-pinned_pages() {
-	local key value pages=0
-
-	while read -r key value; do
-		[[ $key != nr_foll_pin_acquired ]] || pages=$((pages + value))
-		[[ $key != nr_foll_pin_released ]] || pages=$((pages - value))
-	done </proc/vmstat
-	echo "$pages"
-}
 
 # What the adapter and the kernel hold, by their own count rather than the driver's.
 holdings() {
@@ -49,8 +41,8 @@ selftest() {
 alone() {
 	# Without these the programs' own leak checks would pass idly.
 	[[ -e $counters/active_qps && -e $counters/held_back_bytes ]] || fail "no use counters"
-	# The DMA checker turns itself off if a sweep fails its own allocation; so sweeps come last.
-	[[ $* != *sweep* || $* == *^sweep* ]] || expect_splat 'cacheline tracking ENOMEM'
+	# This sweep cannot spare the DMA checker, which then turns itself off; so it comes last.
+	[[ $* != *load_allocations* ]] || expect_splat 'cacheline tracking ENOMEM'
 	selftest "$@"
 	(($(<"$counters/held_back_bytes"))) || expect_baseline
 }
@@ -103,7 +95,7 @@ other_behaviours() {
 		case ${QEDR_ADAPTERS%% *}:$name in
 		*:ok | *:load | *:application-errors | *:retry-patience) continue ;;
 		roce:iwarp-* | iwarp:qp-id-* | iwarp:last-wqe-* | iwarp:comm-est-*) continue ;;
-		# These are for the tests of connection management.
+		# With no buffer for a SYN or no loopback, nothing here could connect.
 		*:ll2-* | *:iwarp-loopback) continue ;;
 		esac
 		for value in "${values[@]:1}"; do
@@ -127,30 +119,33 @@ matrix() {
 	done
 }
 
-# probe_finds SWITCH DEFAULT OTHER
+# probe_finds SWITCH DEFAULT OTHER [OPTION...]
 probe_finds() {
 	local value
 
 	defer model set "$1" "$2"
 	for value in "$2" "$3"; do
 		model set "$1" "$value"
-		assert_match "$(selftest qedr_probe "${1//-/_}")" "observed $1=$value"
+		assert_match "$(selftest qedr_probe "${@:4}" "${1//-/_}")" "observed $1=$value"
 	done
 }
 
 probes() {
 	local rows=("cq-arm unannounced unconsumed" "post-in-error flush ignore"
-		"cqe-aggregation off on") row
+		"cqe-aggregation off on") row far
 
 	if [[ $QEDR_ADAPTERS == roce* ]]; then
 		rows+=("flush-covers-unsignalled off on" "srq-empty-event off on"
-			"comm-est-event off on" "qp-id-release prompt late")
+			"last-wqe-event on off" "comm-est-event off on" "qp-id-release prompt late")
 	else
-		rows+=("iwarp-loopback on off")
+		far="-p $(rdmadev 2) -n ns2"
+		rows+=("iwarp-loopback on off" "iwarp-error-close mixed driver"
+			"iwarp-closing-disconnect off on" "iwarp-rtr write send $far"
+			"iwarp-rtr write read $far" "iwarp-passive-complete after-rtr after-reply $far")
 	fi
 	for row in "${rows[@]}"; do
 		read -ra row <<<"$row"
-		check "qedr_probe finds ${row[0]}" probe_finds "${row[@]}"
+		check "qedr_probe finds ${row[0]}=${row[2]}" probe_finds "${row[@]}"
 	done
 }
 

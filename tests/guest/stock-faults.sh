@@ -1,11 +1,13 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Usage: stock-faults.sh 'FAULT wrong|right PROGRAM ARG...'|debug-output...
+# Usage: stock-faults.sh 'FAULT wrong|right PROGRAM ARG...'|debug-output|crosslink...
 # Holds docs/faults.md to what the stock driver does on adapter 1.  A case goes
 # wrong if it fails or the kernel makes a report.
 
 # shellcheck source=tests/guest/lib.sh
 . "$(dirname "$0")/lib.sh"
+# shellcheck source=tests/guest/crosslink.sh
+. "$GUEST_TESTS/crosslink.sh"
 
 measure() {
 	local outcome=right line log
@@ -20,7 +22,7 @@ measure() {
 		outcome=wrong
 	while read -r line; do
 		[[ $line =~ ^(KTAP|1\.\.|ok|not\ ok) ]] || note "${line#\# }"
-	done < <(head -n 8 "$QEDR_LOGS/output")
+	done < <(head -n 12 "$QEDR_LOGS/output")
 	assert_eq "$outcome" "$1" "the stock driver"
 }
 
@@ -36,15 +38,16 @@ is_stock || fail "this needs --driver stock"
 device=$(rdmadev 1)
 model set application-errors allowed >/dev/null
 # What the adapter sees of these faults.
-for violation in cq-size cq-unknown cq-in-use mr-page wqe-length; do
+for violation in cq-size cq-unknown cq-in-use mr-page wqe-length iwarp-next-hop; do
 	model expect "$violation" >/dev/null
 done
 for row; do
 	read -ra words <<<"$row"
-	if [[ $row == debug-output ]]; then
-		check "fault 12: loading with debug output oopses" load_with_debug_output
-		continue
-	fi
-	check "fault ${words[0]}: ${words[*]:2} goes ${words[1]}" measure "${words[@]:1}"
+	case $row in
+	debug-output) check "fault 12: loading with debug output oopses" load_with_debug_output ;;
+	# The stock driver's iWARP connects from the initial namespace only.
+	crosslink) crosslink_up 2 || exit ;;
+	*) check "fault ${words[0]}: ${words[*]:2} goes ${words[1]}" measure "${words[@]:1}" ;;
+	esac
 done
 finish

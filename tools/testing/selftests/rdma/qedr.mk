@@ -30,7 +30,11 @@ $(QEDR_OUT):
 else ifeq ($(shell pkg-config --exists libibverbs librdmacm && echo y),y)
 TEST_GEN_PROGS += $(QEDR_PROGS)
 TEST_PROGS_EXTENDED += qedr_report.sh
+# Without a built RDMA CM there is no module, and installing none would fail.
+QEDR_KDIR := $(or $(KDIR),$(O),$(abspath $(QEDR_SRC)/../../../..))
+ifneq ($(shell grep -sw rdma_listen $(QEDR_KDIR)/Module.symvers),)
 TEST_GEN_MODS_DIR ?= qedr_kverbs
+endif
 EXTRA_CLEAN += $(QEDR_OUT)/qedr_*.o $(QEDR_OUT)/qedr_lib.a
 .DEFAULT_GOAL := all
 else

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* iWARP connection management, as a program on librdmacm sees it. */
-#include "qedr_cm.h"
+#include "qedr_lib_cm.h"
 
 static void expect_data(const struct event *event, size_t length, unsigned int seed)
 {
@@ -98,6 +98,16 @@ TEST(cm_closed_port, IWARP)
 	CHECK_OK(link_connect(&link, &param));
 	event = expect_event(&link.client, RDMA_CM_EVENT_REJECTED);
 	expect_data(&event, 0, 0);
+}
+
+TEST(cm_port_zero, IWARP)
+{
+	struct link link;
+
+	link_open(&link, AS_CLIENT);
+	link.server.address.sin_port = 0;
+	link_resolve(&link);
+	CHECK_EQ(link_connect(&link, NULL), EINVAL);
 }
 
 static void expect_ended(struct side *side, bool graceful)
@@ -228,7 +238,7 @@ TEST(cm_mpa_revisions, IWARP)
 	struct link link;
 
 	link_open(&link, AS_SERVER);
-	for (int revision = 1; revision <= 2; revision++) {
+	for (enum mpa_kind revision = MPA_V1; revision <= MPA_V2; revision++) {
 		int fd = mpa_dial(&link, revision, 300);
 
 		step("MPA revision %d", revision);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Many iWARP connections, each ended in a way that the seed picks. */
-#include "qedr_cm.h"
+#include "qedr_lib_cm.h"
 
 #define SHORT_RUN	100
 #define FULL_RUN	5000
@@ -74,7 +74,7 @@ static void overflow_backlog(struct link *link)
 	if (dialled_count == ARRAY_SIZE(dialled))
 		expect_all_refused();
 	for (int i = 0; i < BURST; i++)
-		dialled[dialled_count++] = mpa_dial(link, 2, 0);
+		dialled[dialled_count++] = mpa_dial(link, MPA_V2, 0);
 	link_listen(link, 1);
 }
 
@@ -100,4 +100,5 @@ TEST(cm_churn, IWARP)
 	}
 	expect_all_refused();
 	link_expect_working(&link);
+	note("seed %u: %d rounds", opt.seed, opt.full ? FULL_RUN : SHORT_RUN);
 }

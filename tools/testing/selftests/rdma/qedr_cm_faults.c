@@ -2,7 +2,7 @@
 /* iWARP handshakes that are late, refused, cancelled or broken. */
 #include <arpa/inet.h>
 
-#include "qedr_cm.h"
+#include "qedr_lib_cm.h"
 
 /* More than the 256 requests that qed can have unanswered. */
 #define PAST_POOL	300
@@ -13,12 +13,12 @@ TEST(cm_request_after_listener_closed, IWARP | INJECT)
 	struct link link;
 
 	link_open(&link, AS_SERVER);
-	inject("hold request");
+	inject("iwarp hold request");
 	link_resolve(&link);
 	CHECK_OK(link_connect(&link, NULL));
 	expect_adapter("held", 1);
 	link_stop_listening(&link);
-	inject("release request");
+	inject("iwarp release request");
 	CHECK_EQ(expect_event(&link.client, RDMA_CM_EVENT_REJECTED).cm.status, -ECONNREFUSED);
 	link_expect_working(&link);
 }
@@ -29,7 +29,7 @@ TEST(cm_reject_after_client_left, IWARP)
 	int fd;
 
 	link_open(&link, AS_SERVER);
-	fd = mpa_dial(&link, 2, 0);
+	fd = mpa_dial(&link, MPA_V2, 0);
 	link_take_request(&link);
 	mpa_reset(fd);
 	CHECK_OK(rdma_reject(link.server.id, NULL, 0));
@@ -45,11 +45,11 @@ TEST(cm_reject_fails, IWARP | INJECT)
 
 	link_open(&link, AS_SERVER);
 	for (int i = 0; i < ARRAY_SIZE(codes); i++) {
-		int fd = mpa_dial(&link, 2, 0);
+		int fd = mpa_dial(&link, MPA_V2, 0);
 
 		step("%s", codes[i]);
 		link_take_request(&link);
-		inject("fail reject %s", codes[i]);
+		inject("iwarp fail reject %s", codes[i]);
 		side_drop_id(&link.server);
 		CHECK(!mpa_accepted(fd));
 	}
@@ -67,11 +67,11 @@ TEST(cm_backlog_overflows, IWARP | INJECT)
 	for (int sent = 0; sent < (opt.full ? PAST_POOL : BURST); sent += BURST) {
 		step("after %d requests", sent);
 		link_listen(&link, 1);
-		inject("hold request");
+		inject("iwarp hold request");
 		for (int i = 0; i < BURST; i++)
-			fds[i] = mpa_dial(&link, 2, 0);
+			fds[i] = mpa_dial(&link, MPA_V2, 0);
 		expect_adapter("held", BURST);
-		inject("release request");
+		inject("iwarp release request");
 		link_take_request(&link);
 		link_stop_listening(&link);
 		side_drop_id(&link.server);
@@ -91,7 +91,7 @@ TEST(cm_accepts_fail, IWARP)
 	link_establish(&link);
 	first = link.server.id;
 	for (int i = 0; i < PAST_POOL; i++) {
-		int fd = mpa_dial(&link, 2, 0);
+		int fd = mpa_dial(&link, MPA_V2, 0);
 
 		step("accept %d on a QP that is in use", i);
 		link_take_request(&link);
@@ -172,7 +172,7 @@ TEST(cm_connect_fails, IWARP | INJECT)
 	link_open(&link, AS_CLIENT);
 	for (int i = 0; i < ARRAY_SIZE(cases); i++) {
 		step("%s", cases[i].fault);
-		inject("fail %s", cases[i].fault);
+		inject("iwarp fail %s", cases[i].fault);
 		link_resolve(&link);
 		CHECK_OK(link_connect(&link, NULL));
 		while (!wait_readable(link.client.events->fd, 10)) {
@@ -198,7 +198,7 @@ TEST(cm_accepted_handshake_fails, IWARP | INJECT)
 
 	link_open(&link, AS_SERVER);
 	link_request(&link);
-	inject("fail established mpa-timeout");
+	inject("iwarp fail established mpa-timeout");
 	CHECK_OK(link_accept(&link, NULL));
 	CHECK_EQ(expect_event(&link.server, RDMA_CM_EVENT_ESTABLISHED).cm.status, -ETIMEDOUT);
 	expect_event(&link.server, RDMA_CM_EVENT_DISCONNECTED);
@@ -248,7 +248,7 @@ TEST(cm_exceptions, IWARP | INJECT)
 		step("%s", cases[i].code);
 		link_establish(&link);
 		post_recv(end, 1, 0, 64);
-		inject("inject %s %u", cases[i].code, end->qp->qp_num);
+		inject("iwarp inject %s %u", cases[i].code, end->qp->qp_num);
 		expect_async(end->context, cases[i].event, end->qp);
 		expect_event(&link.server, RDMA_CM_EVENT_DISCONNECTED);
 		expect_event(&link.client, RDMA_CM_EVENT_DISCONNECTED);
@@ -264,9 +264,9 @@ TEST(cm_close_never_reported, IWARP | INJECT | LONG)
 
 	link_open(&link, AS_SERVER);
 	link_establish(&link);
-	inject("hold close");
+	inject("iwarp hold close");
 	CHECK_OK(rdma_disconnect(link.server.id));
 	CHECK_EQ(expect_event(&link.server, RDMA_CM_EVENT_DISCONNECTED).cm.status, -ETIMEDOUT);
-	inject("release close");
+	inject("iwarp release close");
 	link_expect_working(&link);
 }

@@ -303,6 +303,8 @@ static void cycle(enum ibv_qp_type type, enum ibv_qp_state state, bool to_exhaus
 			CHECK_OK(qp_move(qp, state, NULL));
 		CHECK_OK(ibv_destroy_qp(qp));
 	}
+	if (to_exhaustion)
+		note("%d cycles", cycles);
 	CHECK(climbs < cycles);
 	end_close(&end);
 }
@@ -331,7 +333,18 @@ TEST(numbers_return_xrc_initiator, EXCLUSIVE | ROCE)
 	cycle_from_each_state(IBV_QPT_XRC_SEND);
 }
 
-TEST(numbers_last_three_times_max_qp, EXCLUSIVE | LONG)
+/* Three times max_qp cycles each. */
+TEST(numbers_last_rc, EXCLUSIVE | LONG)
 {
 	cycle(IBV_QPT_RC, IBV_QPS_RESET, true);
+}
+
+TEST(numbers_last_xrc_target, EXCLUSIVE | LONG | ROCE)
+{
+	cycle(IBV_QPT_XRC_RECV, IBV_QPS_RESET, true);
+}
+
+TEST(numbers_last_xrc_initiator, EXCLUSIVE | LONG | ROCE)
+{
+	cycle(IBV_QPT_XRC_SEND, IBV_QPS_RESET, true);
 }

@@ -98,14 +98,12 @@ void *map_pages(size_t size);
 long pinned_kib(void);
 /* A counter from the port's hw_counters, or -1 if the driver has none such. */
 long long hw_counter(const char *name);
+bool read_file(const char *path, char *text, size_t size);
 bool write_file(const char *path, const char *text);
 /* Runs the -i program with the device's name and these words; returns its first line. */
 const char *__printf(1, 2) inject(const char *format, ...);
 /* Kernel log lines since the previous call, debug level aside; -1 if unreadable. */
 int new_log_lines(void);
-
-/* Lets /proc/PID/fail-nth reach every allocation, quietly. Skips if the kernel cannot. */
-void prepare_fail_nth(void);
 
 struct usage {
 	long long objects[6];	/* of each kind that the driver counts */
@@ -115,5 +113,11 @@ struct usage {
 struct usage device_usage(void);
 /* Waits for the device's use to come back to @before, and says what differs if not. */
 bool usage_returns_to(const struct usage *before);
+
+/* qedr_lib_fail.c */
+/* Lets /proc/PID/fail-nth reach every allocation, quietly. Skips if the kernel cannot. */
+void prepare_fail_nth(void);
+/* Narrows that by who is on the stack: a pattern for functions, "[MODULE]", or NULL. */
+void fail_only(const char *within, const char *outside);
 
 #endif

@@ -44,19 +44,17 @@ void *map_pages(size_t size)
 	return pages;
 }
 
-static bool read_file(const char *path, char *text, size_t size)
+bool read_file(const char *path, char *text, size_t size)
 {
-	int fd = open(path, O_RDONLY);
-	ssize_t length;
+	FILE *file = fopen(path, "r");
+	bool good;
 
-	if (fd < 0)
+	if (!file)
 		return false;
-	length = read(fd, text, size - 1);
-	close(fd);
-	if (length < 0)
-		return false;
-	text[length] = '\0';
-	return true;
+	text[fread(text, 1, size - 1, file)] = '\0';
+	good = !ferror(file);
+	fclose(file);
+	return good;
 }
 
 bool write_file(const char *path, const char *text)
@@ -199,24 +197,4 @@ int new_log_lines(void)
 			note("kernel: %s", strchrnul(record, ';'));
 	}
 	return lines;
-}
-
-void prepare_fail_nth(void)
-{
-	static const char * const knobs[][2] = {
-		{ "failslab/verbose", "0" },
-		{ "fail_page_alloc/verbose", "0" },
-		{ "fail_page_alloc/ignore-gfp-wait", "N" },
-		{ "fail_page_alloc/min-order", "0" },
-		{ "fail_usercopy/verbose", "0" },
-		{ "qedr/fail_command/verbose", "0" },
-	};
-	char path[128];
-
-	if (!write_file("/sys/kernel/debug/failslab/ignore-gfp-wait", "N"))
-		skip("needs root, debugfs and CONFIG_FAILSLAB");
-	for (int i = 0; i < ARRAY_SIZE(knobs); i++) {
-		snprintf(path, sizeof(path), "/sys/kernel/debug/%s", knobs[i][0]);
-		write_file(path, knobs[i][1]);
-	}
 }

@@ -4,14 +4,10 @@
  * to be right either way, so a case fails only if it cannot tell. Each prints
  * "observed NAME=VALUE".
  */
-#include <sys/wait.h>
-
 #include "qedr_lib_rc.h"
+#include "qedr_probe.h"
 
-/* How long something must stay away to count as absent. */
-#define PATIENCE_MS 2000
-
-static void conclude(const char *name, const char *value)
+void conclude(const char *name, const char *value)
 {
 	note("observed %s=%s", name, value);
 }
@@ -121,6 +117,26 @@ TEST(srq_empty_event, ROCE)
 	conclude("srq-empty-event", hw_counter("event_srq_empty") > before ? "on" : "off");
 }
 
+/* The driver makes up for this event after 100 ms, so an earlier one is firmware's own. */
+TEST(last_wqe_event, ROCE)
+{
+	bool early = false;
+
+	for (int i = 0; i < 10 && !early; i++) {
+		long long start;
+		struct end end;
+
+		end_open(&end, opt.device, &(struct end_config){ .srq = true });
+		qp_bring_to(end.qp, IBV_QPS_RTS, end.qp);
+		start = now_ms();
+		CHECK_OK(qp_move(end.qp, IBV_QPS_ERR, NULL));
+		expect_async(end.context, IBV_EVENT_QP_LAST_WQE_REACHED, end.qp);
+		early = now_ms() - start < 85;
+		end_close(&end);
+	}
+	conclude("last-wqe-event", early ? "on" : "off");
+}
+
 TEST(comm_est_event, ROCE)
 {
 	struct pair p;
@@ -150,21 +166,4 @@ TEST(qp_id_release, ROCE)
 		reused += end.qp->qp_num == number;
 	}
 	conclude("qp-id-release", reused > 2 ? "prompt" : "late");
-}
-
-TEST(iwarp_loopback, IWARP)
-{
-	pid_t child = fork();
-	struct pair p;
-	int status;
-
-	CHECK(child >= 0);
-	if (!child) {
-		opt.peer = opt.device;
-		pair_open(&p, NULL);
-		_exit(EXIT_SUCCESS);
-	}
-	CHECK_EQ(waitpid(child, &status, 0), child);
-	CHECK(WIFEXITED(status) && WEXITSTATUS(status) <= EXIT_FAILURE);
-	conclude("iwarp-loopback", WEXITSTATUS(status) ? "off" : "on");
 }

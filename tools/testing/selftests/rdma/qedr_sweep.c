@@ -71,7 +71,8 @@ void prepare_sweep(void)
 	CHECK(fail_nth_fd >= 0);
 }
 
-void spare_allocations(void)
+/* With sleeping allocations exempt, the calls into qed are nearly all that is left. */
+static void spare_allocations(void)
 {
 	CHECK(write_file("/sys/kernel/debug/failslab/ignore-gfp-wait", "Y"));
 	write_file("/sys/kernel/debug/fail_page_alloc/ignore-gfp-wait", "Y");
@@ -213,7 +214,7 @@ static void pass_traffic(struct end end)
 static void sweep_create(struct subject subject)
 {
 	struct end base = bare_end();
-	unsigned int nth = 0, refusals = 0;
+	unsigned int nth = 0, refusals = 0, invalid = 0, leaks = 0;
 	long pinned = pinned_kib();
 	bool reached;
 
@@ -235,13 +236,20 @@ static void sweep_create(struct subject subject)
 			CHECK_OK(subject.destroy(object));
 		} else {
 			CHECK(reached);
-			CHECK(errno != EINVAL);
+			invalid += errno == EINVAL;
 			refusals++;
 		}
-		CHECK_EQ(pinned_kib(), pinned);
+		/* The sweep goes on, since worse may follow. */
+		if (pinned_kib() != pinned) {
+			note("failure %u left %ld KiB pinned", nth, pinned_kib() - pinned);
+			pinned = pinned_kib();
+			leaks++;
+		}
 	} while (reached);
 	note("%u points of failure, %u refusals", nth - 1, refusals);
 	CHECK(refusals);
+	CHECK_EQ(leaks, 0);
+	CHECK_EQ(invalid, 0);
 }
 
 TEST(create_context, EXCLUSIVE)

@@ -8,8 +8,6 @@
 extern unsigned int countdown;
 
 void prepare_sweep(void);
-/* With sleeping allocations exempt, the calls into qed are nearly all that is left. */
-void spare_allocations(void);
 /* The count runs between these two. */
 void start_failing(void);
 void stop_failing(void);

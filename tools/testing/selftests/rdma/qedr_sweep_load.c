@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Failures while the module loads. These cases unload qedr, for every adapter. */
 #include <fcntl.h>
+#include <glob.h>
 #include <linux/module.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -8,10 +9,42 @@
 #include "qedr_sweep.h"
 
 #define MANY 1000000
+/* No function has this name, which leaves the calls into qed as all that can fail. */
+#define NO_ALLOCATION "-"
+
+/* The device starts in the thread that loads the module, and is registered in a worker. */
+enum phase { START, REGISTRATION };
 
 static char device_name[IBV_SYSFS_NAME_MAX];
 
-static int load(unsigned int nth)
+/* Gives every unbound worker a new count, and returns the lowest that any had left. */
+static unsigned int count_in_workers(unsigned int nth)
+{
+	unsigned int lowest = MANY;
+	static glob_t armed;
+	char text[32];
+
+	if (nth)
+		CHECK_OK(glob("/proc/[0-9]*/fail-nth", 0, NULL, &armed));
+	for (size_t i = 0; i < armed.gl_pathc; i++) {
+		char *path = armed.gl_pathv[i], name[64];
+
+		snprintf(name, sizeof(name), "%.*scomm", (int)(basename(path) - path), path);
+		if (nth && (!read_file(name, text, sizeof(text)) || strncmp(text, "kworker/u", 9)))
+			path[0] = '\0';
+		if (!read_file(path, text, sizeof(text)))
+			continue;
+		lowest = atoi(text) < lowest ? atoi(text) : lowest;
+		snprintf(text, sizeof(text), "%u", nth);
+		write_file(path, text);
+	}
+	if (!nth)
+		globfree(&armed);
+	return lowest;
+}
+
+/* Leaves in countdown what is left of @nth. */
+static int load(enum phase phase, unsigned int nth)
 {
 	static char path[512];
 	int fd, error;
@@ -25,10 +58,16 @@ static int load(unsigned int nth)
 	fd = open(path, O_RDONLY);
 	CHECK(fd >= 0);
 	countdown = nth;
-	start_failing();
+	if (phase == START)
+		start_failing();
+	else
+		count_in_workers(nth);
 	error = syscall(SYS_finit_module, fd, "",
 			strstr(path, ".ko.") ? MODULE_INIT_COMPRESSED_FILE : 0) ? errno : 0;
-	stop_failing();
+	if (phase == START)
+		stop_failing();
+	else
+		countdown = count_in_workers(0);
 	close(fd);
 	return error;
 }
@@ -78,42 +117,82 @@ static bool device_works(void)
 	return !WEXITSTATUS(status);
 }
 
-/* Tries about @samples points, evenly spread from one that the seed picks; or all, given 0. */
-static void sweep_load(unsigned int samples)
+/* Returns whether the load left a device. */
+static bool load_failing(enum phase phase, unsigned int nth, unsigned int *missed)
 {
-	unsigned int points, stride, tried = 0, absent = 0;
+	bool present = false;
+	int error;
 
-	strcpy(device_name, ibv_get_device_name(opt.device));
-	unload();
-	CHECK_OK(load(MANY));
-	points = MANY - countdown;
-	stride = samples ? points / samples + 1 : 1;
-	unload();
-	for (unsigned int nth = 1 + opt.seed % stride; nth <= points; nth += stride, tried++) {
-		step("failure %u of %u", nth, points);
-		if (load(nth)) {
-			absent++;
-			continue;
-		}
-		absent += !device_works();
+	step("failure %u", nth);
+	error = load(phase, nth);
+	*missed += !!countdown;
+	if (!error) {
+		countdown = 0;
+		present = device_works();
 		unload();
 	}
+	return present;
+}
+
+/*
+ * Fails allocations @within that code but @outside this, and calls into qed. If they are @ours
+ * the full form tries each. qed and the RDMA core have thousands, so the seed picks from those.
+ */
+static void sweep_load(enum phase phase, const char *within, const char *outside, bool ours)
+{
+	unsigned int points, tried = 0, missed = 0, absent = 0;
+	long long end;
+	bool each;
+
+	strcpy(device_name, ibv_get_device_name(opt.device));
+	prepare_sweep();
+	fail_only(within, outside);
+	unload();
+	CHECK_OK(load(phase, MANY));
+	points = MANY - countdown;
+	CHECK(points);
+	unload();
+
+	each = opt.full && (ours || points <= 64);
+	end = now_ms() + opt.seconds * 1000LL;
+	srandom(opt.seed);
+	do {
+		unsigned int nth = each ? tried + 1 : 1 + random() % points;
+
+		absent += !load_failing(phase, nth, &missed);
+		tried++;
+	} while (each ? tried < points : (!absent && tried < points) || now_ms() < end);
+
 	step("the load after the last failure");
-	CHECK_OK(load(0));
+	CHECK_OK(load(START, 0));
 	CHECK(device_works());
-	note("tried %u of %u points of failure; %u left no device", tried, points, absent);
+	note("tried %u of %u points of failure; %u left no device, %u were not reached",
+	     tried, points, absent, missed);
 	CHECK(absent);
 }
 
 TEST(load_commands, EXCLUSIVE | LONG | KEEPS)
 {
-	prepare_sweep();
-	spare_allocations();
-	sweep_load(opt.full ? 0 : 4);
+	sweep_load(START, NO_ALLOCATION, NULL, true);
 }
 
 TEST(load_allocations, EXCLUSIVE | LONG | KEEPS)
 {
-	prepare_sweep();
-	sweep_load(opt.full ? 0 : opt.seconds);
+	sweep_load(START, "do_one_initcall", "[qed]", true);
+}
+
+/* With the calls into qed that all of registration makes. */
+TEST(load_qp1, EXCLUSIVE | LONG | KEEPS | ROCE)
+{
+	sweep_load(REGISTRATION, "ib_create_qp_kernel", NULL, true);
+}
+
+TEST(load_inside_qed, EXCLUSIVE | LONG | KEEPS)
+{
+	sweep_load(START, "[qed]", NULL, false);
+}
+
+TEST(load_inside_the_core, EXCLUSIVE | LONG | KEEPS)
+{
+	sweep_load(REGISTRATION, "ib_register_device", NULL, false);
 }

@@ -4,11 +4,12 @@
 #include <sched.h>
 #include <sys/socket.h>
 
-#include "qedr_cm.h"
+#include "qedr_lib_cm.h"
 
 #define MPA_CRC		0x40
 #define MPA_REJECT	0x20
 #define MPA_ENHANCED	0x10
+#define MPA_ANY_RTR	0xc0
 #define BACKLOG		64
 /* The RDMA core can miss a very quick ARP reply, and then takes all of this. */
 #define RESOLVE_MS	2000
@@ -19,6 +20,11 @@ struct mpa_header {
 	uint8_t flags;
 	uint8_t revision;
 	uint16_t length;
+};
+
+struct mpa_frame {
+	struct mpa_header header;
+	uint8_t data[512];
 };
 
 void enter_netns_of(const struct side *side)
@@ -117,7 +123,7 @@ void link_open(struct link *link, enum role role)
 	memset(link, 0, sizeof(*link));
 	/* An earlier case may have failed with a fault switched on. */
 	if (opt.injector)
-		inject("clear");
+		inject("iwarp clear");
 	side_open(&link->client, role == AS_CLIENT ? opt.device : opt.peer);
 	side_open(&link->server, role == AS_CLIENT ? opt.peer : opt.device);
 	link_listen(link, BACKLOG);
@@ -221,37 +227,71 @@ void link_expect_working(struct link *link)
 	expect_event(&link->server, RDMA_CM_EVENT_DISCONNECTED);
 }
 
-int mpa_dial(struct link *link, int revision, size_t data_length)
+static void mpa_send(int fd, const char *key, enum mpa_kind kind, size_t data_length)
 {
-	/* RFC 6581 puts IRD and ORD, here 1 each, before the private data. */
-	static const uint8_t depths[] = { 0, 1, 0, 1 };
-	size_t skipped = revision == 2 ? sizeof(depths) : 0;
-	struct {
-		struct mpa_header header;
-		uint8_t data[512];
-	} request = {
-		.header.flags = MPA_CRC | (revision == 2 ? MPA_ENHANCED : 0),
-		.header.revision = revision,
+	/* RFC 6581 puts IRD and ORD, here 1 each, and the RTR flags before the private data. */
+	uint8_t rtr = kind == MPA_V2_WITH_RTR ? MPA_ANY_RTR : 0, depths[] = { rtr, 1, rtr, 1 };
+	size_t skipped = kind == MPA_V1 ? 0 : sizeof(depths);
+	struct mpa_frame frame = {
+		.header.flags = MPA_CRC | (kind == MPA_V1 ? 0 : MPA_ENHANCED),
+		.header.revision = kind == MPA_V1 ? 1 : 2,
 		.header.length = htons(skipped + data_length),
 	};
-	size_t size = sizeof(request.header) + skipped + data_length;
+	size_t size = sizeof(frame.header) + skipped + data_length;
+
+	memcpy(frame.header.key, key, sizeof(frame.header.key));
+	memcpy(frame.data, depths, skipped);
+	fill(frame.data + skipped, data_length, data_length);
+	CHECK_EQ(write(fd, &frame, size), size);
+}
+
+static int host_socket(struct side *side)
+{
 	struct timeval limit = { .tv_sec = WAIT_MS / 1000 };
 	int fd;
 
 	if (opt.peer == opt.device)
 		skip("the host's TCP does not reach its own adapter: needs -p");
-	memcpy(request.header.key, "MPA ID Req Frame", sizeof(request.header.key));
-	memcpy(request.data, depths, skipped);
-	fill(request.data + skipped, data_length, data_length);
-
-	enter_netns_of(&link->client);
+	enter_netns_of(side);
 	fd = socket(AF_INET, SOCK_STREAM, 0);
 	enter_netns_of(NULL);
-	CHECK_OK(bind(fd, (void *)&link->client.address, sizeof(link->client.address)));
+	CHECK_OK(bind(fd, (void *)&side->address, sizeof(side->address)));
 	CHECK_OK(setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof(limit)));
+	CHECK_OK(setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof(limit)));
+	return fd;
+}
+
+int mpa_dial(struct link *link, enum mpa_kind kind, size_t data_length)
+{
+	int fd = host_socket(&link->client);
+
 	if (connect(fd, (void *)&link->server.address, sizeof(link->server.address)))
 		FAIL("TCP connect: %s", strerror(errno));
-	CHECK_EQ(write(fd, &request, size), size);
+	mpa_send(fd, "MPA ID Req Frame", kind, data_length);
+	return fd;
+}
+
+int mpa_answer(struct link *link)
+{
+	socklen_t size = sizeof(link->server.address);
+	struct mpa_frame request;
+	int listener, fd, length;
+
+	link->server.address.sin_port = 0;
+	listener = host_socket(&link->server);
+	CHECK_OK(listen(listener, 1));
+	CHECK_OK(getsockname(listener, (void *)&link->server.address, &size));
+	link_resolve(link);
+	CHECK_OK(link_connect(link, NULL));
+	fd = accept(listener, NULL, NULL);
+	CHECK(fd >= 0);
+	close(listener);
+
+	CHECK_EQ(recv(fd, &request, sizeof(request.header), MSG_WAITALL), sizeof(request.header));
+	length = ntohs(request.header.length);
+	CHECK(length <= sizeof(request.data));
+	CHECK_EQ(recv(fd, request.data, length, MSG_WAITALL), length);
+	mpa_send(fd, "MPA ID Rep Frame", MPA_V2_WITH_RTR, 0);
 	return fd;
 }
 
@@ -284,7 +324,7 @@ void expect_adapter(const char *field, int value)
 	const char *status;
 
 	do {
-		status = MUST(strstr(inject("status"), field));
+		status = MUST(strstr(inject("iwarp status"), field));
 		if (atoi(status + strlen(field) + 1) == value)
 			return;
 	} while (keep_waiting(start));

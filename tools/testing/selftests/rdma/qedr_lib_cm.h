@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* An iWARP connection, taken one step at a time. */
-#ifndef QEDR_CM_H
-#define QEDR_CM_H
+#ifndef QEDR_LIB_CM_H
+#define QEDR_LIB_CM_H
 
 #include "qedr_lib_rc.h"
 
@@ -51,8 +51,12 @@ void side_drop_qp(struct side *side);
 struct event next_event(struct side *side);
 struct event expect_event(struct side *side, enum rdma_cm_event_type type);
 
+enum mpa_kind { MPA_V1 = 1, MPA_V2, MPA_V2_WITH_RTR };
+
 /* Sends an MPA request from a plain TCP socket of the client's host. */
-int mpa_dial(struct link *link, int revision, size_t data_length);
+int mpa_dial(struct link *link, enum mpa_kind kind, size_t data_length);
+/* Connects the client to a plain TCP socket, which accepts and allows every RTR. */
+int mpa_answer(struct link *link);
 void mpa_reset(int fd);
 /* Waits for the reply and returns whether it accepts. Closes @fd. */
 bool mpa_accepted(int fd);

@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+
+# Print how many user pages the whole kernel has pinned.
+pinned_pages() {
+	local key value pages=0
+
+	while read -r key value; do
+		[[ $key != nr_foll_pin_acquired ]] || pages=$((pages + value))
+		[[ $key != nr_foll_pin_released ]] || pages=$((pages - value))
+	done </proc/vmstat
+	echo "$pages"
+}

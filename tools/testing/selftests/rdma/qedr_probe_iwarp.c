@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Probes of how firmware opens and closes iWARP connections. */
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "qedr_lib_cm.h"
+#include "qedr_probe.h"
+
+#define TRACE "/sys/kernel/tracing/instances/qedr_probe"
+
+TEST(iwarp_loopback, IWARP)
+{
+	pid_t child = fork();
+	struct pair p;
+	int status;
+
+	CHECK(child >= 0);
+	if (!child) {
+		opt.peer = opt.device;
+		pair_open(&p, NULL);
+		_exit(EXIT_SUCCESS);
+	}
+	CHECK_EQ(waitpid(child, &status, 0), child);
+	CHECK(WIFEXITED(status) && WEXITSTATUS(status) <= EXIT_FAILURE);
+	conclude("iwarp-loopback", WEXITSTATUS(status) ? "off" : "on");
+}
+
+/* Offered all three, which message does the connecting side send to say that it is ready? */
+TEST(iwarp_rtr, IWARP)
+{
+	static const char * const opcodes[16] = { [0] = "write", [1] = "read", [3] = "send" };
+	struct link link;
+	uint8_t fpdu[4];
+	int fd;
+
+	link_open(&link, AS_CLIENT);
+	fd = mpa_answer(&link);
+	CHECK(wait_readable(fd, WAIT_MS));
+	CHECK_EQ(recv(fd, fpdu, sizeof(fpdu), MSG_WAITALL), sizeof(fpdu));
+	mpa_reset(fd);
+	/* The length, then DDP's control byte, then RDMAP's. */
+	CHECK(opcodes[fpdu[3] & 15]);
+	conclude("iwarp-rtr", opcodes[fpdu[3] & 15]);
+}
+
+/* Does an accept complete although the peer holds that message back? */
+TEST(iwarp_passive_complete, IWARP)
+{
+	struct link link;
+	bool early;
+	int fd;
+
+	link_open(&link, AS_SERVER);
+	fd = mpa_dial(&link, MPA_V2_WITH_RTR, 0);
+	link_take_request(&link);
+	CHECK_OK(link_accept(&link, NULL));
+	early = wait_readable(link.server.events->fd, PATIENCE_MS);
+	if (early)
+		CHECK_OK(expect_event(&link.server, RDMA_CM_EVENT_ESTABLISHED).cm.status);
+	CHECK(mpa_accepted(fd));
+	conclude("iwarp-passive-complete", early ? "after-reply" : "after-rtr");
+}
+
+/* After a protocol error the driver waits a second, so an earlier flush is firmware's own. */
+TEST(iwarp_error_close, IWARP)
+{
+	bool by_itself = false;
+	struct link link;
+
+	link_open(&link, AS_SERVER);
+	for (int i = 0; i < 3 && !by_itself; i++) {
+		struct end *client = &link.client.end, *server = &link.server.end;
+		struct ibv_sge sge = sge_at(client, 0, 8);
+		struct ibv_send_wr wr = make_wr(IBV_WR_RDMA_WRITE, 1, &sge, server,
+						server->config.size);
+		long long start;
+
+		link_establish(&link);
+		post_recv(server, 2, 0, 8);
+		start = now_ms();
+		post_wr(client, &wr);
+		expect_status(server, 2, IBV_WC_WR_FLUSH_ERR);
+		by_itself = now_ms() - start < 900;
+		link_renew(&link);
+	}
+	conclude("iwarp-error-close", by_itself ? "mixed or firmware" : "driver");
+}
+
+/* Is the peer's FIN reported to the side that closed first? Only the driver's trace tells. */
+TEST(iwarp_closing_disconnect, IWARP)
+{
+	static char trace[64 * KIB];
+	struct link link;
+
+	link_open(&link, AS_CLIENT);
+	link_establish(&link);
+	rmdir(TRACE);
+	if (mkdir(TRACE, 0700) || !write_file(TRACE "/events/qedr/qedr_endpoint/enable", "1")) {
+		rmdir(TRACE);
+		skip("needs root and tracefs");
+	}
+	CHECK_OK(rdma_disconnect(link.client.id));
+	expect_event(&link.client, RDMA_CM_EVENT_DISCONNECTED);
+	CHECK(read_file(TRACE "/trace", trace, sizeof(trace)));
+	CHECK_OK(rmdir(TRACE));
+
+	CHECK(strstr(trace, "closing -> closed"));
+	conclude("iwarp-closing-disconnect",
+		 strstr(trace, "closing -> closing on fin") ? "on" : "off");
+}
