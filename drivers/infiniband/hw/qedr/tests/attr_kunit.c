@@ -21,6 +21,14 @@ static const struct ib_qp_attr highest = {
 	.max_rd_atomic = 32, .max_dest_rd_atomic = 32,
 };
 
+/* No two alike, so that a value in the wrong field shows */
+static const struct ib_qp_attr distinct = {
+	.path_mtu = IB_MTU_512, .qp_access_flags = IB_ACCESS_REMOTE_WRITE,
+	.dest_qp_num = 0xff0012, .rq_psn = 0x123456, .sq_psn = 0x654321,
+	.timeout = 14, .min_rnr_timer = 12, .retry_cnt = 6, .rnr_retry = 5,
+	.max_rd_atomic = 4, .max_dest_rd_atomic = 16, .en_sqd_async_notify = 1,
+};
+
 static const struct qedr_path ipv4_path = {
 	.sgid.raw = { [10] = 0xff, 0xff, 192, 0, 2, 1 },
 	.dgid.raw = { [10] = 0xff, 0xff, 192, 0, 2, 2 },
@@ -64,6 +72,10 @@ static void one_past_each_limit(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, qedr_attr_check(&attr, INIT_MASK, &limits), 0);
 	KUNIT_EXPECT_EQ(test, qedr_attr_check(&highest, IB_QP_RATE_LIMIT, &limits),
 			-EOPNOTSUPP);
+	KUNIT_EXPECT_EQ(test, qedr_attr_check(&highest, IB_QP_ALT_PATH, &limits),
+			-EOPNOTSUPP);
+	KUNIT_EXPECT_EQ(test, qedr_attr_check(&highest, IB_QP_CAP, &limits),
+			-EOPNOTSUPP);
 }
 
 static void states_and_valid_bits(struct kunit *test)
@@ -84,6 +96,39 @@ static void states_and_valid_bits(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, params.modify_flags, 0x5139);
 	qedr_attr_to_qed(&params, RTS_MASK, IB_QPS_RTS, &attr, NULL, 0);
 	KUNIT_EXPECT_EQ(test, params.modify_flags, 0x0ec1);
+}
+
+static void values_reach_qed(struct kunit *test)
+{
+	struct qed_rdma_modify_qp_in_params params;
+	struct qedr_qp_attr attr = {};
+
+	qedr_attr_merge(&attr, &distinct, ALL_MASK | IB_QP_EN_SQD_ASYNC_NOTIFY,
+			IB_MTU_4096);
+	qedr_attr_to_qed(&params, ALL_MASK, IB_QPS_SQD, &attr, &ipv4_path, 0);
+	KUNIT_EXPECT_EQ(test, params.mtu, 512);
+	KUNIT_EXPECT_EQ(test, params.dest_qp, 0xff0012);
+	KUNIT_EXPECT_EQ(test, params.rq_psn, 0x123456);
+	KUNIT_EXPECT_EQ(test, params.sq_psn, 0x654321);
+	KUNIT_EXPECT_EQ(test, params.min_rnr_nak_timer, 12);
+	KUNIT_EXPECT_EQ(test, params.retry_cnt, 6);
+	KUNIT_EXPECT_EQ(test, params.rnr_retry_cnt, 5);
+	KUNIT_EXPECT_EQ(test, params.max_rd_atomic_req, 4);
+	KUNIT_EXPECT_EQ(test, params.max_rd_atomic_resp, 16);
+	KUNIT_EXPECT_TRUE(test, params.sqd_async);
+
+	/* The wish to hear of a drained queue lasts for one transition. */
+	qedr_attr_merge(&attr, &distinct, IB_QP_STATE, IB_MTU_4096);
+	qedr_attr_to_qed(&params, IB_QP_STATE, IB_QPS_RTS, &attr, NULL, 0);
+	KUNIT_EXPECT_FALSE(test, params.sqd_async);
+
+	/* Bit 1 is remote write, 2 remote read, and 3 remote atomic. */
+	for (attr.access = 0; attr.access < 16; attr.access++) {
+		qedr_attr_to_qed(&params, INIT_MASK, IB_QPS_INIT, &attr, NULL, 0);
+		KUNIT_EXPECT_EQ(test, params.incoming_rdma_write_en << 1 |
+				params.incoming_rdma_read_en << 2 |
+				params.incoming_atomic_en << 3, attr.access & 0xe);
+	}
 }
 
 static void timeouts(struct kunit *test)
@@ -115,6 +160,9 @@ static void paths(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, params.vlan_id, 0xa064);
 	KUNIT_EXPECT_EQ(test, params.udp_src_port, 0xe341);
 	KUNIT_EXPECT_EQ(test, params.traffic_class_tos, 0x68);
+	KUNIT_EXPECT_EQ(test, params.hop_limit_ttl, 64);
+	KUNIT_EXPECT_EQ(test, params.flow_label, 0x12345);
+	KUNIT_EXPECT_TRUE(test, params.use_local_mac);
 	KUNIT_EXPECT_EQ(test, params.sgid.dwords[0], 0xc0000201);
 	KUNIT_EXPECT_MEMEQ(test, params.dgid.dwords, ipv4, 16);
 	KUNIT_EXPECT_EQ(test, params.local_mac_addr[5], 1);
@@ -150,12 +198,26 @@ static void query_returns_what_was_set(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, got.ah_attr.grh.sgid_index, 3);
 	KUNIT_EXPECT_EQ(test, got.ah_attr.grh.flow_label, 0x12345);
 	KUNIT_EXPECT_MEMEQ(test, got.ah_attr.grh.dgid.raw, ipv4_path.dgid.raw, 16);
+	KUNIT_EXPECT_EQ(test, got.ah_attr.grh.hop_limit, 64);
+	KUNIT_EXPECT_EQ(test, got.ah_attr.grh.traffic_class, 0x68);
+	KUNIT_EXPECT_MEMEQ(test, got.ah_attr.roce.dmac, ipv4_path.dmac, 6);
 
 	qedr_attr_merge(&attr, &highest, RTS_MASK, IB_MTU_1024);
 	qedr_attr_to_ib(&got, &attr, NULL);
 	KUNIT_EXPECT_EQ(test, got.sq_psn, 0x654321);
 	KUNIT_EXPECT_EQ(test, got.timeout, 31);
 	KUNIT_EXPECT_EQ(test, got.dest_qp_num, 0xffffff);
+
+	qedr_attr_merge(&attr, &distinct, ALL_MASK | IB_QP_EN_SQD_ASYNC_NOTIFY,
+			IB_MTU_1024);
+	qedr_attr_to_ib(&got, &attr, NULL);
+	KUNIT_EXPECT_EQ(test, got.path_mtu, IB_MTU_512);
+	KUNIT_EXPECT_EQ(test, got.min_rnr_timer, 12);
+	KUNIT_EXPECT_EQ(test, got.retry_cnt, 6);
+	KUNIT_EXPECT_EQ(test, got.rnr_retry, 5);
+	KUNIT_EXPECT_EQ(test, got.max_rd_atomic, 4);
+	KUNIT_EXPECT_EQ(test, got.max_dest_rd_atomic, 16);
+	KUNIT_EXPECT_EQ(test, got.en_sqd_async_notify, 1);
 }
 
 static void event_codes(struct kunit *test)
@@ -214,6 +276,7 @@ static void link_rates(struct kunit *test)
 static struct kunit_case attr_cases[] = {
 	KUNIT_CASE(one_past_each_limit),
 	KUNIT_CASE(states_and_valid_bits),
+	KUNIT_CASE(values_reach_qed),
 	KUNIT_CASE(timeouts),
 	KUNIT_CASE(paths),
 	KUNIT_CASE(query_returns_what_was_set),

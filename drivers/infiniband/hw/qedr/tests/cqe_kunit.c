@@ -50,6 +50,27 @@ static void receive_completions(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, wc.ex.invalidate_rkey, 0x0a0b0c0d);
 }
 
+static void send_completions_and_errors(struct kunit *test)
+{
+	static const struct qedr_send_slot slot = {
+		.wr_id = 78, .length = 0x1200, .opcode = IB_WC_RDMA_READ,
+	};
+	struct ib_wc wc;
+
+	memset(&wc, 0xee, sizeof(wc));
+	qedr_wc_from_send(&wc, NULL, &slot);
+	KUNIT_EXPECT_EQ(test, wc.wr_id, 78);
+	KUNIT_EXPECT_EQ(test, wc.status, IB_WC_SUCCESS);
+	KUNIT_EXPECT_EQ(test, wc.opcode, IB_WC_RDMA_READ);
+	KUNIT_EXPECT_EQ(test, wc.byte_len, 0x1200);
+
+	qedr_wc_set_error(&wc, IB_WC_REM_ACCESS_ERR, 0x107);
+	KUNIT_EXPECT_EQ(test, wc.wr_id, 78);
+	KUNIT_EXPECT_EQ(test, wc.status, IB_WC_REM_ACCESS_ERR);
+	KUNIT_EXPECT_EQ(test, wc.vendor_err, 0x107);
+	KUNIT_EXPECT_EQ(test, wc.byte_len, 0);
+}
+
 static void statuses(struct kunit *test)
 {
 	static const enum ib_wc_status send[] = {
@@ -121,6 +142,7 @@ static void random_indices_never_pass_what_was_rung(struct kunit *test)
 
 static struct kunit_case cqe_cases[] = {
 	KUNIT_CASE(receive_completions),
+	KUNIT_CASE(send_completions_and_errors),
 	KUNIT_CASE(statuses),
 	KUNIT_CASE(spans),
 	KUNIT_CASE(random_indices_never_pass_what_was_rung),

@@ -19,6 +19,9 @@ static void limits(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, got.mr_bytes, 0x3ffffff000);
 	KUNIT_EXPECT_EQ(test, got.qp_depth, 32767);
 	KUNIT_EXPECT_EQ(test, got.cq_depth, 8388479);
+	KUNIT_EXPECT_EQ(test, got.srq_depth, 32767);
+	KUNIT_EXPECT_EQ(test, got.inline_bytes, 256);
+	KUNIT_EXPECT_EQ(test, got.sge, 4);
 	KUNIT_EXPECT_EQ(test, got.rd_atomic, 32);
 	KUNIT_EXPECT_EQ(test, qedr_cq_bytes(got.cq_depth, SZ_4K), 65535 * 4096);
 
@@ -27,6 +30,26 @@ static void limits(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, qedr_sq_bytes(21845, 18, SZ_64K), 1536 * 4096);
 	KUNIT_EXPECT_GT(test, qedr_sq_bytes(21846, 18, SZ_64K), 1536 * 4096);
 	KUNIT_EXPECT_EQ(test, qedr_cq_bytes(got.cq_depth, SZ_64K), 65520 * 4096);
+}
+
+/* Whatever a later qed offers, the formats stay as they are. */
+static void limits_of_the_formats(struct kunit *test)
+{
+	static const struct qed_rdma_device caps = {
+		.max_mr_size = SZ_1G, .max_wqe = 0xffff, .max_cqe = 1000,
+		.max_sge = 8, .max_qp_req_rd_atomic_resc = 128,
+		.max_qp_resp_rd_atomic_resc = 17,
+	};
+	struct qedr_limits got;
+
+	qedr_derive_limits(&got, &caps, false, SZ_4K);
+	KUNIT_EXPECT_EQ(test, got.qp_depth, 32767);
+	KUNIT_EXPECT_EQ(test, got.sge, 4);
+
+	/* And where qed offers less, that holds. */
+	KUNIT_EXPECT_EQ(test, got.mr_bytes, SZ_1G);
+	KUNIT_EXPECT_EQ(test, got.cq_depth, 1000);
+	KUNIT_EXPECT_EQ(test, got.rd_atomic, 16);
 }
 
 static void rings(struct kunit *test)
@@ -41,6 +64,7 @@ static void rings(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, qedr_sq_bytes(15, 18, SZ_4K), 8192);
 	KUNIT_EXPECT_EQ(test, qedr_sq_bytes(32767, 18, SZ_4K), 9437184);
 	KUNIT_EXPECT_EQ(test, qedr_rq_bytes(256, 0, SZ_4K), 4096);
+	KUNIT_EXPECT_EQ(test, qedr_rq_bytes(257, 0, SZ_4K), 8192);
 	KUNIT_EXPECT_EQ(test, qedr_rq_bytes(65, 4, SZ_4K), 8192);
 	KUNIT_EXPECT_EQ(test, qedr_srq_bytes(51, SZ_4K), 4096);
 	KUNIT_EXPECT_EQ(test, qedr_srq_bytes(52, SZ_4K), 8192);
@@ -123,6 +147,7 @@ static void random_page_lists_fit(struct kunit *test)
 
 static struct kunit_case sizes_cases[] = {
 	KUNIT_CASE(limits),
+	KUNIT_CASE(limits_of_the_formats),
 	KUNIT_CASE(rings),
 	KUNIT_CASE(user_rings),
 	KUNIT_CASE(page_lists),

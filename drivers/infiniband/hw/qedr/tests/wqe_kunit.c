@@ -53,8 +53,11 @@ static void expect_wqe(struct kunit *test, const struct ib_send_wr *wr,
 {
 	struct fixture *f = test->priv;
 
+	memset(&f->slot, 0xee, sizeof(f->slot));
 	KUNIT_ASSERT_EQ(test, encode(test, wr, prev_size), bytes / 16);
 	KUNIT_EXPECT_MEMEQ(test, f->wqe, want, bytes);
+	/* Polling takes from the slot whether the request was signalled. */
+	KUNIT_EXPECT_EQ(test, f->slot.ctrl >> 8, want[13]);
 	KUNIT_EXPECT_EQ(test, ((u8 *)f->wqe)[bytes], 0xee);
 }
 
@@ -160,6 +163,7 @@ static void inline_data(struct kunit *test)
 	expect_wqe(test, &wr, 2, empty, sizeof(empty));
 	wr.num_sge = 2;
 	expect_wqe(test, &wr, 2, want, sizeof(want));
+	KUNIT_EXPECT_EQ(test, f->slot.length, 19);
 
 	sges[0].length = 240;
 	KUNIT_EXPECT_EQ(test, encode(test, &wr, 0), 18);
@@ -167,6 +171,22 @@ static void inline_data(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, encode(test, &wr, 0), -EINVAL);
 	sges[1].length = U32_MAX;
 	KUNIT_EXPECT_EQ(test, encode(test, &wr, 0), -EINVAL);
+}
+
+static void inline_write(struct kunit *test)
+{
+	static const u8 want[48] = {
+		[4] = 1, [12] = 0x03, 0x10, 3, [16] = 0x88, [24] = 0x99, [39] = 1,
+	};
+	struct fixture *f = test->priv;
+	struct ib_sge sge = { .addr = (uintptr_t)f->data, .length = 1 };
+	struct ib_rdma_wr wr = {
+		.wr = { .opcode = IB_WR_RDMA_WRITE, .send_flags = IB_SEND_INLINE,
+			.sg_list = &sge, .num_sge = 1 },
+		.remote_addr = 0x88, .rkey = 0x99,
+	};
+
+	expect_wqe(test, &wr.wr, 0, want, sizeof(want));
 }
 
 static void atomics(struct kunit *test)
@@ -224,9 +244,14 @@ static void register_and_invalidate(struct kunit *test)
 		.wr.opcode = IB_WR_REG_MR, .mr = &mr, .key = 0x1208,
 		.access = IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE,
 	};
+	struct fixture *f = test->priv;
 
 	expect_wqe(test, &inv_wr, 2, inv, sizeof(inv));
+	KUNIT_EXPECT_EQ(test, f->slot.opcode, IB_WC_LOCAL_INV);
+	KUNIT_EXPECT_EQ(test, f->slot.length, 0);
 	expect_wqe(test, &wr.wr, 1, reg, sizeof(reg));
+	KUNIT_EXPECT_EQ(test, f->slot.opcode, IB_WC_REG_MR);
+	KUNIT_EXPECT_EQ(test, f->slot.length, 0);
 	KUNIT_EXPECT_EQ(test, qedr_wqe_access(IB_ACCESS_REMOTE_READ |
 					      IB_ACCESS_REMOTE_ATOMIC), 0x0d00);
 
@@ -366,6 +391,7 @@ static struct kunit_case wqe_cases[] = {
 	KUNIT_CASE(send_immediate_and_invalidate),
 	KUNIT_CASE(write_and_read),
 	KUNIT_CASE(inline_data),
+	KUNIT_CASE(inline_write),
 	KUNIT_CASE(atomics),
 	KUNIT_CASE(register_and_invalidate),
 	KUNIT_CASE(every_flag_combination),
