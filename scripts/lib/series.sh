@@ -12,7 +12,7 @@ export GIT_COMMITTER_NAME=$GIT_AUTHOR_NAME GIT_COMMITTER_EMAIL=$GIT_AUTHOR_EMAIL
 track_series_files() {
 	local file
 
-	git init -q -b main "$1"
+	[[ -d $1/.git ]] || git init -q -b main "$1"
 	{
 		echo Makefile
 		cat "$TOP"/patches/{,*/}*.patch | sed -n 's|^diff --git a/\(\S*\) .*|\1|p'
