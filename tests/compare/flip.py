@@ -15,8 +15,8 @@ from pathlib import Path
 import compare
 import normalise
 
-# These are not in the descriptor.
-UNFLIPPED = {"adapter", "icid"}
+# These are not in the descriptor, or differ on purpose.
+UNFLIPPED = {"adapter", "icid", "srq", "wr_id"}
 
 
 def split(trace):
@@ -35,7 +35,7 @@ def mutations(scenarios):
     seen = set()
     for scenario, lines in scenarios.items():
         for number, line in enumerate(lines):
-            if not re.match(r"wqe (?!srq_recv)", line):
+            if not line.startswith("wqe "):
                 continue
             for field, value in re.findall(r"(\S+)=(\S+)", line):
                 where = f"{line.split()[1]} {field}"

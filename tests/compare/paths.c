@@ -130,7 +130,7 @@ static struct rdma_cm_id *await(struct rdma_cm_id *id, enum rdma_cm_event_type t
 
 static struct rdma_cm_id *new_id(void)
 {
-	uint8_t tos = TYPE_OF_SERVICE;
+	unsigned char tos = TYPE_OF_SERVICE;
 	struct rdma_cm_id *id;
 
 	CHECK_OK(rdma_create_id(MUST(rdma_create_event_channel()), &id, NULL, RDMA_PS_TCP));
@@ -145,10 +145,16 @@ static void add_qp(struct rdma_cm_id *id)
 	CHECK_OK(rdma_create_qp(id, NULL, &attr));
 }
 
-static struct rdma_conn_param param = {
-	.private_data = "private", .private_data_len = 7,
-	.responder_resources = 3, .initiator_depth = 3,
+static struct rdma_conn_param request = {
+	.private_data = "request", .private_data_len = 7,
+	.responder_resources = 3, .initiator_depth = 2,
 	.retry_count = 6, .rnr_retry_count = 5,
+};
+
+static struct rdma_conn_param reply = {
+	.private_data = "reply", .private_data_len = 5,
+	.responder_resources = 2, .initiator_depth = 3,
+	.rnr_retry_count = 4,
 };
 
 /* From $CLIENT to $SERVER. */
@@ -160,7 +166,7 @@ static void dial(struct rdma_cm_id *client)
 	CHECK_OK(rdma_resolve_route(client, WAIT_MS));
 	await(client, RDMA_CM_EVENT_ROUTE_RESOLVED);
 	add_qp(client);
-	CHECK_OK(rdma_connect(client, &param));
+	CHECK_OK(rdma_connect(client, &request));
 }
 
 TEST(refused, ANY)
@@ -185,7 +191,7 @@ TEST(connect, ANY)
 	dial(client);
 	server = await(listener, RDMA_CM_EVENT_CONNECT_REQUEST);
 	add_qp(server);
-	CHECK_OK(rdma_accept(server, &param));
+	CHECK_OK(rdma_accept(server, &reply));
 	await(client, RDMA_CM_EVENT_ESTABLISHED);
 	await(server, RDMA_CM_EVENT_ESTABLISHED);
 

@@ -30,5 +30,7 @@ check "the scripted program builds" build_paths
 check "the stock driver runs every scenario" record stock
 check "ours runs every scenario" record new
 check "the differences are those that docs/differences.md lists" compare
+check "they hold every kind of record" "$here/covered.py" "$here/required" \
+	"$QEDR_LOGS"/{stock,new}.trace
 check "one flipped bit is a difference" "$here/flip.py" "$page" "$QEDR_LOGS"/{stock,new}.trace
 finish
