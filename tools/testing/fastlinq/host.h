@@ -14,6 +14,8 @@ struct host {
 	 */
 	void *(*translate)(struct host *host, u64 addr, size_t *len, bool write);
 	void (*interrupt)(struct host *host, unsigned int vector);
+	/* Forgets an interrupt that could not be delivered yet. */
+	void (*withdraw)(struct host *host, unsigned int vector);
 };
 
 /*

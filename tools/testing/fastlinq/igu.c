@@ -179,8 +179,10 @@ static void cleanup_written(struct adapter *a, u32 index, u32 value)
 		violation(a, "status-block", "block %u was cleaned up", sb);
 		return;
 	}
-	if (set)
+	if (set) {
 		a->igu->blocks[sb] = (struct block){};
+		a->host->withdraw(a->host, sb);
+	}
 	grc_set(a, IGU_REG_CLEANUP_STATUS_0, (status & ~BIT(sb)) | set << sb);
 }
 

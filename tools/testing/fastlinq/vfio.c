@@ -81,6 +81,11 @@ static void interrupt(struct host *host, unsigned int vector)
 	v->pending[vector] = fd < 0 || write(fd, &one, sizeof(one)) < 0;
 }
 
+static void withdraw(struct host *host, unsigned int vector)
+{
+	container_of(host, struct vfio, host)->pending[vector] = false;
+}
+
 static void set_eventfd(struct vfio *v, unsigned int vector, int fd)
 {
 	if (v->eventfds[vector] >= 0)
@@ -348,7 +353,7 @@ struct vfio *vfio_create(u8 protocol, const u8 *mac,
 {
 	struct vfio *v = xzalloc(sizeof(*v));
 
-	v->host = (struct host){ translate, interrupt };
+	v->host = (struct host){ translate, interrupt, withdraw };
 	v->send = send;
 	v->context = context;
 	memset(v->eventfds, -1, sizeof(v->eventfds));

@@ -45,6 +45,11 @@ static void interrupt(struct host *host, unsigned int vector)
 	container_of(host, struct fake, host)->interrupts[vector]++;
 }
 
+/* Here every interrupt is delivered at once. */
+static void withdraw(struct host *host, unsigned int vector)
+{
+}
+
 u64 fake_alloc(struct fake *f, size_t size)
 {
 	u64 addr = FAKE_RAM_BASE + f->used;
@@ -251,7 +256,7 @@ struct fake *fake_create(u8 protocol)
 
 	if (!fakes++)
 		wire_attach(&tap);
-	f->host = (struct host){ translate, interrupt };
+	f->host = (struct host){ translate, interrupt, withdraw };
 	f->ram = mmap(NULL, FAKE_RAM_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
 		      0);
 	if (f->ram == MAP_FAILED)

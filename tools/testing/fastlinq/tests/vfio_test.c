@@ -7,6 +7,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "adapter.h"
+#include "grc.h"
 #include "serve.h"
 #include "stream.h"
 #include "test.h"
@@ -115,6 +117,21 @@ static void interrupt_waits_for_its_eventfd(void **state)
 	assert_int_equal(eventfd_read(fd, &count), 0);
 	assert_int_equal(call(*state, VFIO_USER_DEVICE_SET_IRQS, (u32[]){ 20, 0x24, 2, 9, 1 }, 20,
 			      fd), EINVAL);
+}
+
+/* After a recovery, qede would take it before it has queues. */
+static void cleanup_withdraws_a_waiting_interrupt(void **state)
+{
+	int fd = eventfd(0, EFD_NONBLOCK);
+	eventfd_t count;
+
+	control_run("interrupt 1 4");
+	grc_write(adapter_find(1), IGU_REG_COMMAND_REG_32LSB_DATA, &(u32){ BIT(27) }, 4);
+	grc_write(adapter_find(1), IGU_REG_COMMAND_REG_CTRL, &(u32){ 0x404 << 16 }, 4);
+	assert_int_equal(call(*state, VFIO_USER_DEVICE_SET_IRQS, (u32[]){ 20, 0x24, 2, 4, 1 }, 20,
+			      dup(fd)), 0);
+	assert_int_equal(eventfd_read(fd, &count), -1);
+	close(fd);
 }
 
 static void impossible_size_ends_the_stream(void **state)
@@ -227,6 +244,8 @@ int main(void)
 		cmocka_unit_test_setup_teardown(regions_are_bounded, vfio_setup, vfio_teardown),
 		cmocka_unit_test_setup_teardown(dma_follows_the_iommu, vfio_setup, vfio_teardown),
 		cmocka_unit_test_setup_teardown(interrupt_waits_for_its_eventfd, vfio_setup,
+						vfio_teardown),
+		cmocka_unit_test_setup_teardown(cleanup_withdraws_a_waiting_interrupt, vfio_setup,
 						vfio_teardown),
 		cmocka_unit_test_setup_teardown(impossible_size_ends_the_stream, vfio_setup,
 						vfio_teardown),
