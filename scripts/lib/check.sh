@@ -29,6 +29,12 @@ silent() {
 	return 1
 }
 
+# Inside a git tree checkpatch calls spdxcheck, which needs the kernel to be one too.
+checkpatch() {
+	GIT_DIR=/nonexistent "$KSRC/scripts/checkpatch.pl" --root="$KSRC" --strict --terse \
+		--no-summary --show-types "$@"
+}
+
 # unless_passed KEY CMD...: run CMD unless this check has passed on the same inputs.
 unless_passed() {
 	local mark
