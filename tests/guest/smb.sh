@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# SMB Direct between two adapters: "works" with patches/smb, "fails" without.
+# SMB Direct between two adapters, without and with patches/smb.  Needs --build smb.
 
 # shellcheck source=tests/guest/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -9,11 +9,12 @@
 # shellcheck source=tests/guest/fio.sh
 . "$GUEST_TESTS/fio.sh"
 
+CHECK_TIMEOUT=300
 SHARE=/tmp/smb-share
 MOUNT=/tmp/smb-mount
 CONFIG=(--config=/tmp/ksmbd.conf --pwddb=/tmp/ksmbd.db)
 
-server_up() {
+configure() {
 	mkdir -m 777 "$SHARE" "$MOUNT"
 	cat >/tmp/ksmbd.conf <<-END
 		[global]
@@ -23,7 +24,15 @@ server_up() {
 		read only = no
 	END
 	ksmbd.adduser "${CONFIG[@]}" --add --password=test root
-	modprobe ksmbd
+}
+
+# server_up FILE: with that build of the module that client and server share.
+server_up() {
+	insmod "/lib/modules/$QEDR_RELEASE/$1"
+	modprobe -a ksmbd cifs
+	defer wait_for 30 rmmod smbdirect
+	defer wait_for 30 rmmod ksmbd
+	defer wait_for 30 rmmod cifs
 	defer ksmbd.control --shutdown
 	ksmbd.mountd "${CONFIG[@]}" --nodetach &
 	wait_for 60 cm_listens 1 445
@@ -35,7 +44,7 @@ mount_share() {
 }
 
 works() {
-	server_up
+	server_up updates/smbdirect.ko
 	mount_share
 	defer umount "$MOUNT"
 	fio_verify "$MOUNT/file" 4
@@ -50,16 +59,14 @@ works() {
 }
 
 fails() {
-	server_up
+	server_up kernel/fs/smb/smbdirect/smbdirect.ko
 	assert_fails mount_share
 	assert_match "$(dmesg)" 'max_send_sge/max_recv_sge = 4/4 too small'
 }
 
 defer crosslink_down
 crosslink_up 2
-case ${1-} in
-works) check "SMB Direct passes fio --verify with the patch" works ;;
-fails) check "SMB Direct refuses four SGEs without the patch" fails ;;
-*) fail "usage: $0 works|fails" ;;
-esac
+configure
+check "SMB Direct refuses four SGEs without the patch" fails
+check "SMB Direct passes fio --verify with the patch" works
 finish
