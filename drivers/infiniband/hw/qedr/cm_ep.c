@@ -140,13 +140,13 @@ static void qedr_ep_drive_qp(struct qedr_ep *ep, unsigned int actions,
 static void qedr_ep_add_handshake(struct iw_cm_event *event,
 				  const struct qed_iwarp_cm_info *info)
 {
-	/* iw_cm wants the peer's depths. Once they are agreed, qed has ours. */
-	if (event->event == IW_CM_EVENT_CONNECT_REQUEST) {
+	/*
+	 * A request has the peer's depths, and the end of a handshake our own.
+	 * siw and irdma report them so, and SMB Direct counts on it.
+	 */
+	if (!event->status) {
 		event->ord = info->ord;
 		event->ird = info->ird;
-	} else if (!event->status) {
-		event->ord = info->ird;
-		event->ird = info->ord;
 	}
 
 	/*

@@ -39,13 +39,16 @@ TEST(cm_private_data, IWARP)
 	}
 }
 
-static void expect_depths(struct event event, int ord, int ird)
+static void expect_depths(struct event event, int initiator, int responder)
 {
-	CHECK_EQ(event.cm.param.conn.initiator_depth, ord);
-	CHECK_EQ(event.cm.param.conn.responder_resources, ird);
+	CHECK_EQ(event.cm.param.conn.initiator_depth, initiator);
+	CHECK_EQ(event.cm.param.conn.responder_resources, responder);
 }
 
-/* Every event gives the depths as its receiver should use them. */
+/*
+ * A request gives the depths as its receiver should use them. ESTABLISHED gives
+ * them as the peer sees them, as SMB Direct expects of an iWARP device.
+ */
 TEST(cm_read_depths, IWARP)
 {
 	struct rdma_conn_param client = { .initiator_depth = 7, .responder_resources = 3 };
@@ -57,8 +60,8 @@ TEST(cm_read_depths, IWARP)
 	CHECK_OK(link_connect(&link, &client));
 	expect_depths(link_take_request(&link), 3, 7);
 	CHECK_OK(link_accept(&link, &server));
-	expect_depths(expect_event(&link.client, RDMA_CM_EVENT_ESTABLISHED), 7, 3);
-	expect_depths(expect_event(&link.server, RDMA_CM_EVENT_ESTABLISHED), 3, 7);
+	expect_depths(expect_event(&link.client, RDMA_CM_EVENT_ESTABLISHED), 3, 7);
+	expect_depths(expect_event(&link.server, RDMA_CM_EVENT_ESTABLISHED), 7, 3);
 }
 
 TEST(cm_reject, IWARP)
