@@ -20,6 +20,7 @@ outages()
 	nvmeof_target_down
 }
 
+(($# >= 2)) || fail "give the numbers of unbinds and of recoveries"
 crosslink_up 2
 CHECK_TIMEOUT=$((200 + 60 * ($1 + $2))) check_ktap "outages during NVMe-oF writes" outages "$@"
 crosslink_down

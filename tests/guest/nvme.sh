@@ -77,6 +77,7 @@ against_peer()
 	crosslink_down
 }
 
+(($#)) || fail "name a group of cases"
 for group; do
 	case $group in
 	adapters)	between_adapters ;;

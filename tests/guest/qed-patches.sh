@@ -89,6 +89,18 @@ handshake_leaves_nothing()
 	rebind 2
 }
 
+# qed sends a SYN without a listener on through LL2, which moves that producer.
+no_old_doorbell_is_replayed()
+{
+	assert_fails rping -c -a "$(addr 2)" -p 9 -C 1
+	reload_driver
+	mark_log
+	model doorbell-overflow 2 drop=0
+	await_log 'Executing doorbell recovery'
+	traffic_works
+	assert_eq "$(model violations | grep -o 'll2-tx=[0-9]*')" "" "the model's report"
+}
+
 # Fail the first allocation under one function.  KASAN reports a double free.
 ll2_without_memory()
 {
@@ -188,11 +200,14 @@ RETURN_PATIENCE=60
 if [ "$QEDR_QED" = stock ]; then
 	# These waits are going to be in vain.
 	RETURN_PATIENCE=5 RTNL_PATIENCE=8
-	model expect mr-unknown > /dev/null
-	model expect rdma-objects-left > /dev/null
+	for violation in mr-unknown rdma-objects-left ll2-tx; do
+		model expect $violation > /dev/null
+	done
 fi
 
 if [[ $QEDR_ADAPTERS == iwarp* ]]; then
+	patch 12 "doorbell recovery after a reload" \
+		"got 'll2-tx=" no_old_doorbell_is_replayed
 	patch 6 "recovery waits for no connection to close" \
 		'ep state close timeout' no_wait_for_close
 	patch 7 "recovery in mid-handshake leaks nothing" \

@@ -81,6 +81,7 @@ shared_receive_queue_oopses()
 }
 
 is_stock || fail "this needs --driver stock"
+(($#)) || fail "name a case"
 for name; do
 	case $name in
 	recovery)	check "fault 2: recovery under NVMe-oF hangs" recovery_holds_rtnl ;;
