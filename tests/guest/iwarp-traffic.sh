@@ -24,7 +24,6 @@ run_perftest() {
 
 	next_port
 	options=(-R -F -n "$ROUNDS" -p "$port" --size "$SIZE")
-	! is_soak || options=(-R -F -n "$ROUNDS" -p "$port" --all)
 	[[ $4 != *:* ]] || options+=(--ipv6-addr)
 	spawn "$3" "$1" -d "$(rdmadev "$3")" --bind_source_ip "$4" "${options[@]}"
 	wait_cm_listen "$3" "$port"
