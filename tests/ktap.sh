@@ -177,5 +177,6 @@ skip() {
 
 finish() {
 	echo "1..$ktap_count"
+	((ktap_count)) || { echo "# no case ran"; exit 1; }
 	exit $ktap_failed
 }

@@ -61,6 +61,8 @@ cases() {
 	assert_eq "$status" 1 "status"
 	assert_eq "$(grep -v '^ *#' <<<"$out" | xargs)" \
 		"KTAP version 1 not ok 1 stops not ok 2 hangs not ok 3 silent ok 4 passes 1..4"
+	run bash -c '. tests/ktap.sh; finish'
+	assert_eq "$status" 1 "the status of a script with no case"
 }
 
 output_and_status() {
