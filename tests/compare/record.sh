@@ -49,6 +49,13 @@ route_to_self() {
 	ip neighbour replace "$1" dev "$2" lladdr "$(</sys/class/net/eth1/address)" nud permanent
 }
 
+# introduce FROM TO: the RDMA core sits out its time-out if an ARP reply comes
+# before it starts to wait, so leave it nothing to ask.
+introduce() {
+	on "$1" ip neighbour replace "$(addr "$2")" dev "eth$1" nud permanent \
+		lladdr "$(on "$2" cat "/sys/class/net/eth$2/address")"
+}
+
 use_roce_v1() {
 	mkdir "/sys/kernel/config/rdma_cm/${device[roce]}"
 	echo 'IB/RoCE v1' >"/sys/kernel/config/rdma_cm/${device[roce]}/ports/1/default_roce_mode"
@@ -75,6 +82,10 @@ add_vlan 2
 route_to_self "$(addr 1)" eth1
 route_to_self "$(addr6 1)" eth1
 route_to_self 198.51.100.1 vlan1
+introduce 1 3
+introduce 3 1
+introduce 2 3
+introduce 3 2
 
 while read -r protocols program cases; do
 	for protocol in ${protocols/,/ }; do
