@@ -10,19 +10,19 @@
 . "$GUEST_TESTS/crosslink.sh"
 
 measure() {
-	local outcome=right line log
+	local outcome=right seen=$QEDR_LOGS/case-$((ktap_count + 1)).txt line log
 
 	expect_splat .
 	exec {log}</dev/kmsg
 	dd bs=8192 iflag=nonblock status=none <&"$log" >/dev/null 2>&1 || true
 	"$2" -d "$device" -x -T 20 -i "$GUEST_TESTS/selftest-inject" "${@:3}" \
-		>"$QEDR_LOGS/output" || { (($? == 1)) && outcome=wrong; } || fail "did not run"
-	grep -qE '^(not )?ok 1 [^#]*$' "$QEDR_LOGS/output" || fail "skipped: $(<"$QEDR_LOGS/output")"
-	dd bs=8192 iflag=nonblock status=none <&"$log" 2>/dev/null | splats >>"$QEDR_LOGS/output" ||
+		>"$seen" || { (($? == 1)) && outcome=wrong; } || fail "did not run"
+	grep -qE '^(not )?ok 1 [^#]*$' "$seen" || fail "skipped: $(<"$seen")"
+	dd bs=8192 iflag=nonblock status=none <&"$log" 2>/dev/null | splats >>"$seen" ||
 		outcome=wrong
 	while read -r line; do
 		[[ $line =~ ^(KTAP|1\.\.|ok|not\ ok) ]] || note "${line#\# }"
-	done < <(head -n 12 "$QEDR_LOGS/output")
+	done < <(head -n 12 "$seen")
 	assert_eq "$outcome" "$1" "the stock driver"
 }
 
@@ -38,7 +38,8 @@ is_stock || fail "this needs --driver stock"
 device=$(rdmadev 1)
 model set application-errors allowed >/dev/null
 # What the adapter sees of these faults.
-for violation in cq-size cq-unknown cq-in-use mr-page wqe-length iwarp-next-hop; do
+for violation in cq-size cq-unknown cq-in-use mr-page wqe-length iwarp-next-hop \
+	qp-order qp-unknown doorbell-offset; do
 	model expect "$violation" >/dev/null
 done
 for row; do
