@@ -1,7 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Doorbell recovery rings only live queues, after kernel QPs with an SRQ have gone.
-# The stock driver fails this, with a KASAN report.
 # shellcheck source=tests/guest/iwarp-lib.sh
 . "$(dirname "$0")/iwarp-lib.sh"
 # shellcheck source=tests/guest/nvmeof.sh

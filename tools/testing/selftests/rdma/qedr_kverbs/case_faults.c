@@ -123,6 +123,18 @@ KV_CASE(nonsense_notifications)
 	kv_expect_cq_events(p.a, 0);
 }
 
+/* qed rings every doorbell that it knows of again. KASAN tells if one is of a freed QP. */
+KV_CASE(doorbell_overflow)
+{
+	struct kv_pair p;
+
+	kv_destroy_qp(kv_end_open(target, &(struct kv_config){ .srq = true }));
+	kv_inject("doorbell-overflow drop=0");
+	p = kv_pair_open(target, NULL);
+	kv_inject("doorbell-overflow drop=1");
+	kv_exchange(p.a, p.b, 100);
+}
+
 /* Makes the @nth allocation or command from now fail. Returns what was left of the last count. */
 static unsigned int fail_nth(unsigned int nth)
 {
