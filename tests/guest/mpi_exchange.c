@@ -33,6 +33,7 @@ int main(int argc, char **argv)
 			fprintf(stderr, "word %d of %d is wrong\n", i, count);
 			MPI_Abort(MPI_COMM_WORLD, 1);
 		}
+		fprintf(stderr, "rank %d: %d words are right\n", rank, count);
 	}
 
 	return MPI_Finalize();

@@ -25,6 +25,8 @@ watches_for_nfsd()
 
 server_up()
 {
+	# These would run as the host's user who made the build environment.
+	chmod u-s /usr/bin/{mount,umount} /usr/sbin/mount.nfs
 	mkdir -p "$EXPORT" "$MOUNT" /var/lib/nfs/nfsdcld /run/rpc_pipefs
 	modprobe -a nfsd rpcrdma nfsv4
 	mount -t tmpfs none "$EXPORT"
@@ -36,7 +38,7 @@ server_up()
 	# It vouches that no client has state to reclaim, which saves the grace period.
 	nfsdcld --foreground --pipefsdir /run/rpc_pipefs 2> "$QEDR_LOGS/nfsdcld.log" &
 	DAEMONS+=($!)
-	wait_for 60 watches_for_nfsd $!
+	wait_for 60 watches_for_nfsd $! || fail "nfsdcld did not start"
 	echo "-3 +4" > /proc/fs/nfsd/versions
 	echo "rdma 20049" > /proc/fs/nfsd/portlist
 	echo 4 > /proc/fs/nfsd/threads

@@ -10,6 +10,7 @@
 . "$(dirname "$0")/nvmeof.sh"
 
 MIB=4
+[ "$QEDR_KERNEL" != debug ] || MIB=1
 
 # verified_io HOST_ADDRESS TARGET_ADDRESS [NVMET_RDMA_PARAMETER...]
 verified_io()
@@ -33,6 +34,8 @@ lossy_wire()
 {
 	local before
 
+	# Enough frames that some are sure to be lost.
+	((MIB > 1)) || MIB=2
 	before=$(model_stat wire lost)
 	model wire loss=0.01 seed=1
 	defer model wire loss=0

@@ -8,11 +8,15 @@ Each cycle takes the host's or the target's adapter away after a random number
 of writes, connects again and checks the whole disk.  It is one process because
 starting programs would be most of a cycle's time on the debug kernel.
 """
+import contextlib
+import fcntl
+import itertools
 import mmap
 import os
 import random
 import signal
-import subprocess
+import socket
+import struct
 import sys
 import threading
 import time
@@ -22,17 +26,19 @@ from pathlib import Path
 
 ENV = os.environ
 ROLES = {1: "host", 2: "target"}
-LISTENER = Path(ENV["NVME_PORT"], "subsystems", ENV["NVME_NQN"])
+SUBSYSTEM = Path(ENV["NVME_SUBSYSTEM"])
+SPARE = SUBSYSTEM.with_name("spare")
 QEDE = Path("/sys/bus/pci/drivers/qede")
 BLOCK = 4096
 REGION = 32 * BLOCK
 WRITERS = 4
 CYCLE_TIMEOUT = 150
+SIOCSIFMTU = 0x8922
 
 
 def wait_for(condition):
     while not (result := condition()):
-        time.sleep(0.03)
+        time.sleep(0.05)
     return result
 
 
@@ -46,7 +52,7 @@ def model(line):
 
 
 def shell(line):
-    subprocess.run(["bash", "-ec", line], check=True, stdout=sys.stderr)
+    assert os.spawnlp(os.P_WAIT, "bash", "bash", "-ec", line) == 0, line
 
 
 class KernelLog:
@@ -92,17 +98,40 @@ def is_usable(end):
         return False
 
 
-def find_disk():
-    disks = (Path("/dev", path.name) for path in Path("/sys/block").glob("nvme*"))
-    return next((disk for disk in disks if disk.exists()), None)
+def export(subsystem):
+    Path(ENV["NVME_PORT"], "subsystems", subsystem.name).symlink_to(subsystem)
 
 
-def connect():
+def withdraw(subsystem):
+    Path(ENV["NVME_PORT"], "subsystems", subsystem.name).unlink()
+
+
+def disks():
+    return [name for name in os.listdir("/sys/block") if name.startswith("nvme")]
+
+
+def open_disk():
+    for name in disks():
+        # The node exists well before it can be opened; this link comes last.
+        if os.path.exists(f"/sys/block/{name}/bdi"):
+            with contextlib.suppress(OSError):
+                return os.open(f"/dev/{name}", os.O_RDWR | os.O_DIRECT)
+    return None
+
+
+def take_rtnl():
+    """Set the MTU of "lo" to what it is, as `ip link set` would."""
+    with socket.socket() as sock:
+        fcntl.ioctl(sock, SIOCSIFMTU, struct.pack("16si20x", b"lo", 65536))
+
+
+def connect(queues):
     """The host does not reconnect, so that the loss of a connection fails its I/O."""
     Path("/dev/nvme-fabrics").write_text(
         f"transport=rdma,nqn={ENV['NVME_NQN']},host_traddr={ENV['NEAR_ADDR']},"
-        f"traddr={ENV['FAR_ADDR']},trsvcid=4420,queue_size=16,keep_alive_tmo=120,ctrl_loss_tmo=0")
-    return os.open(wait_for(find_disk), os.O_RDWR | os.O_DIRECT)
+        f"traddr={ENV['FAR_ADDR']},trsvcid=4420,nr_io_queues={queues},queue_size=16,"
+        "keep_alive_tmo=120,ctrl_loss_tmo=0")
+    return wait_for(open_disk)
 
 
 class Writer:
@@ -155,6 +184,7 @@ class Unbind:
     def mend(self, log):
         (QEDE / "bind").write_text(pci_name(self.end))
         shell(f"crosslink_rejoin {self.end}")
+        return False
 
 
 class Recovery:
@@ -165,17 +195,21 @@ class Recovery:
         model(f"recover {self.end} {self.manner}")
 
     def mend(self, log):
+        """Return whether that took a reload of the driver."""
         log.wait_for("Recovery handling is done")
-        if ENV["QEDR_QED"] == "stock":
-            assert not rdma_device(self.end), "stock qede brought the RDMA device back"
-            shell("rmmod qedr; modprobe qedr")
+        if ENV["QEDR_QED"] == "patched":
+            return False
+        assert not rdma_device(self.end), "stock qede brought the RDMA device back"
+        shell("rmmod qedr; modprobe qedr")
+        return True
 
 
 class Cycles:
     def __init__(self, seed):
         self.writers = [Writer(index, seed) for index in range(WRITERS)]
         self.threads = ThreadPoolExecutor(WRITERS)
-        self.disk = connect()
+        self.queues = itertools.cycle((2, 1, 1, 1, 1))
+        self.disk = connect(next(self.queues))
 
     def write_through(self, outage, writes, log):
         progress = threading.Semaphore(0)
@@ -201,15 +235,19 @@ class Cycles:
     def run(self, outage, writes, log):
         self.write_through(outage, writes, log)
         os.close(self.disk)
-        wait_for(lambda: not find_disk())
+        wait_for(lambda: not disks())
 
-        # This also makes the target forget a host that left without a word.
-        LISTENER.unlink()
-        outage.mend(log)
-        shell("exec busybox ip link set lo up")
+        # This makes the target forget a host that left without a word.
+        withdraw(SUBSYSTEM)
+        reloaded = outage.mend(log)
+        take_rtnl()
         wait_for(lambda: all(map(is_usable, ROLES)))
-        LISTENER.symlink_to(ENV["NVME_SUBSYSTEM"])
-        self.disk = connect()
+        if outage.end == 2 or reloaded:
+            # The listener went with its device.
+            withdraw(SPARE)
+            export(SPARE)
+        export(SUBSYSTEM)
+        self.disk = connect(next(self.queues))
         for writer in self.writers:
             writer.verify(self.disk)
 
@@ -229,6 +267,9 @@ def main(unbinds, recoveries, seed):
     outages += [Recovery(1 + n % 2, ("orderly", "abrupt")[n // 2 % 2]) for n in range(recoveries)]
     signal.signal(signal.SIGALRM, time_is_up)
     signal.alarm(CYCLE_TIMEOUT)
+    # It keeps the port open: see nvmeof_target_down for what closing does to lockdep.
+    SPARE.mkdir()
+    export(SPARE)
     cycles = Cycles(seed)
 
     print(f"KTAP version 1\n1..{len(outages)}")
@@ -245,6 +286,8 @@ def main(unbinds, recoveries, seed):
             os._exit(1)
         print(f"ok {number} {title}", flush=True)
     print(f"# {sum(writer.writes for writer in cycles.writers)} writes were acknowledged")
+    withdraw(SPARE)
+    SPARE.rmdir()
 
 
 if __name__ == "__main__":

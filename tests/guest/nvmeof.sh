@@ -43,12 +43,17 @@ nvmeof_target_up()
 	ln -s "$NVME_SUBSYSTEM" "$NVME_PORT/subsystems/"
 }
 
+# nvmet destroys its listener under nvmet_config_sem, and takes that semaphore in
+# a CM handler if a command overtakes the ESTABLISHED event.  lockdep reports the
+# second of the two.  Unloading nvmet keeps that from being a later connect.
 nvmeof_target_down()
 {
-	rm -f "$NVME_PORT/subsystems/$NVME_NQN"
+	expect_splat 'circular locking'
+	rm -f "$NVME_PORT"/subsystems/*
+	echo expect-splat-end > /dev/kmsg
 	rmdir "$NVME_PORT" "$NVME_SUBSYSTEM/namespaces/1" "$NVME_SUBSYSTEM"
 	rm "$NVME_BACKING"
-	rmmod nvmet-rdma
+	rmmod nvmet-rdma nvmet
 }
 
 nvmeof_find_disk()
