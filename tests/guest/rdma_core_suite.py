@@ -53,9 +53,13 @@ def run_here(test, pipe):
     os.setpgrp()
     os.dup2(2, 1)
     # Some tests draw their attributes; both drivers are to get the same ones.
-    random.seed(1)
-    result = unittest.TestResult()
-    test.run(result)
+    # libqedr refuses a draw that has create flags, so that one is repeated.
+    for seed in range(1, 20):
+        random.seed(seed)
+        result = unittest.TestResult()
+        test.run(result)
+        if not any(why.startswith("Create RC QP") for _, why in result.skipped):
+            break
     if problems := result.errors + result.failures:
         print(test.id(), problems[0][1], file=sys.stderr)
         pipe.send(("fail", problems[0][1].strip().splitlines()[-1]))
