@@ -27,10 +27,10 @@ def rows(protocol: str) -> list[Row]:
     return [
         Row("floor.1", "floor: a verb that only takes its lock"),
         Row("post_send.1", "post_send", ratio=0.6),
-        Row("post_recv.1", "post_recv", ratio=0.6, settled=0.65),
+        Row("post_recv.1", "post_recv", ratio=0.6, settled=0.63),
         Row("poll_send.1", "poll_cq, a send completion", ratio=0.6),
         Row("poll_recv.1", "poll_cq, a receive completion", ratio=0.6,
-            settled=0.65),
+            settled=0.62),
         Row("poll_send.16", "poll_cq, one of 16 sends", ratio=0.6),
         Row("poll_recv.16", "poll_cq, one of 16 receives", ratio=0.6),
         Row("poll_empty", "poll_cq, empty", ratio=0.6),
@@ -107,12 +107,13 @@ def main() -> int:
             target, met = f"at most {row.most:,}", mine <= row.most
         if target and not met and row.settled is not None:
             verdicts.append((mine <= row.settled * theirs,
-                             f"{row.key}: a known miss, within {row.settled}"))
+                             f"{row.key}: MISSES {target}, as documented; "
+                             f"at most {row.settled}"))
         elif target:
             verdicts.append((met, f"{row.key}: {target}"))
         if target and not met:
             target += ": MISSED"
-        ratio = f"{mine / theirs:.2f}" if theirs else "-"
+        ratio = f"{mine / theirs:.3f}" if theirs else "-"
         print(f"# {row.title:42}{number(mine):>11}{number(theirs):>12}"
               f"{ratio:>7}  {target}")
 

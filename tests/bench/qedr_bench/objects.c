@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Many objects: what each takes in memory, and whether their number slows the verbs. */
 #include <linux/mm.h>
+#include <rdma/ib_addr.h>
 #include <rdma/ib_cache.h>
 
 #include "bench.h"
@@ -120,6 +121,7 @@ static int connect_to_itself(struct ib_qp *qp)
 		return err;
 	rdma_ah_set_port_num(&attr.ah_attr, 1);
 	rdma_ah_set_grh(&attr.ah_attr, &gid, 0, 0, 1, 0);
+	rdma_get_ll_mac((struct in6_addr *)gid.raw, attr.ah_attr.roce.dmac);
 
 	err = ib_modify_qp(qp, &attr, IB_QP_STATE | IB_QP_PKEY_INDEX | IB_QP_PORT |
 			   IB_QP_ACCESS_FLAGS);
