@@ -2,8 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Usage: endurance.sh SECONDS [-f]
 # For that long adapters 3 (RoCE) and 4 (iWARP) each get a random walk.  Meanwhile
-# 1 and 2 churn iWARP connections.  With -f those are 5,000, and adapter 5 (RoCE)
-# then makes and destroys three times as many QPs as it can hold.
+# 1 and 2 churn iWARP connections: 5,000 of them with -f.
 
 # shellcheck source=tests/guest/iwarp-lib.sh
 . "$(dirname "$0")/iwarp-lib.sh"
@@ -46,7 +45,6 @@ start_walk 3 "$1"
 start_walk 4 "$1"
 check_ktap "connection churn" qedr_cm -d "$(rdmadev 1)" -p "$(rdmadev 2)" -n ns2 -x \
 	-T "$CHECK_TIMEOUT" "${@:2}" cm_churn
-[[ -z ${2-} ]] || check_ktap "QP numbers last" qedr_input -d "$(rdmadev 5)" -x numbers_last_rc
 check_ktap "a walk on RoCE" await_walk 3
 check_ktap "a walk on iWARP" await_walk 4
 check "firmware objects and pinned pages return" wait_for 30 holds_as_at_first

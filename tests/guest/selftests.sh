@@ -65,7 +65,10 @@ held_back_until_reload() {
 survive_dead_firmware() {
 	selftest qedr_sweep firmware_never_answers
 	model ramrod 1 clear
+	# Firmware did register the region whose answer was lost.
+	model expect rdma-objects-left
 	rmmod qedr qede qed
+	model expect rdma-objects-left off
 	adapters-up
 	expect_baseline
 	selftest qedr_verbs send
