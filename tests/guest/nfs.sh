@@ -25,8 +25,6 @@ watches_for_nfsd()
 
 server_up()
 {
-	# These would run as the host's user who made the build environment.
-	chmod u-s /usr/bin/{mount,umount} /usr/sbin/mount.nfs
 	mkdir -p "$EXPORT" "$MOUNT" /var/lib/nfs/nfsdcld /run/rpc_pipefs
 	modprobe -a nfsd rpcrdma nfsv4
 	mount -t tmpfs none "$EXPORT"

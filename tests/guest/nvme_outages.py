@@ -14,6 +14,7 @@ import itertools
 import mmap
 import os
 import random
+import re
 import signal
 import socket
 import struct
@@ -49,6 +50,11 @@ def model(line):
         while not answer.endswith(b"\n"):
             answer += port.read(4096)
     assert answer.startswith(b"ok"), answer
+    return answer.decode()
+
+
+def has_queue_pairs(end):
+    return re.search(r" qps=[1-9]", model(f"stats {end}"))
 
 
 def shell(line):
@@ -61,15 +67,18 @@ class KernelLog:
     def __init__(self, title):
         self.file = open("/dev/kmsg", "r+b", buffering=0)
         self.file.seek(0, os.SEEK_END)
-        self.file.write(f"test: {title}\n".encode())
         self.seen = b""
+        self.say(f"test: {title}")
+
+    def say(self, text):
+        self.file.write(f"{text}\n".encode())
 
     def wait_for(self, text):
         while text.encode() not in self.seen:
             self.seen += self.file.read(8192)
 
     def close(self):
-        self.file.write(b"end of the cycle\n")
+        self.say("end of the cycle")
         self.wait_for("end of the cycle")
         self.file.close()
 
@@ -211,7 +220,7 @@ class Cycles:
         self.queues = itertools.cycle((2, 1, 1, 1, 1))
         self.disk = connect(next(self.queues))
 
-    def write_through(self, outage, writes, log):
+    def write_through(self, outage, writes):
         progress = threading.Semaphore(0)
 
         def start(writer):
@@ -225,7 +234,7 @@ class Cycles:
 
         # A host whose commands have all been delivered learns that its target
         # is gone only when it next sends.  This spares the wait for a keep-alive.
-        log.wait_for("Ending qede_remove")
+        wait_for(lambda: not has_queue_pairs(outage.end))
         before = self.writers[0].writes
         running.append(start(self.writers[0]))
         for job in running:
@@ -233,7 +242,7 @@ class Cycles:
         assert self.writers[0].writes == before, "a write succeeded without an adapter"
 
     def run(self, outage, writes, log):
-        self.write_through(outage, writes, log)
+        self.write_through(outage, writes)
         os.close(self.disk)
         wait_for(lambda: not disks())
 
@@ -247,6 +256,7 @@ class Cycles:
             withdraw(SPARE)
             export(SPARE)
         export(SUBSYSTEM)
+        log.say("connecting again")
         self.disk = connect(next(self.queues))
         for writer in self.writers:
             writer.verify(self.disk)
@@ -264,7 +274,8 @@ def time_is_up(*_):
 def main(unbinds, recoveries, seed):
     chance = random.Random(seed)
     outages = [Unbind(1 + n % 2) for n in range(unbinds)]
-    outages += [Recovery(1 + n % 2, ("orderly", "abrupt")[n // 2 % 2]) for n in range(recoveries)]
+    # The target's turn comes less often, since its host has to run out of retries.
+    outages += [Recovery((1, 2, 1)[n % 3], ("orderly", "abrupt")[n % 2]) for n in range(recoveries)]
     signal.signal(signal.SIGALRM, time_is_up)
     signal.alarm(CYCLE_TIMEOUT)
     # It keeps the port open: see nvmeof_target_down for what closing does to lockdep.
