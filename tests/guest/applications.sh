@@ -38,8 +38,8 @@ libfabric()
 {
 	local options=(-p 'verbs;ofi_rxm' -e rdm -c -I 10 -S "$1")
 
-	# Without it, libqedr crashes at exit: see docs/applications.md.
-	export FI_OFI_RXM_USE_SRX=${FI_OFI_RXM_USE_SRX:-1}
+	# Without it, libfabric crashes at exit: see docs/applications.md.
+	export FI_OFI_RXM_USE_SRX=1
 	crosses_wire $((2 * 10 * $1)) pair 47592 \
 		fi_pingpong "${options[@]}" -d "$(rdmadev 2)" -- \
 		fi_pingpong "${options[@]}" -d "$(rdmadev 1)"

@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# removal.sh [all]: unbind and firmware recovery under programs that do not let go
-# of the device.
+# removal.sh [others]: unbind and firmware recovery under programs that do not let go
+# of the device.  "others" runs the cases with client and server exchanged.
 
 # shellcheck source=tests/guest/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -61,12 +61,13 @@ recover_with()
 	traffic_works
 }
 
-check "unbind under a connected client" unbind_in_use 1
-check "recovery under an idle client" recover_with idle_connection 1
-check "recovery of a server with a request unanswered" recover_with pending_connection 2
-if [ "${1-}" = all ]; then
+if [ "${1-}" = others ]; then
+	check "unbind under a connected server" unbind_in_use 2
 	check "recovery under an idle server" recover_with idle_connection 2
 	check "recovery of a client that awaits its answer" recover_with pending_connection 1
-	check "unbind under a connected server" unbind_in_use 2
+else
+	check "unbind under a connected client" unbind_in_use 1
+	check "recovery under an idle client" recover_with idle_connection 1
+	check "recovery of a server with a request unanswered" recover_with pending_connection 2
 fi
 finish
