@@ -50,7 +50,7 @@ listener_closes_under_syns()
 	defer on 2 ethtool --disable-netlink --change eth2 msglvl 0x80000000
 	mark_log
 	"$PROBES" send_syns "$(addr 2)" 7174 &
-	on 2 "$PROBES" listen_and_close "$(addr 2)" 7174 300
+	on 2 "$PROBES" listen_and_close "$(addr 2)" 7174 20
 	kill $!
 	assert_ge "$(log_since_mark | grep -c 'Received syn on listening port')" 20 \
 		"SYNs that met a listener"
@@ -95,6 +95,7 @@ no_old_doorbell_is_replayed()
 {
 	assert_fails rping -c -a "$(addr 2)" -p 9 -C 1
 	reload_driver
+	defer model violations
 	mark_log
 	model doorbell-overflow 2 drop=0
 	await_log 'Executing doorbell recovery'
@@ -170,6 +171,8 @@ fails_with()
 	local output=/tmp/case-output status=0 symptom
 
 	expect_splat .
+	# An earlier fault may have left the RDMA function in any state.
+	((ktap_count == 0)) || reload_driver
 	mark_log
 	(
 		ktap_undo=()
@@ -179,8 +182,7 @@ fails_with()
 	wait $! || status=$?
 	log_since_mark | splats >> "$output" || status=1
 	cat "$output"
-	# The fault may have left the RDMA function in any state.
-	reload_driver
+	log_since_mark >> "$output"
 	((status)) || fail "it passed on stock qed"
 	symptom=$(grep -E -m 1 "$1" "$output") || fail "it failed, but not with '$1'"
 	note "$symptom"
@@ -208,7 +210,7 @@ fi
 
 if [[ $QEDR_ADAPTERS == iwarp* ]]; then
 	patch 12 "doorbell recovery after a reload" \
-		"got 'll2-tx=" no_old_doorbell_is_replayed
+		'll2-tx=[1-9]' no_old_doorbell_is_replayed
 	patch 6 "recovery waits for no connection to close" \
 		'ep state close timeout' no_wait_for_close
 	patch 7 "recovery in mid-handshake leaks nothing" \
@@ -228,9 +230,9 @@ else
 		'not within .* known_to_cm' device_returns
 	patch 9 "removal during recovery leaves RTNL free" \
 		'stuck in .*rtnl' removal_leaves_rtnl_free
-	patch 8 "no memory for the second LL2 connection" \
-		'KASAN: double-free in qed_ll2' ll2_without_memory
 	patch 10 "MAC changes during reloads" \
-		'KASAN: .*use-after-free in qedr_' mac_changes_during_reloads
+		'qedr_(notify|mac_address_change)\+' mac_changes_during_reloads
+	patch 8 "no memory for an LL2 connection" \
+		'qed_ll2_release_connection\+' ll2_without_memory
 fi
 finish

@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
 """The verbs calls of qed-patches.sh.  Usage: qed_probes.py PROBE ARGUMENT..."""
+import itertools
 import socket
 import subprocess
 import sys
@@ -53,10 +54,11 @@ def deregister(device, *fault):
         print("refused")
 
 
-def listen_and_close(address, port, rounds):
+def listen_and_close(address, port, seconds):
     info = AddrInfo(src=address, src_service=port, port_space=cm.RDMA_PS_TCP,
                     flags=cm.RAI_PASSIVE)
-    for i in range(int(rounds)):
+    end = time.monotonic() + int(seconds)
+    for i in itertools.takewhile(lambda i: i < 100 or time.monotonic() < end, itertools.count()):
         listener = CMID(creator=info)
         listener.listen(1)
         time.sleep(i % 5 / 1000)
