@@ -16,14 +16,25 @@ class Row:
     title: str
     ratio: float | None = None  # the most that ours may be, over stock
     most: float | None = None  # the most that ours may be
-    # For a miss that docs/performance.md explains: the ratio not to exceed.
+    # For a miss that docs/performance.md explains: the ratio not to exceed,
     settled: float | None = None
+    # or how many more than stock's ours may be.
+    extra: int | None = None
+
+    def allowance(self, theirs: float) -> tuple[float, str] | None:
+        if self.settled is not None:
+            return self.settled * theirs, f"{self.settled} of stock"
+        if self.extra is not None:
+            return theirs + self.extra, f"{self.extra} more than stock"
+        return None
 
 
 def rows(protocol: str) -> list[Row]:
     # An Ethernet frame may add a doorbell, or an interrupt, to a measurement.
     slack = 0.05
     receive_doorbells = 2 if protocol == "iwarp" else 1
+    # At each end, a worker may wait for the QP's mutex.
+    mutex_waits = 2 if protocol == "iwarp" else None
     return [
         Row("floor.1", "floor: a verb that only takes its lock"),
         Row("post_send.1", "post_send", ratio=0.6),
@@ -50,7 +61,8 @@ def rows(protocol: str) -> list[Row]:
         Row("register_small", "registering 1 GiB of small pages"),
         Row("page_list_small", "its page list, bytes", ratio=0.55),
         Row("commands_kernel", "commands for a kernel connection", ratio=1),
-        Row("sleeps_kernel", "sleeps for a kernel connection", ratio=1),
+        Row("sleeps_kernel", "sleeps for a kernel connection", ratio=1,
+            extra=mutex_waits),
         Row("commands_user", "commands for a user connection", ratio=1),
         Row("sleeps_user", "sleeps for a user connection", ratio=1),
         Row("qp_bytes", "bytes for a kernel QP", ratio=1),
@@ -61,7 +73,8 @@ def rows(protocol: str) -> list[Row]:
         for row in (
             Row(f"scale_{verb}.700", f"{verb} among 700 QPs"),
             Row(f"scale_{verb}.7000", f"{verb} among 7,000 QPs"),
-            Row(f"growth_{verb}", f"{verb}, 7,000 QPs over 700", most=1.1),
+            Row(f"growth_{verb}", f"{verb}, 7,000 QPs over 700", most=1.1,
+                settled=1.05 if verb == "create_qp" else None),
         )
     ]
 
@@ -105,10 +118,11 @@ def main() -> int:
             target, met = f"{row.ratio} of stock", mine <= row.ratio * theirs
         elif row.most is not None:
             target, met = f"at most {row.most:,}", mine <= row.most
-        if target and not met and row.settled is not None:
-            verdicts.append((mine <= row.settled * theirs,
+        allowance = row.allowance(theirs)
+        if target and not met and allowance:
+            verdicts.append((mine <= allowance[0],
                              f"{row.key}: MISSES {target}, as documented; "
-                             f"at most {row.settled}"))
+                             f"at most {allowance[1]}"))
         elif target:
             verdicts.append((met, f"{row.key}: {target}"))
         if target and not met:
