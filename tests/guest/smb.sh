@@ -40,7 +40,7 @@ server_up() {
 
 mount_share() {
 	mount -i -t cifs "//$FAR_ADDR/share" "$MOUNT" \
-		-o "rdma,vers=3.1.1,ip=$FAR_ADDR,user=root,pass=test,cache=none"
+		-o "rdma,vers=3.1.1,ip=$FAR_ADDR,username=root,password=test,cache=none"
 }
 
 works() {
