@@ -16,7 +16,8 @@ CHECKER=$(digest <"$TOP/scripts/checks/${0##*/}")
 
 # project_files [FIND_TEST...]: works in an unpacked archive too, so not from git.
 project_files() {
-	find . \( -name .git -o -path ./build -o -name __pycache__ -o -name '.*_cache' \) -prune \
+	find . \( -name .git -o -path ./build -o -name __pycache__ -o -name '.*_cache' \
+		-o -name '.checkpatch-*' \) -prune \
 		-o -type f "$@" -printf '%P\n' | LC_ALL=C sort
 }
 
