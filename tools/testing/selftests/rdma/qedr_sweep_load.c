@@ -161,14 +161,16 @@ static void sweep_load(enum phase phase, const char *within, const char *outside
 
 		absent += !load_failing(phase, nth, &missed);
 		tried++;
-	} while (each ? tried < points : (!absent && tried < points) || now_ms() < end);
+	} while (each ? tried < points :
+		 (phase == START && !absent && tried < points) || now_ms() < end);
 
 	step("the load after the last failure");
 	CHECK_OK(load(START, 0));
 	CHECK(device_works());
 	note("tried %u of %u points of failure; %u left no device, %u were not reached",
 	     tried, points, absent, missed);
-	CHECK(absent);
+	/* The core registers a device even if a client, such as QP1's owner, cannot start. */
+	CHECK(phase == START ? absent : missed < tried);
 }
 
 TEST(load_commands, EXCLUSIVE | LONG | KEEPS)
