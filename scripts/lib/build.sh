@@ -182,7 +182,7 @@ unpack_modules() {
 	modules_matching "$GUEST_MODULES" | (cd "$KMODULES" && xargs cp --parents -t "$tree")
 	find "$tree" -name '*.xz' -print0 | xargs -0r -n 100 -P "$BUILD_JOBS" unxz
 	cp "$KMODULES"/modules.{order,builtin,builtin.modinfo} "$tree"
-	ln -s "$KDIR" "$tree/build"
+	ln -s "$(realpath "$KDIR")" "$tree/build"
 
 	cd "$1/initramfs" || return
 	cp /usr/bin/busybox bin/
