@@ -26,8 +26,8 @@ qedr_state_params(enum qed_roce_qp_state state)
 }
 
 /*
- * For the states that stop a QP, which qed can be asked for again. A flush hands
- * buffers back, so this is worth trying even after one command has been lost.
+ * For the states that stop a QP. A flush hands buffers back, so this is worth
+ * trying even after one command has been lost.
  */
 int qedr_cmd_set_qp_state(struct qedr_dev *dev, struct qed_rdma_qp *qp,
 			  enum qed_roce_qp_state state)
@@ -40,8 +40,12 @@ int qedr_cmd_set_qp_state(struct qedr_dev *dev, struct qed_rdma_qp *qp,
 
 		if (cmd.err == -EIO && !READ_ONCE(dev->silent))
 			cmd.err = 0;
-		if (!cmd.err)
+		if (!cmd.err) {
 			cmd.err = dev->ops->rdma_modify_qp(dev->rdma_ctx, qp, &params);
+			/* Asked again, qed would agree without telling firmware. */
+			if (dev->iwarp)
+				tries = 1;
+		}
 		err = qedr_cmd_end(&cmd);
 	} while (err == -ENOMEM && --tries);
 	return err;
