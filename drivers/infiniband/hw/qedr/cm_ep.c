@@ -110,7 +110,8 @@ void qedr_ep_send(struct qedr_ep *ep)
 		qedr_iwarp_close(ep->qp, todo == QEDR_EP_QP_CLOSE);
 }
 
-static void qedr_ep_drive_qp(struct qedr_ep *ep, unsigned int actions,
+static void qedr_ep_drive_qp(struct qedr_ep *ep, enum qedr_ep_event event,
+			     unsigned int actions,
 			     const struct qed_iwarp_cm_event_params *report)
 {
 	unsigned int to_send = actions & (QEDR_EP_QP_CLOSE | QEDR_EP_QP_ABORT);
@@ -129,10 +130,10 @@ static void qedr_ep_drive_qp(struct qedr_ep *ep, unsigned int actions,
 		qedr_qp_set_state(qp, IB_QPS_ERR);
 		qedr_flush_begin(qp);
 	}
-	if (to_send) {
-		ep->to_send |= to_send;
+	ep->to_send |= to_send;
+	/* The consumer holds the QP's mutex, and calls qedr_ep_send() itself. */
+	if (to_send && event != QEDR_EP_ON_QP_CLOSE && event != QEDR_EP_ON_QP_ABORT)
 		queue_work(ep->cm->dev->wq, &ep->send_work);
-	}
 	if (actions & QEDR_EP_QP_DOWN)
 		qedr_flush_after_grace(qp);
 }
@@ -263,7 +264,7 @@ static int qedr_ep_apply(struct qedr_ep *ep, enum qedr_ep_event event,
 	if (step.actions & QEDR_EP_REFUSE)
 		qedr_listen_refuse(cm, ep->request);
 	if (ep->qp)
-		qedr_ep_drive_qp(ep, step.actions, report);
+		qedr_ep_drive_qp(ep, event, step.actions, report);
 
 	err = qedr_ep_notify(ep, step.actions, status, report);
 	if (!err)

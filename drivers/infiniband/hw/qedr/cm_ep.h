@@ -60,7 +60,7 @@ struct qedr_cm {
  * @deadline: in jiffies, while on the manager's list
  * @timed: link in that list
  * @to_send: %QEDR_EP_QP_CLOSE or %QEDR_EP_QP_ABORT, until firmware is told
- * @send_work: tells it
+ * @send_work: tells it, unless the consumer asked
  *
  * A request without a QP is freed as it closes. Any other endpoint belongs to
  * its QP, whose mutex keeps it alive, until the QP is reset or destroyed.
