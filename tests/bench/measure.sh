@@ -130,6 +130,11 @@ probe() {
 	echo "r:bench/$1_exit $2" >>"$tracing/kprobe_events"
 }
 
+forget_probes() {
+	echo >"$tracing/set_event"
+	echo >"$tracing/kprobe_events"
+}
+
 registration() {
 	local function n=0
 
@@ -139,12 +144,47 @@ registration() {
 	done
 	printf '%s\n' 'bench:*' dma_alloc {local_timer,softirq,irq_handler}_{entry,exit} \
 		>"$tracing/set_event"
-	defer eval "echo >$tracing/set_event"
+	defer forget_probes
 
 	echo 512 >/proc/sys/vm/nr_hugepages
 	register_pages huge
 	echo 0 >/proc/sys/vm/nr_hugepages
 	register_pages small
+}
+
+# Each layer's own share of creating a QP: like the whole, the least of the last hundred.
+creation_profile() {
+	[[ $QEDR_DRIVER == new ]] || skip_case "stock has leaked the QP ids that this needs"
+	probe core ib_create_qp_kernel
+	probe driver qedr_create_qp
+	probe qed qed_rdma_create_qp
+	probe id_search qed_rdma_bmap_alloc_id
+	defer forget_probes
+	echo 'bench:*' >"$tracing/set_event"
+	# The probes add to the step's own figures.
+	figures=/dev/null traced scale
+	awk '
+		!/_(entry|exit):/ { next }
+		{
+			sub(/^[^]]*\] +[^ ]+ +/, "")
+			if (depth) spent[stack[depth]] += $1 - then
+			then = $1 + 0
+		}
+		sub(/_entry:$/, "", $2) { stack[++depth] = $2; next }
+		--depth { next }
+		$2 == "core_exit:" {
+			crowd = ++qps <= 700 ? 700 : 7000
+			for (layer in spent) {
+				key = "profile_" layer "." crowd
+				if (crowd - qps < 100 && (!(key in least) || spent[layer] < least[key]))
+					least[key] = spent[layer]
+			}
+		}
+		{ delete spent }
+		END {
+			for (key in least) printf "%s %.0f\n", key, least[key]
+			exit qps != 7000
+		}' "$QEDR_LOGS/events" >>"$figures"
 }
 
 : >"$figures"

@@ -76,6 +76,11 @@ def rows(protocol: str) -> list[Row]:
             Row(f"growth_{verb}", f"{verb}, 7,000 QPs over 700", most=1.1,
                 settled=1.05 if verb == "create_qp" else None),
         )
+    ] + [
+        Row(f"added_{layer}", f"added to create_qp, in {place}")
+        for layer, place in (("core", "the RDMA core"), ("driver", "qedr"),
+                             ("id_search", "qed's id search"),
+                             ("qed", "the rest of qed"))
     ]
 
 
@@ -83,9 +88,14 @@ def read(path: Path) -> Figures:
     pairs = (line.split() for line in path.read_text().splitlines())
     figures = {key: float(Fraction(value)) for key, value in pairs}
     for key, few in list(figures.items()):
-        if key.endswith(".700"):
-            growth = key.replace("scale", "growth").removesuffix(".700")
-            figures[growth] = figures[key + "0"] / few
+        if not key.endswith(".700"):
+            continue
+        kind, _, name = key.removesuffix(".700").partition("_")
+        many = figures[key + "0"]
+        if kind == "profile":
+            figures[f"added_{name}"] = many - few
+        else:
+            figures[f"growth_{name}"] = many / few
     return figures
 
 
@@ -110,7 +120,10 @@ def main() -> int:
     print(f"# {args.protocol + ': instructions, unless named':42}"
           f"{'ours':>11}{'stock':>12}{'ratio':>7}  target")
     for row in rows(args.protocol):
-        if row.key not in ours or row.key not in stock:
+        if row.key not in ours:
+            continue
+        if row.key not in stock:
+            print(f"# {row.title:42}{number(ours[row.key]):>11}")
             continue
         mine, theirs = ours[row.key], stock[row.key]
         target = ""

@@ -14,7 +14,7 @@ results=$top/build/bench/$protocol
 if ((${#parts[@]} == 0)); then
 	parts=(data_path connection memory)
 	# Registration is the same code on both, and only RoCE connects without a peer.
-	[[ $protocol == iwarp ]] || parts+=(registration scale)
+	[[ $protocol == iwarp ]] || parts+=(registration scale creation_profile)
 fi
 
 set -eo pipefail
