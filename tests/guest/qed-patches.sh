@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # qed-patches.sh [PATCH_NUMBER...]: a test for each fix in patches/qed/00*.
-# That of patch 13 is the dead-firmware step of selftests.sh.
+# That of patches 13 and 14 is the dead-firmware step of selftests.sh, after the sweeps.
 #
 # With `--qed patched` each must pass.  With `--qed stock` each must fail, and in
 # the way that its patch describes.  Those for RoCE want `--driver stock`, because

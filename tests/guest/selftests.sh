@@ -41,8 +41,8 @@ selftest() {
 alone() {
 	# Without these the programs' own leak checks would pass idly.
 	[[ -e $counters/active_qps && -e $counters/held_back_bytes ]] || fail "no use counters"
-	# This sweep cannot spare the DMA checker, which then turns itself off; so it comes last.
-	[[ $* != *load_allocations* ]] || expect_splat 'cacheline tracking ENOMEM'
+	# These sweeps cannot spare the DMA checker, which then turns itself off; so they come last.
+	[[ $* != *load_@(allocations|after_interrupts)* ]] || expect_splat 'cacheline tracking ENOMEM'
 	selftest "$@"
 	(($(<"$counters/held_back_bytes"))) || expect_baseline
 }

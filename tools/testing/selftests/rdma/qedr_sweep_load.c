@@ -135,14 +135,12 @@ static bool load_failing(enum phase phase, unsigned int nth, unsigned int *misse
 }
 
 /*
- * Fails allocations @within that code but @outside this, and calls into qed. If they are @ours
- * the full form tries each. qed and the RDMA core have thousands, so the seed picks from those.
+ * Lets allocations fail @within that code but @outside this, and calls into qed. Returns how
+ * many of them a load makes, and leaves the module unloaded.
  */
-static void sweep_load(enum phase phase, const char *within, const char *outside, bool ours)
+static unsigned int choose_points(enum phase phase, const char *within, const char *outside)
 {
-	unsigned int points, tried = 0, missed = 0, absent = 0;
-	long long end;
-	bool each;
+	unsigned int points;
 
 	strcpy(device_name, ibv_get_device_name(opt.device));
 	prepare_sweep();
@@ -152,9 +150,30 @@ static void sweep_load(enum phase phase, const char *within, const char *outside
 	points = MANY - countdown;
 	CHECK(points);
 	unload();
+	return points;
+}
 
-	each = opt.full && (ours || points <= 64);
-	end = now_ms() + opt.seconds * 1000LL;
+static void finish_sweep(unsigned int points, unsigned int tried, unsigned int absent,
+			 unsigned int missed)
+{
+	step("the load after the last failure");
+	CHECK_OK(load(START, 0));
+	CHECK(device_works());
+	note("tried %u of %u points of failure; %u left no device, %u were not reached",
+	     tried, points, absent, missed);
+}
+
+/*
+ * If the points are @ours the full form tries each. qed and the RDMA core have thousands, so
+ * the seed picks from those.
+ */
+static void sweep_load(enum phase phase, const char *within, const char *outside, bool ours)
+{
+	unsigned int points = choose_points(phase, within, outside);
+	unsigned int tried = 0, missed = 0, absent = 0;
+	bool each = opt.full && (ours || points <= 64);
+	long long end = now_ms() + opt.seconds * 1000LL;
+
 	srandom(opt.seed);
 	do {
 		unsigned int nth = each ? tried + 1 : 1 + random() % points;
@@ -164,11 +183,7 @@ static void sweep_load(enum phase phase, const char *within, const char *outside
 	} while (each ? tried < points :
 		 (phase == START && !absent && tried < points) || now_ms() < end);
 
-	step("the load after the last failure");
-	CHECK_OK(load(START, 0));
-	CHECK(device_works());
-	note("tried %u of %u points of failure; %u left no device, %u were not reached",
-	     tried, points, absent, missed);
+	finish_sweep(points, tried, absent, missed);
 	/* The core registers a device even if a client, such as QP1's owner, cannot start. */
 	CHECK(phase == START ? absent : missed < tried);
 }
@@ -181,6 +196,33 @@ TEST(load_commands, EXCLUSIVE | LONG | KEEPS)
 TEST(load_allocations, EXCLUSIVE | LONG | KEEPS)
 {
 	sweep_load(START, "do_one_initcall", "[qed]", true);
+}
+
+static bool log_has(int kmsg, const char *text)
+{
+	char record[2048];
+	bool found = false;
+	ssize_t length;
+
+	while ((length = read(kmsg, record, sizeof(record))) > 0)
+		found |= !!memmem(record, length, text, strlen(text));
+	return found;
+}
+
+/* Most of those are for the interrupts' rings. The protocols differ only in what follows. */
+TEST(load_after_interrupts, EXCLUSIVE | LONG | KEEPS)
+{
+	unsigned int points = choose_points(START, "do_one_initcall", "[qed]");
+	unsigned int tried = 0, missed = 0, absent = 0;
+	int kmsg = open("/dev/kmsg", O_RDONLY | O_NONBLOCK);
+
+	CHECK(kmsg >= 0 && lseek(kmsg, 0, SEEK_END) >= 0);
+	do {
+		CHECK(tried < points);
+		absent += !load_failing(START, points - tried++, &missed);
+	} while (!log_has(kmsg, "cannot start RDMA: interrupts"));
+	finish_sweep(points, tried, absent, missed);
+	CHECK(absent > 1);
 }
 
 /* With the calls into qed that all of registration makes. */
