@@ -28,7 +28,8 @@ install_package() {
 	done
 	cp "$1" /tmp/qedr-dkms.deb
 	cd /tmp || return
-	dpkg --install qedr-dkms.deb
+	# Debugging information would be a good part of the time.
+	KCFLAGS=-g0 dpkg --install qedr-dkms.deb
 	dkms status
 }
 
