@@ -197,7 +197,8 @@ unpack_modules() {
 
 # Set PRODUCT to a folder with the kernel's modules/ and an initramfs.cpio.
 need_boot_files() {
-	product boot "Unpacking the modules of $KRELEASE" \
-		"$KERNEL_ID${OWN_KERNEL:+ $KMODULES} $GUEST_MODULES $(sources scripts/guest/initramfs-init)" \
-		unpack_modules
+	local key="$KERNEL_ID${OWN_KERNEL:+ $KMODULES} $GUEST_MODULES"
+
+	key+=$(declare -f unpack_modules && sources scripts/guest/initramfs-init)
+	product boot "Unpacking the modules of $KRELEASE" "$key" unpack_modules
 }

@@ -30,7 +30,7 @@ install_package() {
 	cd /tmp || return
 	# Debugging information would be a good part of the time.
 	KCFLAGS=-g0 dpkg --install qedr-dkms.deb
-	dkms status
+	assert_match "$(dkms status -k "$QEDR_RELEASE")" ': installed' "what DKMS says"
 }
 
 check "the package installs" install_package "$1"
