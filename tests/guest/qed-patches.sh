@@ -13,6 +13,8 @@
 . "$(dirname "$0")/lib.sh"
 # shellcheck source=tests/guest/outage.sh
 . "$(dirname "$0")/outage.sh"
+# shellcheck source=tests/guest/failslab.sh
+. "$(dirname "$0")/failslab.sh"
 
 PROBES=$(dirname "$0")/qed_probes.py
 WANTED=" $* "
@@ -103,23 +105,11 @@ no_old_doorbell_is_replayed()
 	assert_eq "$(model violations | grep -o 'll2-tx=[0-9]*')" "" "the model's report"
 }
 
-# Fail the first allocation under one function.  KASAN reports a double free.
+# KASAN reports a double free.
 ll2_without_memory()
 {
-	local failslab=/sys/kernel/debug/failslab start end
-
-	read -r start end < <(grep -F '[qed]' /proc/kallsyms | sort |
-		awk 'found { print found, $1; exit } $3 == "qed_ll2_acquire_connection" { found = $1 }')
 	rmmod qedr
-	echo "0x$start" > "$failslab/require-start"
-	echo "0x$end" > "$failslab/require-end"
-	echo N > "$failslab/ignore-gfp-wait"
-	echo 0 > "$failslab/verbose"
-	echo 1 > "$failslab/times"
-	echo 100 > "$failslab/probability"
-	modprobe qedr
-	echo 0 > "$failslab/probability"
-	assert_eq "$(< "$failslab/times")" 0 "failures left to inject"
+	failing_under qed_ll2_acquire_connection modprobe qedr
 	reload_driver
 	traffic_works
 }

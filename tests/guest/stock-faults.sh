@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Usage: stock-faults.sh 'FAULT wrong|right PROGRAM ARG...'|debug-output|crosslink...
+# Usage: stock-faults.sh 'FAULT wrong|right PROGRAM ARG...'|debug-output|no-irq|crosslink...
 # Holds docs/faults.md to what the stock driver does on adapter 1.  A case goes
 # wrong if it fails or the kernel makes a report.
 
@@ -8,6 +8,8 @@
 . "$(dirname "$0")/lib.sh"
 # shellcheck source=tests/guest/crosslink.sh
 . "$GUEST_TESTS/crosslink.sh"
+# shellcheck source=tests/guest/failslab.sh
+. "$GUEST_TESTS/failslab.sh"
 
 measure() {
 	local outcome=right seen=$QEDR_LOGS/case-$((ktap_count + 1)).txt line log
@@ -34,6 +36,18 @@ load_with_debug_output() {
 	assert_match "$(dmesg)" 'RIP: [^ ]*qedr_' "the kernel's log"
 }
 
+# Fault 19.  Ours gives up the device instead: see load_allocations of qedr_sweep.
+load_without_an_interrupt() {
+	local vectors handlers
+
+	rmmod qedr
+	failing_under request_threaded_irq modprobe qedr
+	vectors=$(ibv_devinfo -v -d "$device" | awk '/num_comp_vectors/ { print $2 }')
+	handlers=$(grep -c "qedr[0-9]*@pci:$(pcidev 1)" /proc/interrupts)
+	note "$vectors completion vectors, $handlers with a handler"
+	assert_eq "$handlers" $((vectors - 1)) "vectors with a handler"
+}
+
 is_stock || fail "this needs --driver stock"
 device=$(rdmadev 1)
 model set application-errors allowed >/dev/null
@@ -46,6 +60,7 @@ for row; do
 	read -ra words <<<"$row"
 	case $row in
 	debug-output) check "fault 12: loading with debug output oopses" load_with_debug_output ;;
+	no-irq) check "fault 19: a failed request_irq() goes unnoticed" load_without_an_interrupt ;;
 	# The stock driver's iWARP connects from the initial namespace only.
 	crosslink) crosslink_up 2 || exit ;;
 	*) check "fault ${words[0]}: ${words[*]:2} goes ${words[1]}" measure "${words[@]:1}" ;;
