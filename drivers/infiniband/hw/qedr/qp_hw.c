@@ -249,18 +249,11 @@ static int qedr_qp_take_own_id(struct qedr_qp *qp, enum qed_rdma_qp_type type,
 	return 0;
 }
 
-/*
- * Replaces qed's QP by a new one with the same id. After an error qp->hw is
- * NULL, and the number stays reserved.
- */
-static int qedr_qp_replace(struct qedr_qp *qp, enum qed_rdma_qp_type type,
-			   bool later)
+static int qedr_qp_recreate(struct qedr_qp *qp, enum qed_rdma_qp_type type,
+			    bool later, struct list_head *parked)
 {
-	struct qedr_dev *dev = to_qedr_dev(qp->ibqp.device);
-	LIST_HEAD(parked);
 	int err = 0;
 
-	guard(rwsem_write)(&dev->qp_id_sem);
 	if (qp->hw)
 		err = qedr_qp_drop(qp, qp->hw, qp->hw_errored, later);
 	qp->hw = NULL;
@@ -269,7 +262,26 @@ static int qedr_qp_replace(struct qedr_qp *qp, enum qed_rdma_qp_type type,
 
 	qedr_doorbell_rewind(&qp->sq.db);
 	qedr_doorbell_rewind(&qp->rq.db);
-	err = qedr_qp_take_own_id(qp, type, &parked);
+	return qedr_qp_take_own_id(qp, type, parked);
+}
+
+/*
+ * Replaces qed's QP by a new one with the same id. After an error qp->hw is
+ * NULL, and the number stays reserved.
+ */
+static int qedr_qp_replace(struct qedr_qp *qp, enum qed_rdma_qp_type type,
+			   bool later)
+{
+	struct qedr_dev *dev = to_qedr_dev(qp->ibqp.device);
+	enum qed_rdma_qp_type idle = qedr_qp_idle_type(qp);
+	LIST_HEAD(parked);
+	int err;
+
+	guard(rwsem_write)(&dev->qp_id_sem);
+	/* A parked XRC initiator would leak, so stand-ins clear the way for it. */
+	err = qedr_qp_recreate(qp, idle, later, &parked);
+	if (!err && type != idle)
+		err = qedr_qp_recreate(qp, type, false, &parked);
 	qedr_qp_unpark(qp, &parked);
 	return err;
 }

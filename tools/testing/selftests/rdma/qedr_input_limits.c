@@ -333,6 +333,28 @@ TEST(numbers_return_xrc_initiator, EXCLUSIVE | ROCE)
 	cycle_from_each_state(IBV_QPT_XRC_SEND);
 }
 
+/* On its way to RTS an initiator is made anew, past every free number below its own. */
+TEST(numbers_return_below_xrc_initiator, EXCLUSIVE | ROCE)
+{
+	struct ibv_qp *below[4], *initiator;
+	struct end end;
+	int freed = 0;
+
+	end_open(&end, opt.device, NULL);
+	for (int i = 0; i < ARRAY_SIZE(below); i++)
+		below[i] = create_typed(&end, IBV_QPT_RC, NULL);
+	initiator = create_typed(&end, IBV_QPT_XRC_SEND, NULL);
+	for (int i = 0; i < ARRAY_SIZE(below); i++) {
+		/* A number of an earlier case may have come free in between. */
+		freed += below[i]->qp_num < initiator->qp_num;
+		CHECK_OK(ibv_destroy_qp(below[i]));
+	}
+	qp_bring_to(initiator, IBV_QPS_RTS, initiator);
+
+	while (freed--)
+		CHECK(create_typed(&end, IBV_QPT_RC, NULL)->qp_num < initiator->qp_num);
+}
+
 /* Three times max_qp cycles each. */
 TEST(numbers_last_rc, EXCLUSIVE | LONG)
 {
