@@ -9,6 +9,7 @@ struct qedr_mapping {
 	struct qedr_dev *dev;
 	struct qedr_window window;
 	struct page *page;
+	bool pinned;
 };
 
 static struct qedr_mapping *to_qedr_mapping(struct rdma_user_mmap_entry *entry)
@@ -16,10 +17,21 @@ static struct qedr_mapping *to_qedr_mapping(struct rdma_user_mmap_entry *entry)
 	return container_of(entry, struct qedr_mapping, entry);
 }
 
-static void qedr_window_free(struct qedr_dev *dev, struct qedr_window *window)
+static void qedr_window_free(struct qedr_mapping *mapping)
 {
-	qedr_cmd_destroy(dev, QEDR_RES_WINDOW, window->id, false);
-	qedr_quota_put(dev, QEDR_RES_WINDOW);
+	if (!qedr_cmd_destroy(mapping->dev, QEDR_RES_WINDOW, mapping->window.id,
+			      mapping->pinned))
+		qedr_quota_put(mapping->dev, QEDR_RES_WINDOW);
+}
+
+/*
+ * Firmware keeps a CQ, and perhaps QPs on it, that this window can ring, so no
+ * other context may get the window. @ucontext is NULL for the kernel's own.
+ */
+void qedr_window_pin(struct qedr_ucontext *ucontext)
+{
+	if (ucontext)
+		to_qedr_mapping(ucontext->window_entry)->pinned = true;
 }
 
 /*
@@ -56,7 +68,7 @@ int qedr_window_open(struct qedr_ucontext *ucontext)
 	return 0;
 
 err_free_window:
-	qedr_window_free(dev, &mapping->window);
+	qedr_window_free(mapping);
 err_free_mapping:
 	kfree(mapping);
 	return err;
@@ -92,7 +104,7 @@ void qedr_mmap_free(struct rdma_user_mmap_entry *entry)
 	if (mapping->page)
 		put_page(mapping->page);
 	else
-		qedr_window_free(mapping->dev, &mapping->window);
+		qedr_window_free(mapping);
 	kfree(mapping);
 }
 

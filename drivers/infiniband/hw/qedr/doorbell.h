@@ -39,6 +39,7 @@ struct qedr_doorbell {
 };
 
 int qedr_window_open(struct qedr_ucontext *ucontext);
+void qedr_window_pin(struct qedr_ucontext *ucontext);
 int qedr_mmap(struct ib_ucontext *ibucontext, struct vm_area_struct *vma);
 void qedr_mmap_free(struct rdma_user_mmap_entry *entry);
 

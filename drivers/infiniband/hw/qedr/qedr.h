@@ -243,6 +243,7 @@ struct qedr_soft_source {
 
 struct qedr_cq {
 	struct ib_cq ibcq;
+	struct qedr_ucontext *ucontext;
 	u64 handle;
 	u16 id;
 	u8 vector;

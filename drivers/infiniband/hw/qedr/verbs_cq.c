@@ -21,7 +21,9 @@ static void qedr_cq_free(struct qedr_cq *cq, bool in_use)
 	struct qedr_dev *dev = to_qedr_dev(cq->ibcq.device);
 
 	qedr_mem_release(dev, &cq->ring.mem, in_use);
-	if (!in_use)
+	if (in_use)
+		qedr_window_pin(cq->ucontext);
+	else
 		qedr_quota_put(dev, QEDR_RES_CQ);
 }
 
@@ -59,6 +61,7 @@ static int qedr_cq_start(struct qedr_cq *cq, u8 vector,
 
 	spin_lock_init(&cq->lock);
 	INIT_LIST_HEAD(&cq->soft_sources);
+	cq->ucontext = ucontext;
 	cq->vector = vector;
 	cq->phase = QEDR_CQE_PHASE;
 	cq->ibcq.cqe = qedr_mem_bytes(&cq->ring.mem) / sizeof(struct qedr_cqe) - 1;

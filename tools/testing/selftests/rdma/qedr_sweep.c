@@ -459,6 +459,26 @@ TEST(held_back_after_failed_destroy, EXCLUSIVE | KEEPS)
 	pass_traffic(bare_end());
 }
 
+/* Whoever got the window next could ring the doorbell of the CQ that is held back. */
+TEST(held_back_doorbell_window, EXCLUSIVE | KEEPS)
+{
+	struct ibv_context *context;
+	long long windows;
+	struct ibv_cq *cq;
+	int error;
+
+	prepare_sweep();
+	context = MUST(ibv_open_device(opt.device));
+	cq = MUST(ibv_create_cq(context, 1, NULL, NULL, 0));
+	windows = hw_counter("active_doorbell_windows");
+	fail_every_command(true);
+	error = ibv_destroy_cq(cq);
+	fail_every_command(false);
+	CHECK_OK(error);
+	CHECK_OK(ibv_close_device(context));
+	CHECK_EQ(hw_counter("active_doorbell_windows"), windows);
+}
+
 TEST(firmware_refuses, EXCLUSIVE | INJECT | KEEPS)
 {
 	struct end end = bare_end();
