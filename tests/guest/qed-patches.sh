@@ -3,6 +3,7 @@
 #
 # qed-patches.sh [PATCH_NUMBER...]: a test for each fix in patches/qed/00*.
 # That of patches 13 and 14 is the dead-firmware step of selftests.sh, after the sweeps.
+# With `--kmemleak` only those that need it run.
 #
 # With `--qed patched` each must pass.  With `--qed stock` each must fail, and in
 # the way that its patch describes.  Those for RoCE want `--driver stock`, because
@@ -155,6 +156,31 @@ device_returns()
 	traffic_works
 }
 
+# More regions than the slow-path queue has entries, which is 256.
+find_leaks_of_recovery()
+{
+	local holder
+
+	"$PROBES" hold_regions "$(rdmadev 1)" 300 > /tmp/regions &
+	holder=$!
+	wait_for 120 test -s /tmp/regions
+	recover 1
+	kill "$holder"
+	await_return 1
+	scan-for-leaks > "$1"
+	# Or they would be reported again when the guest stops.
+	echo clear > /sys/kernel/debug/kmemleak
+}
+
+# recovery_leaks_nothing_from FUNCTION.  Scanning is slow, so the cases share one recovery.
+recovery_leaks_nothing_from()
+{
+	local leaks=$QEDR_LOGS/leaks.txt
+
+	[ -e "$leaks" ] || find_leaks_of_recovery "$leaks"
+	assert_eq "$(grep -c "$1+" "$leaks")" 0 "leaks from $1"
+}
+
 # fails_with SYMPTOM CASE...: by its status or by a kernel report
 fails_with()
 {
@@ -198,7 +224,13 @@ if [ "$QEDR_QED" = stock ]; then
 	done
 fi
 
-if [[ $QEDR_ADAPTERS == iwarp* ]]; then
+if [ "$QEDR_KMEMLEAK" ]; then
+	CHECK_TIMEOUT=600
+	patch 15 "recovery leaks no slow-path entry" \
+		'leaks from qed_spq_get_entry' recovery_leaks_nothing_from qed_spq_get_entry
+	patch 16 "recovery leaks no queue handle" \
+		'leaks from qed_eth_queue_to_cid' recovery_leaks_nothing_from qed_eth_queue_to_cid
+elif [[ $QEDR_ADAPTERS == iwarp* ]]; then
 	patch 12 "doorbell recovery after a reload" \
 		'll2-tx=[1-9]' no_old_doorbell_is_replayed
 	patch 6 "recovery waits for no connection to close" \
@@ -220,7 +252,8 @@ else
 		'not within .* known_to_cm' device_returns
 	patch 9 "removal during recovery leaves RTNL free" \
 		'stuck in .*rtnl' removal_leaves_rtnl_free
-	patch 10 "MAC changes during reloads" \
+	# On stock qed this wrecks the guest, so there it runs only when asked for.
+	[[ $QEDR_QED == stock && $WANTED == "  " ]] || patch 10 "MAC changes during reloads" \
 		'qedr_(notify|mac_address_change)\+' mac_changes_during_reloads
 	patch 8 "no memory for an LL2 connection" \
 		'qed_ll2_release_connection\+' ll2_without_memory

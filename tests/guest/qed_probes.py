@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The verbs calls of qed-patches.sh.  Usage: qed_probes.py PROBE ARGUMENT..."""
 import itertools
+import signal
 import socket
 import subprocess
 import sys
@@ -52,6 +53,14 @@ def deregister(device, *fault):
         print("done")
     except PyverbsRDMAError:
         print("refused")
+
+
+def hold_regions(device, count):
+    """Say when `count` regions exist, and keep them until killed."""
+    pd = PD(Context(name=device))
+    regions = [MR(pd, 1, 0) for _ in range(int(count))]
+    print(len(regions), flush=True)
+    signal.pause()
 
 
 def listen_and_close(address, port, seconds):
