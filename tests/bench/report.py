@@ -33,7 +33,7 @@ def rows(protocol: str) -> list[Row]:
     # An Ethernet frame may add a doorbell, or an interrupt, to a measurement.
     slack = 0.05
     receive_doorbells = 2 if protocol == "iwarp" else 1
-    # At each end, a worker may wait for the QP's mutex.
+    # At each end, the consumer and a worker may meet at the QP's mutex.
     mutex_waits = 2 if protocol == "iwarp" else None
     return [
         Row("floor.1", "floor: a verb that only takes its lock"),
@@ -64,7 +64,8 @@ def rows(protocol: str) -> list[Row]:
         Row("sleeps_kernel", "sleeps for a kernel connection", ratio=1,
             extra=mutex_waits),
         Row("commands_user", "commands for a user connection", ratio=1),
-        Row("sleeps_user", "sleeps for a user connection", ratio=1),
+        Row("sleeps_user", "sleeps for a user connection", ratio=1,
+            extra=mutex_waits),
         Row("qp_bytes", "bytes for a kernel QP", ratio=1),
         Row("cq_bytes", "bytes for a kernel CQ", ratio=1),
     ] + [
