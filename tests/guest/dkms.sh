@@ -28,8 +28,10 @@ install_package() {
 	done
 	cp "$1" /tmp/qedr-dkms.deb
 	cd /tmp || return
-	# Debugging information would be a good part of the time.
-	KCFLAGS=-g0 dpkg --install qedr-dkms.deb
+	# Full debugging information would be a good part of the time, and 6.12's
+	# BTF step fails with none.
+	KCFLAGS=-g1 dpkg --install qedr-dkms.deb ||
+		fail "DKMS's log ends: $(tail /var/lib/dkms/qedr/*/build/make.log)"
 	assert_match "$(dkms status -k "$QEDR_RELEASE")" ': installed' "what DKMS says"
 }
 
