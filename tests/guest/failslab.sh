@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# One failed allocation at a chosen place, on the debug kernel.
+# Failed allocations at a chosen place, on the debug kernel.
 
-# failing_under FUNCTION CMD...: the first allocation that CMD makes under FUNCTION fails.
+# failing_under FUNCTION COUNT CMD...: up to COUNT allocations that CMD makes under FUNCTION fail.
 failing_under() {
 	local failslab=/sys/kernel/debug/failslab start end
 
@@ -12,9 +12,9 @@ failing_under() {
 	echo "0x$end" >"$failslab/require-end"
 	echo N >"$failslab/ignore-gfp-wait"
 	echo 0 >"$failslab/verbose"
-	echo 1 >"$failslab/times"
+	echo "$2" >"$failslab/times"
 	echo 100 >"$failslab/probability"
-	"${@:2}"
+	"${@:3}"
 	echo 0 >"$failslab/probability"
-	assert_eq "$(<"$failslab/times")" 0 "failures left to inject"
+	assert_le "$(<"$failslab/times")" $(($2 - 1)) "failures left to inject"
 }

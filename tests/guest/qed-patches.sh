@@ -110,7 +110,10 @@ no_old_doorbell_is_replayed()
 ll2_without_memory()
 {
 	rmmod qedr
-	failing_under qed_ll2_acquire_connection modprobe qedr
+	mark_log
+	# The kernel does without some of the first.
+	failing_under qed_ll2_acquire_connection 1000 modprobe qedr
+	await_log 'Failed to allocate ll2'
 	reload_driver
 	traffic_works
 }

@@ -41,7 +41,7 @@ load_without_an_interrupt() {
 	local vectors handlers
 
 	rmmod qedr
-	failing_under request_threaded_irq modprobe qedr
+	failing_under request_threaded_irq 1 modprobe qedr
 	vectors=$(ibv_devinfo -v -d "$device" | awk '/num_comp_vectors/ { print $2 }')
 	handlers=$(grep -c "qedr[0-9]*@pci:$(pcidev 1)" /proc/interrupts)
 	note "$vectors completion vectors, $handlers with a handler"
