@@ -100,6 +100,8 @@ other_behaviours() {
 		roce:iwarp-* | iwarp:qp-id-* | iwarp:last-wqe-* | iwarp:comm-est-*) continue ;;
 		# With no buffer for a SYN or no loopback, nothing here could connect.
 		*:ll2-* | *:iwarp-loopback) continue ;;
+		# A kind of peer, not of firmware, and one whose passive end may not post first.
+		*:iwarp-mpa-request) continue ;;
 		esac
 		for value in "${values[@]:1}"; do
 			echo "$name ${values[0]} $value"
