@@ -118,6 +118,40 @@ ll2_without_memory()
 	traffic_works
 }
 
+# load_without_memory_in FUNCTION: one adapter's RDMA does not start.
+load_without_memory_in()
+{
+	rmmod qedr
+	mark_log
+	failing_under "$1" 1 modprobe qedr
+	await_log 'cannot start RDMA'
+}
+
+# KASAN reports that the buffers of the earlier start are freed again.
+iwarp_restart_fails()
+{
+	load_without_memory_in qed_iwarp_ll2_alloc_buffers
+	reload_driver
+	traffic_works
+}
+
+# At unbind, DMA-API debugging reports the endpoints' buffers.
+failed_start_leaves_nothing()
+{
+	local place failed
+
+	# By default only the first report of a boot is printed.
+	echo 1 > /sys/kernel/debug/dma-api/all_errors
+	for place in qed_ooo_alloc qed_iwarp_ll2_alloc_buffers; do
+		load_without_memory_in $place
+		failed=1
+		[ ! -e "/sys/bus/pci/devices/$(pcidev 1)/infiniband" ] || failed=2
+		unbind $failed
+		rebind $failed
+		assert_eq "$(log_since_mark | sed -n '/DMA-API: /p')" "" "after a failure in $place"
+	done
+}
+
 # The stock driver's removal waits for the process, so it can be held open here.
 removal_leaves_rtnl_free()
 {
@@ -242,6 +276,10 @@ elif [[ $QEDR_ADAPTERS == iwarp* ]]; then
 		'DMA-API: .* pending DMA allocations' handshake_leaves_nothing
 	patch 5 "a listener closes while SYNs arrive" \
 		'KASAN: .*use-after-free in qed_iwarp' listener_closes_under_syns
+	patch 18 "a failed start leaks no endpoint" \
+		'pending DMA allocations .*count=256' failed_start_leaves_nothing
+	patch 17 "no memory to start iWARP again" \
+		'qed_iwarp_resc_free\+' iwarp_restart_fails
 else
 	patch 1 "a retried deregistration names its MR" \
 		'MRs that firmware knows' retry_names_the_mr
