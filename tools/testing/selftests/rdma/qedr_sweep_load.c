@@ -163,25 +163,34 @@ static void finish_sweep(unsigned int points, unsigned int tried, unsigned int a
 	     tried, points, absent, missed);
 }
 
+/* Most points are in loops over buffers, with the steps that differ at either end. */
+static unsigned int pick_point(unsigned int tried, unsigned int points, unsigned int ends)
+{
+	if (tried >= ends)
+		return 1 + random() % points;
+	return tried % 2 ? points - tried / 2 : 1 + tried / 2;
+}
+
 /*
  * If the points are @ours the full form tries each. qed and the RDMA core have thousands, so
- * the seed picks from those.
+ * it tries both ends of qed's, and the seed picks the rest.
  */
 static void sweep_load(enum phase phase, const char *within, const char *outside, bool ours)
 {
 	unsigned int points = choose_points(phase, within, outside);
 	unsigned int tried = 0, missed = 0, absent = 0;
+	unsigned int ends = opt.full && phase == START ? 48 : 0;
 	bool each = opt.full && (ours || points <= 64);
 	long long end = now_ms() + opt.seconds * 1000LL;
 
 	srandom(opt.seed);
 	do {
-		unsigned int nth = each ? tried + 1 : 1 + random() % points;
+		unsigned int nth = each ? tried + 1 : pick_point(tried, points, ends);
 
 		absent += !load_failing(phase, nth, &missed);
 		tried++;
 	} while (each ? tried < points :
-		 (phase == START && !absent && tried < points) || now_ms() < end);
+		 tried < ends || (phase == START && !absent && tried < points) || now_ms() < end);
 
 	finish_sweep(points, tried, absent, missed);
 	/* The core registers a device even if a client, such as QP1's owner, cannot start. */
