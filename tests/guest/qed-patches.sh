@@ -143,11 +143,11 @@ failed_start_leaves_nothing()
 	# By default only the first report of a boot is printed.
 	echo 1 > /sys/kernel/debug/dma-api/all_errors
 	for place in qed_ooo_alloc qed_iwarp_ll2_alloc_buffers; do
-		load_without_memory_in $place
+		load_without_memory_in "$place"
 		failed=1
 		[ ! -e "/sys/bus/pci/devices/$(pcidev 1)/infiniband" ] || failed=2
-		unbind $failed
-		rebind $failed
+		unbind "$failed"
+		rebind "$failed"
 		assert_eq "$(log_since_mark | sed -n '/DMA-API: /p')" "" "after a failure in $place"
 	done
 }
