@@ -98,8 +98,8 @@ other_behaviours() {
 		case ${QEDR_ADAPTERS%% *}:$name in
 		*:ok | *:load | *:application-errors | *:retry-patience) continue ;;
 		roce:iwarp-* | iwarp:qp-id-* | iwarp:last-wqe-* | iwarp:comm-est-*) continue ;;
-		# With no buffer for a SYN or no loopback, nothing here could connect.
-		*:ll2-* | *:iwarp-loopback) continue ;;
+		# Without loopback nothing here could connect; iwarp-network.sh tests that.
+		*:iwarp-loopback) continue ;;
 		# A kind of peer, not of firmware, and one whose passive end may not post first.
 		*:iwarp-mpa-request) continue ;;
 		esac
