@@ -382,11 +382,18 @@ free_cm:
 	return err;
 }
 
+void qedr_cm_quiesce(struct qedr_dev *dev)
+{
+	dev->cm->quiesced = true;
+	qedr_listen_drain(dev->cm);
+}
+
 void qedr_cm_cleanup(struct qedr_dev *dev)
 {
 	struct qedr_cm *cm = dev->cm;
 
-	qedr_listen_drain(cm);
+	if (!cm->quiesced)
+		qedr_cm_quiesce(dev);
 	qedr_ep_stop(cm);
 	destroy_workqueue(cm->wq);
 	dev->cm = NULL;

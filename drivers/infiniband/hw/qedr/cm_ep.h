@@ -14,6 +14,7 @@
  * @key: names this manager in qed's callback contexts
  * @wq: runs @deadline_work and @refusal_work, which never wait for a QP
  * @wait: woken by each transition and each finished reject
+ * @quiesced: qedr_cm_quiesce() has been called
  * @lock: protects all below, each endpoint, and each QP's @ep and @state
  * @lost: firmware is still told to let go, but no longer waited for
  * @listeners: oldest first
@@ -33,6 +34,7 @@ struct qedr_cm {
 	u32 key;
 	struct workqueue_struct *wq;
 	wait_queue_head_t wait;
+	bool quiesced;
 
 	spinlock_t lock; /* see above */
 	bool lost;

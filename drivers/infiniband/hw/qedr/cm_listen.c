@@ -188,10 +188,8 @@ static bool qedr_listen_send_reject(struct qedr_cm *cm, void *request,
 	return false;
 }
 
-static void qedr_listen_refusal_work(struct work_struct *work)
+static void qedr_listen_send_refusals(struct qedr_cm *cm)
 {
-	struct qedr_cm *cm = container_of(to_delayed_work(work), struct qedr_cm,
-					  refusal_work);
 	void *request;
 	bool found;
 
@@ -200,6 +198,12 @@ static void qedr_listen_refusal_work(struct work_struct *work)
 		found = kfifo_get(&cm->refusals, &request);
 		spin_unlock_bh(&cm->lock);
 	} while (found && qedr_listen_send_reject(cm, request, NULL, 0));
+}
+
+static void qedr_listen_refusal_work(struct work_struct *work)
+{
+	qedr_listen_send_refusals(container_of(to_delayed_work(work),
+					       struct qedr_cm, refusal_work));
 }
 
 int qedr_listen_reject(struct iw_cm_id *cm_id, const void *data, u8 length)
@@ -238,16 +242,20 @@ void qedr_listen_start(struct qedr_cm *cm)
  */
 void qedr_listen_drain(struct qedr_cm *cm)
 {
+	unsigned long deadline = jiffies;
 	struct qedr_ep *ep, *next;
 
+	disable_delayed_work_sync(&cm->refusal_work);
+
 	spin_lock_bh(&cm->lock);
+	deadline += cm->lost ? QEDR_LOST_DRAIN_TIMEOUT : QEDR_DRAIN_TIMEOUT;
 	list_for_each_entry_safe(ep, next, &cm->timed, timed)
 		qedr_ep_post(ep, QEDR_EP_ON_DEADLINE, -ENODEV, NULL);
 	spin_unlock_bh(&cm->lock);
 
-	flush_delayed_work(&cm->refusal_work);
-	wait_event_timeout(cm->wait, !READ_ONCE(cm->rejecting),
-			   READ_ONCE(cm->lost) ? QEDR_LOST_DRAIN_TIMEOUT :
-						 QEDR_DRAIN_TIMEOUT);
-	disable_delayed_work_sync(&cm->refusal_work);
+	do {
+		qedr_listen_send_refusals(cm);
+	} while (!wait_event_timeout(cm->wait, !READ_ONCE(cm->rejecting),
+				     QEDR_REJECT_RETRY) &&
+		 time_before(jiffies, deadline));
 }
