@@ -10,6 +10,7 @@
 #include "pci.h"
 #include "port.h"
 #include "regs.h"
+#include "unkind.h"
 
 static struct adapter *adapters[MAX_ADAPTERS];
 
@@ -52,6 +53,7 @@ struct adapter *adapter_create(struct host *host, u8 protocol, const u8 *mac)
 	memcpy(a->mac, mac ?: (const u8[]){ 2, 0, 0, 0, 0, number }, ETH_ALEN);
 	adapters[number - 1] = a;
 
+	unkind_create(a);
 	port_create(a);
 	power_on(a);
 	return a;
@@ -62,6 +64,7 @@ void adapter_destroy(struct adapter *a)
 	power_off(a);
 	port_destroy(a);
 	fault_clear(a);
+	unkind_destroy(a);
 	adapters[a->number - 1] = NULL;
 	free(a);
 }

@@ -24,6 +24,7 @@ struct adapter {
 	struct igu *igu;
 	struct port *port;
 	struct fault_rule *faults;
+	struct unkind *unkind;
 
 	/* Each belongs to an engine, from its start() to its stop(). */
 	struct doorbells *doorbells;

@@ -6,9 +6,6 @@
 #include "igu.h"
 #include "trace.h"
 
-/* From qed's IRO table: USTORM_COMMON_QUEUE_CONS. */
-#define CNQ_CONSUMER(zone)	(USTORM_RAM + 0x84 + 8 * (zone))
-
 struct notification {
 	u64 handle;
 	u64 due;

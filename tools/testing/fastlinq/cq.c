@@ -2,6 +2,7 @@
 /* Completion queues: the ring, arming and overflow. */
 #include "cnq.h"
 #include "cq.h"
+#include "rdma_event.h"
 #include "trace.h"
 
 #define ARM_ANY		DQ_UCM_ROCE_CQ_ARM_CF_CMD
@@ -241,6 +242,7 @@ static int destroy_cq(struct adapter *a, const struct ramrod *ramrod)
 	output.cnq_num = cq->notifications;
 	dma_write(a, regpair_get(data->output_params_addr), &output, sizeof(output),
 		  "DESTROY_CQ's output");
+	rdma_events_deliver(a, cq->handle);
 	cq_forget(cq);
 	return RDMA_RETURN_OK;
 }

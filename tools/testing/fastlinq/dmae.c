@@ -3,8 +3,6 @@
 #include "dmae.h"
 #include "grc.h"
 
-#define DMAE_CHANNELS 32
-
 static bool fetch(struct adapter *a, const struct dmae_cmd *cmd, u8 *data, size_t len)
 {
 	u64 addr = 4ULL * cmd->src_addr_lo;

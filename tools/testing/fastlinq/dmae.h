@@ -3,6 +3,8 @@
 #ifndef FASTLINQ_DMAE_H
 #define FASTLINQ_DMAE_H
 
+#define DMAE_CHANNELS 32
+
 struct adapter;
 
 void dmae_init(struct adapter *a);

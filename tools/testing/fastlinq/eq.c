@@ -8,8 +8,6 @@
 #include "igu.h"
 #include "trace.h"
 
-#define EQ_CONSUMER (USTORM_RAM + 0)
-
 struct eq {
 	struct adapter *a;
 	bool running;

@@ -20,6 +20,7 @@ void fault_add(struct adapter *a, struct request *req)
 	u64 code = RAMROD_FAILED, skip = 0, count = 1, ms = 0;
 	int kind = arg_choice(req, 1, FAULT_KINDS);
 	struct fault_rule *rule, **link = &a->faults;
+	const char *until = option_text(req, "until");
 
 	if (kind < 0 ||
 	    !option_number(req, "code", UINT8_MAX, &code) ||
@@ -31,9 +32,13 @@ void fault_add(struct adapter *a, struct request *req)
 		reply_error(req, "count must be at least 1");
 		return;
 	}
+	if (until && (kind != FAULT_STALL || strcmp(until, "drain"))) {
+		reply_error(req, "only a stall takes until, and only until=drain");
+		return;
+	}
 
 	rule = xzalloc(sizeof(*rule) + strlen(req->argv[0]) + 1);
-	rule->fault = (struct fault){ kind, code, ms * NSEC_PER_MSEC };
+	rule->fault = (struct fault){ kind, code, ms * NSEC_PER_MSEC, until };
 	rule->skip = skip;
 	rule->count = count;
 	memcpy(rule->name, req->argv[0], strlen(req->argv[0]));

@@ -18,6 +18,7 @@ struct fault {
 	enum fault_kind kind;
 	u8 code;
 	u64 stall_ns;	/* 0: until released */
+	bool until_drain;
 };
 
 struct adapter;

@@ -3,6 +3,7 @@
 
 #include "adapter.h"
 #include "grc.h"
+#include "grc_trace.h"
 
 #define MAX_WATCHES 24
 
@@ -104,6 +105,7 @@ void grc_write(struct adapter *a, u64 addr, const void *data, size_t len)
 
 	if (!grc_check(a, addr, len))
 		return;
+	grc_trace_write(a, addr, data, len);
 	memcpy(grc_at(a, addr), data, len);
 	if (addr + len > TSTORM_RAM)
 		work_wake_all(&grc->waiters);

@@ -16,6 +16,10 @@
 #define YSTORM_RAM 0x1e80000
 #define PSTORM_RAM 0x1f00000
 
+/* USTORM_EQE_CONS and USTORM_COMMON_QUEUE_CONS. */
+#define EQ_CONSUMER (USTORM_RAM + 0)
+#define CNQ_CONSUMER(zone) (USTORM_RAM + 0x84 + 8 * (zone))
+
 struct adapter;
 
 /* Plain storage, without side effects. The range must lie within GRC_SIZE. */

@@ -110,13 +110,13 @@ static void stop(struct adapter *a)
 
 static const struct ramrod_handler ramrods[] = {
 	{ "tcp_offload", PROTOCOLID_IWARP, IWARP_RAMROD_CMD_ID_TCP_OFFLOAD,
-	  LAYOUT(iwarp_tcp_offload_ramrod_data), iwarp_tcp_offload },
+	  LAYOUT(iwarp_tcp_offload_ramrod_data), iwarp_tcp_offload, .unawaited = true },
 	{ "abort_tcp_offload", PROTOCOLID_IWARP, IWARP_RAMROD_CMD_ID_ABORT_TCP_OFFLOAD,
 	  NULL, iwarp_abort_tcp_offload },
 	{ "mpa_offload", PROTOCOLID_IWARP, IWARP_RAMROD_CMD_ID_MPA_OFFLOAD,
-	  LAYOUT(iwarp_mpa_offload_ramrod_data), iwarp_mpa_offload },
+	  LAYOUT(iwarp_mpa_offload_ramrod_data), iwarp_mpa_offload, .unawaited = true },
 	{ "send_rtr", PROTOCOLID_IWARP, IWARP_RAMROD_CMD_ID_MPA_OFFLOAD_SEND_RTR,
-	  NULL, iwarp_send_rtr },
+	  NULL, iwarp_send_rtr, .unawaited = true },
 	{ "create_qp", PROTOCOLID_IWARP, IWARP_RAMROD_CMD_ID_CREATE_QP,
 	  LAYOUT(iwarp_create_qp_ramrod_data), iwarp_create_qp },
 	{ "modify_qp", PROTOCOLID_IWARP, IWARP_RAMROD_CMD_ID_MODIFY_QP,

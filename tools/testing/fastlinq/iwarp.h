@@ -102,6 +102,7 @@ struct iwarp_conn {
 	struct iwarp_qp *qp;	/* from MPA_OFFLOAD on */
 	struct work work;
 	struct timer deadline;
+	struct hold cut_off;	/* closing, as if the peer were unreachable */
 
 	u16 tcp_cid;
 	bool passive;

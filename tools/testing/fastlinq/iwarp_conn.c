@@ -3,6 +3,8 @@
 #include "iwarp.h"
 #include "trace.h"
 
+#define SLOW_CLOSE (45 * NSEC_PER_SEC)
+
 static const struct {
 	const char *name;
 	enum iwarp_timeout timeout;	/* TIMEOUTS for none */
@@ -23,6 +25,7 @@ static const struct {
 void iwarp_conn_enter(struct iwarp_conn *conn, enum iwarp_state state)
 {
 	conn->state = state;
+	hold_cancel(&conn->cut_off);
 	trace(conn->iw->a, "iwarp", states[state].name, "connection=%llu", conn->stream);
 	if (states[state].timeout == TIMEOUTS)
 		timer_cancel(&conn->deadline);
@@ -86,6 +89,11 @@ void iwarp_conn_abort(struct iwarp_conn *conn)
 		end_in_error_state(conn, IWARP_QP_IN_ERROR_BAD_CLOSE);
 }
 
+static void peer_reachable(struct hold *hold)
+{
+	iwarp_conn_enter(container_of(hold, struct iwarp_conn, cut_off), CONN_CLOSING);
+}
+
 void iwarp_conn_close(struct iwarp_conn *conn)
 {
 	if (conn->state == CONN_BROKEN) {
@@ -93,6 +101,8 @@ void iwarp_conn_close(struct iwarp_conn *conn)
 	} else if (conn->state == CONN_ESTABLISHED) {
 		conn->tx.last_wqe = conn->qp->sq.wq.posted;
 		iwarp_conn_enter(conn, CONN_CLOSING);
+		if (unkind_holds(conn->iw->a, UNKIND_SLOW_CLOSE, &conn->cut_off, peer_reachable))
+			timer_arm(&conn->deadline, SLOW_CLOSE);
 	}
 }
 
@@ -199,6 +209,8 @@ static void run(struct work *work)
 		iwarp_conn_free(conn);
 		return;
 	}
+	if (hold_active(&conn->cut_off))
+		return;
 	/* A send completes before the receive that answers it. */
 	if (carries_work(conn))
 		iwarp_tx_retire(conn);
@@ -255,6 +267,7 @@ void iwarp_conn_free(struct iwarp_conn *conn)
 	detach(conn);
 	LIST_REMOVE(conn, link);
 	work_cancel(&conn->work);
+	hold_cancel(&conn->cut_off);
 	timer_cancel(&conn->deadline);
 	timer_cancel(&conn->rtr_timer);
 	timer_cancel(&conn->rx.grace);

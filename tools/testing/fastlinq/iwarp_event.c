@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "eq.h"
 #include "iwarp_event.h"
+#include "rdma_event.h"
+#include "unkind.h"
 
 struct iwarp_event {
 	TAILQ_ENTRY(iwarp_event) link;
+	struct iwarp_events *events;
 	u64 stream;
 	struct iwarp_event *follower;	/* the next of its stream */
 	bool follows;
@@ -12,6 +15,7 @@ struct iwarp_event {
 	u8 code;
 	u64 data;
 	u64 raised;
+	struct hold late;
 };
 
 static const u8 opcodes[EVENT_KINDS] = {
@@ -23,13 +27,13 @@ static const u8 opcodes[EVENT_KINDS] = {
 	[EVENT_DISCONNECT] = IWARP_EVENT_TYPE_ASYNC_EXCEPTION_DETECTED,
 	[EVENT_EXCEPTION] = IWARP_EVENT_TYPE_ASYNC_EXCEPTION_DETECTED,
 	[EVENT_CLOSE] = IWARP_EVENT_TYPE_ASYNC_QP_IN_ERROR_STATE,
-	[EVENT_CID_CLEANED] = IWARP_EVENT_TYPE_ASYNC_CID_CLEANED,
 };
 
 static void retire(struct iwarp_events *events, struct iwarp_event *event)
 {
 	if (event->follower)
 		event->follower->follows = false;
+	hold_cancel(&event->late);
 	TAILQ_REMOVE(&events->pending, event, link);
 	events->count--;
 	free(event);
@@ -41,7 +45,7 @@ static u64 due_time(const struct iwarp_events *events, const struct iwarp_event 
 		return LOOP_IDLE;
 	if (event->cancelled)
 		return 0;
-	if (events->rules[event->kind].hold)
+	if (events->rules[event->kind].hold || hold_active(&event->late))
 		return LOOP_IDLE;
 	return event->raised + events->rules[event->kind].delay;
 }
@@ -60,7 +64,9 @@ static void deliver(struct work *work)
 			earliest = min(earliest, due);
 			continue;
 		}
-		if (!event->cancelled)
+		if (event->kind == EVENT_CID_CLEANED)
+			rdma_cid_cleaned(events->a, event->data);
+		else if (!event->cancelled)
 			eq_async(events->a, PROTOCOLID_IWARP, opcodes[event->kind], event->code,
 				 event->data);
 		retire(events, event);
@@ -102,17 +108,25 @@ static struct iwarp_event *last_of_stream(struct iwarp_events *events, u64 strea
 	return event;
 }
 
+static void hold_over(struct hold *hold)
+{
+	work_schedule(&container_of(hold, struct iwarp_event, late)->events->work);
+}
+
 void iwarp_event_raise(struct iwarp_events *events, u64 stream, enum iwarp_event_kind kind,
 		       u8 code, u64 data)
 {
 	struct iwarp_event *before = last_of_stream(events, stream);
 	struct iwarp_event *event = xzalloc(sizeof(*event));
 
+	event->events = events;
 	event->stream = stream;
 	event->kind = kind;
 	event->code = code;
 	event->data = data;
 	event->raised = loop_now();
+	if (kind != EVENT_CID_CLEANED)
+		unkind_holds(events->a, UNKIND_LATE_EVENTS, &event->late, hold_over);
 	if (before) {
 		before->follower = event;
 		event->follows = true;

@@ -30,7 +30,7 @@ struct mcp {
 	bool loaded;
 	u32 pending;	/* a bit for each MFW_DRV_MSG_* not yet announced */
 	struct work announce_work;
-	u64 loads, recoveries;
+	u64 loads, recoveries, drains;
 };
 
 enum { LOAD_FUNCTION, LOAD_ENGINE };
@@ -114,6 +114,10 @@ static u32 execute(struct adapter *a, u32 command, u32 *param)
 	case DRV_MSG_CODE_INIT_PHY:
 	case DRV_MSG_CODE_LINK_RESET:
 		set_phy(a, command == DRV_MSG_CODE_INIT_PHY);
+		return FW_MSG_CODE_OK;
+	case DRV_MSG_CODE_NIG_DRAIN:
+		a->mcp->drains++;
+		spq_drained(a);
 		return FW_MSG_CODE_OK;
 	default:
 		/* Sourced: qed has a fallback for each, for the sake of older firmware. */
@@ -260,8 +264,8 @@ static void recover_command(struct request *req)
 
 static void mcp_stats(struct adapter *a, struct request *req)
 {
-	reply(req, "loaded=%d loads=%llu recoveries=%llu", a->mcp->loaded, a->mcp->loads,
-	      a->mcp->recoveries);
+	reply(req, "loaded=%d loads=%llu recoveries=%llu nig_drains=%llu", a->mcp->loaded,
+	      a->mcp->loads, a->mcp->recoveries, a->mcp->drains);
 }
 
 static const struct engine mcp_engine = {

@@ -2,6 +2,7 @@
 /* Memory regions: registration, checks and address translation. */
 #include "engine.h"
 #include "mr.h"
+#include "unkind.h"
 
 #define MAX_PAGE_SHIFT	31
 #define MAX_TABLE_SHIFT	16
@@ -16,6 +17,7 @@ struct mr {
 	bool fast;		/* mapped and invalidated by work requests */
 	bool dma;		/* addresses are bus addresses */
 	bool two_level;
+	bool drain_asked;	/* by the unkind profile, which does so once */
 	unsigned int table_shift;	/* of each table of the page list, in bytes */
 };
 
@@ -295,6 +297,7 @@ static int register_mr(struct adapter *a, const struct ramrod *ramrod)
 
 static void mr_forget(struct adapter *a, u32 tid)
 {
+	a->rdma->mrs_draining -= a->rdma->mrs[tid]->drain_asked;
 	free(a->rdma->mrs[tid]);
 	a->rdma->mrs[tid] = NULL;
 	a->rdma->mr_count--;
@@ -310,14 +313,25 @@ void mr_forget_all(struct adapter *a)
 static int deregister_mr(struct adapter *a, const struct ramrod *ramrod)
 {
 	const struct rdma_deregister_tid_ramrod_data *data = ramrod->data;
+	struct mr *mr = mr_find(a, data->itid);
 
-	if (!mr_find(a, data->itid)) {
+	/* Stock qed's retry names no TID. No RDMA driver can help that, so it is only counted. */
+	if (!data->itid && a->rdma->mrs_draining) {
+		a->rdma->blind_retries++;
+		return RDMA_RETURN_DEREGISTER_MR_BAD_STATE_ERR;
+	}
+	if (!mr) {
 		violation(a, "mr-unknown", "DEREGISTER_MR of TID %u, which is not registered",
 			  data->itid);
 		return RDMA_RETURN_DEREGISTER_MR_BAD_STATE_ERR;
 	}
 	if (a->rdma->drains_wanted) {
 		a->rdma->drains_wanted--;
+		return RDMA_RETURN_NIG_DRAIN_REQ;
+	}
+	if (!mr->drain_asked && unkind_strikes(a, UNKIND_DRAIN)) {
+		mr->drain_asked = true;
+		a->rdma->mrs_draining++;
 		return RDMA_RETURN_NIG_DRAIN_REQ;
 	}
 	mr_forget(a, data->itid);

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What all verbs objects need: the function's state, events and error reports. */
+/* What all verbs objects need: the function's state, and error reports. */
 #include <stdarg.h>
 
 #include "engine.h"
-#include "eq.h"
 #include "rdma.h"
 #include "trace.h"
 
@@ -14,12 +13,6 @@ bool rdma_check_running(struct adapter *a, const char *ramrod)
 	if (!a->rdma->running)
 		violation(a, "rdma-not-running", "%s without FUNC_INIT", ramrod);
 	return a->rdma->running;
-}
-
-void rdma_event(struct adapter *a, u8 roce_opcode, u8 iwarp_opcode, u64 data)
-{
-	eq_async(a, a->protocol, a->protocol == PROTOCOLID_ROCE ? roce_opcode : iwarp_opcode, 0,
-		 data);
 }
 
 void application_error(struct adapter *a, const char *name, const char *format, ...)

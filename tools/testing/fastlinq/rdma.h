@@ -34,18 +34,18 @@ struct rdma {
 	u16 last_cq, last_srq, last_qp;
 	/* How many deregistrations are to ask for a drain. */
 	unsigned int drains_wanted;
+	/* Live MRs for which the unkind profile has asked for one. */
+	unsigned int mrs_draining;
 	/* How late CQEs and CNQ entries arrive, in nanoseconds. */
 	u64 cqe_delay, cnq_delay;
 	LIST_HEAD(, injection) injections;
+	LIST_HEAD(, late_events) late_events;
 
-	u64 cqes, notifications, stray_doorbells;
+	u64 cqes, notifications, stray_doorbells, blind_retries;
 };
 
 /* False, after a violation, outside FUNC_INIT and FUNC_CLOSE. */
 bool rdma_check_running(struct adapter *a, const char *ramrod);
-
-/* Raises whichever of the two events belongs to the adapter's protocol. */
-void rdma_event(struct adapter *a, u8 roce_opcode, u8 iwarp_opcode, u64 data);
 
 /*
  * A mistake that an application can make, and for which the adapter has an

@@ -2,12 +2,14 @@
 /* The RDMA function: its start and end, and the way from a doorbell to its queue. */
 #include "cnq.h"
 #include "cq.h"
+#include "rdma_event.h"
 #include "rdma_inject.h"
 #include "srq.h"
 
 static void forget_objects(struct adapter *a)
 {
 	inject_cancel_all(a);
+	rdma_events_drop_all(a);
 	srq_forget_all(a);
 	cq_forget_all(a);
 	mr_forget_all(a);
@@ -72,6 +74,7 @@ static void rdma_stats(struct adapter *a, struct request *req)
 	reply(req, "cqs=%u srqs=%u mrs=%u cqes=%llu cnq_entries=%llu stray_doorbells=%llu",
 	      rdma->cq_count, rdma->srq_count, rdma->mr_count, rdma->cqes, rdma->notifications,
 	      rdma->stray_doorbells);
+	reply(req, "blind_retries=%llu", rdma->blind_retries);
 }
 
 static void rdma_start(struct adapter *a)

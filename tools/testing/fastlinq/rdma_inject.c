@@ -2,7 +2,7 @@
 /* Control commands that make firmware misbehave: events, CQEs and CNQ entries to order. */
 #include "cnq.h"
 #include "cq.h"
-#include "eq.h"
+#include "rdma_event.h"
 #include "rdma_inject.h"
 #include "srq.h"
 
@@ -149,7 +149,7 @@ static void inject(struct request *req, struct injection *made)
 
 static void fire_event(const struct injection *injection)
 {
-	eq_async(injection->a, injection->a->protocol, injection->opcode, 0, injection->handle);
+	rdma_affiliated_event(injection->a, injection->opcode, injection->handle);
 }
 
 static bool subject_handle(enum subject subject, const struct target *target, u64 *handle)

@@ -2,6 +2,7 @@
 /* RoCE QPs: a responder on an even CID and a requester on the next, with their ramrods. */
 #include "cq.h"
 #include "eq.h"
+#include "rdma_event.h"
 #include "rdma_stats.h"
 #include "roce_qp.h"
 
@@ -19,6 +20,7 @@ struct cid_release {
 	struct adapter *a;
 	u16 cid;
 	struct timer delay;
+	struct hold hold;
 };
 
 enum { RELEASE_PROMPT, RELEASE_EARLY, RELEASE_LATE };
@@ -371,6 +373,7 @@ static void give_back_cid(struct adapter *a, u16 cid)
 static void release_free(struct cid_release *release)
 {
 	timer_cancel(&release->delay);
+	hold_cancel(&release->hold);
 	release->a->roce->releases[release->cid] = NULL;
 	release->a->roce->release_count--;
 	free(release);
@@ -384,16 +387,21 @@ static void release_due(struct timer *timer)
 	release_free(release);
 }
 
-static void give_back_cid_later(struct adapter *a, u16 cid)
+static void release_hold_over(struct hold *hold)
+{
+	release_due(&container_of(hold, struct cid_release, hold)->delay);
+}
+
+static struct cid_release *release_create(struct adapter *a, u16 cid)
 {
 	struct cid_release *release = xzalloc(sizeof(*release));
 
 	release->a = a;
 	release->cid = cid;
 	timer_init(&release->delay, release_due);
-	timer_arm(&release->delay, LATE_RELEASE);
 	a->roce->releases[cid] = release;
 	a->roce->release_count++;
+	return release;
 }
 
 /* The two halves' ramrods and outputs begin alike. */
@@ -402,23 +410,28 @@ static int destroy_half(struct adapter *a, const struct ramrod *ramrod)
 	const struct roce_destroy_qp_req_ramrod_data *data = ramrod->data;
 	struct roce_qp *qp = qp_named(a, ramrod->cid, "DESTROY_QP");
 	struct roce_destroy_qp_req_output_params output = {};
-	const struct cq *cq;
+	struct cid_release *release;
+	const struct wq *wq;
 
 	if (!qp)
 		return RDMA_RETURN_GENERAL_ERR;
-	cq = ramrod->cid % 2 ? qp->req->sq.wq.cq : qp->resp->rq.wq.cq;
-	output.cq_prod = cq ? cq->produced : 0;
+	wq = ramrod->cid % 2 ? &qp->req->sq.wq : &qp->resp->rq.wq;
+	rdma_events_deliver(a, wq->params.async_handle);
+	output.cq_prod = wq->cq ? wq->cq->produced : 0;
 	dma_write(a, regpair_get(data->output_params_addr), &output, sizeof(output),
 		  "DESTROY_QP's output");
 	forget_half(a, ramrod->cid);
 
+	release = release_create(a, ramrod->cid);
+	if (unkind_holds(a, UNKIND_LATE_CID, &release->hold, release_hold_over))
+		return RDMA_RETURN_OK;
 	if (id_release == RELEASE_EARLY)
-		give_back_cid(a, ramrod->cid);
+		release_due(&release->delay);
 	ramrod_complete(a, ramrod, RDMA_RETURN_OK);
 	if (id_release == RELEASE_PROMPT)
-		give_back_cid(a, ramrod->cid);
+		release_due(&release->delay);
 	if (id_release == RELEASE_LATE)
-		give_back_cid_later(a, ramrod->cid);
+		timer_arm(&release->delay, LATE_RELEASE);
 	return RAMROD_DEFERRED;
 }
 

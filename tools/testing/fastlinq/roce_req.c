@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The RC requester: turns WQEs into packets, and responses into completions. */
-#include "eq.h"
 #include "port.h"
+#include "rdma_event.h"
 #include "rdma_stats.h"
 #include "roce_req.h"
 
@@ -45,7 +45,7 @@ static bool is_local(const struct wqe *wqe)
 
 static void raise_event(struct requester *req, u8 event)
 {
-	eq_async(req->half.a, PROTOCOLID_ROCE, event, 0, req->sq.wq.params.async_handle);
+	rdma_affiliated_event(req->half.a, event, req->sq.wq.params.async_handle);
 }
 
 static void drop_oldest(struct requester *req)

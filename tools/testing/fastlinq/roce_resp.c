@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The RC responder: checks and executes requests. */
-#include "eq.h"
+#include "rdma_event.h"
 #include "rdma_stats.h"
 #include "roce_resp.h"
 #include "srq.h"
@@ -26,7 +26,7 @@ static int comm_est_event;
 
 static void raise_event(struct responder *resp, u8 event)
 {
-	eq_async(resp->half.a, PROTOCOLID_ROCE, event, 0, resp->rq.wq.params.async_handle);
+	rdma_affiliated_event(resp->half.a, event, resp->rq.wq.params.async_handle);
 }
 
 static void drop_held(struct responder *resp)

@@ -164,6 +164,11 @@ bool rq_complete(struct rdma_rq *rq, const struct arrival *arrival)
 	return cq && cq_post(cq, &cqe, arrival->solicited);
 }
 
+static void rq_resume_flush(struct hold *hold)
+{
+	rq_flush(container_of(hold, struct rdma_rq, wq.slow_flush));
+}
+
 void rq_flush(struct rdma_rq *rq)
 {
 	struct wq *wq = &rq->wq;
@@ -174,7 +179,8 @@ void rq_flush(struct rdma_rq *rq)
 		.status = RDMA_CQE_RESP_STS_WORK_REQUEST_FLUSHED_ERR,
 	} };
 
-	wq->flushing = true;
+	if (!wq_may_flush(wq, rq_resume_flush))
+		return;
 	if (rq->holding && rq->held.srq)
 		rq_complete(rq, &(struct arrival) { .status = cqe.resp.status });
 	rq_release(rq);

@@ -8,6 +8,7 @@
 #include "fault.h"
 #include "grc.h"
 #include "trace.h"
+#include "unkind.h"
 
 #define SPQ_SLOTS (HSI_PAGE_SIZE / sizeof(struct slow_path_element))
 #define CID_MASK 0xffff
@@ -15,13 +16,18 @@
 #define ILT_VALID BIT_ULL(52)
 #define ILT_PAGE_SHIFT 12
 
+/* What ends a stall, besides its timer and "ramrod N release". */
+enum stall_end { UNTIL_RELEASED, UNTIL_DRAIN, UNTIL_BURST_ENDS };
+
 /* A ramrod between its fetch and its execution. */
 struct job {
 	TAILQ_ENTRY(job) link;
 	struct adapter *a;
 	const struct ramrod_handler *handler;
 	struct ramrod ramrod;
+	enum stall_end until;
 	struct timer stall_timer;
+	struct hold stuck;
 	u64 data[];
 };
 
@@ -34,6 +40,7 @@ struct spq {
 	struct work fetch_work;
 
 	TAILQ_HEAD(, job) stalled;
+	struct hold burst;
 	u64 ramrods, faulted, stalled_count;
 };
 
@@ -87,6 +94,7 @@ static void run(struct job *job)
 static void unstall(struct job *job)
 {
 	timer_cancel(&job->stall_timer);
+	hold_cancel(&job->stuck);
 	TAILQ_REMOVE(&job->a->spq->stalled, job, link);
 	job->a->spq->stalled_count--;
 }
@@ -97,6 +105,54 @@ static void stall_over(struct timer *timer)
 
 	unstall(job);
 	run(job);
+}
+
+static void stall(struct job *job, enum stall_end until)
+{
+	job->until = until;
+	timer_init(&job->stall_timer, stall_over);
+	TAILQ_INSERT_TAIL(&job->a->spq->stalled, job, link);
+	job->a->spq->stalled_count++;
+}
+
+static void end_stalls(struct spq *spq, enum stall_end until)
+{
+	for (struct job *job = TAILQ_FIRST(&spq->stalled), *next; job; job = next) {
+		next = TAILQ_NEXT(job, link);
+		if (job->until == until)
+			stall_over(&job->stall_timer);
+	}
+}
+
+void spq_drained(struct adapter *a)
+{
+	end_stalls(a->spq, UNTIL_DRAIN);
+}
+
+static void burst_over(struct hold *hold)
+{
+	end_stalls(container_of(hold, struct spq, burst), UNTIL_BURST_ENDS);
+}
+
+static void stuck_over(struct hold *hold)
+{
+	stall_over(&container_of(hold, struct job, stuck)->stall_timer);
+}
+
+/* Only a ramrod that qed waits for can be stuck: for no other would it ask for a drain. */
+static void run_unless_held(struct job *job)
+{
+	struct adapter *a = job->a;
+	bool rdma = job->ramrod.protocol == a->protocol;
+
+	if (hold_active(&a->spq->burst) ||
+	    (rdma && unkind_holds(a, UNKIND_STALLS, &a->spq->burst, burst_over)))
+		stall(job, UNTIL_BURST_ENDS);
+	else if (rdma && !job->handler->unawaited &&
+		 unkind_holds(a, UNKIND_STUCK, &job->stuck, stuck_over))
+		stall(job, UNTIL_DRAIN);
+	else
+		run(job);
 }
 
 static void run_with_fault(struct job *job, const struct fault *fault)
@@ -114,9 +170,7 @@ static void run_with_fault(struct job *job, const struct fault *fault)
 		free(job);
 		break;
 	case FAULT_STALL:
-		TAILQ_INSERT_TAIL(&spq->stalled, job, link);
-		spq->stalled_count++;
-		timer_init(&job->stall_timer, stall_over);
+		stall(job, fault->until_drain ? UNTIL_DRAIN : UNTIL_RELEASED);
 		if (fault->stall_ns)
 			timer_arm(&job->stall_timer, fault->stall_ns);
 		break;
@@ -182,7 +236,7 @@ static void admit(struct adapter *a, const struct slow_path_element *elem)
 	else if (fault_strikes(a, job->handler->name, &fault))
 		run_with_fault(job, &fault);
 	else
-		run(job);
+		run_unless_held(job);
 }
 
 static void fetch(struct work *work)
@@ -290,6 +344,7 @@ static void spq_stop(struct adapter *a)
 		unstall(job);
 		free(job);
 	}
+	hold_cancel(&a->spq->burst);
 	work_cancel(&a->spq->fetch_work);
 	free(a->spq);
 }
@@ -340,7 +395,8 @@ static const struct engine spq_engine = {
 	.ramrods = ramrods,
 	.commands = (const struct command[]){
 		{ "ramrod", NULL, true,
-		  "NAME|any " FAULT_KINDS " [skip=K] [count=K] [code=K] [ms=K]", fault_command },
+		  "NAME|any " FAULT_KINDS " [skip=K] [count=K] [code=K] [ms=K] [until=drain]",
+		  fault_command },
 		{ "ramrod", "release", true, "", release_command },
 		{ "ramrod", "clear", true, "", clear_command },
 		{ "ramrod", "list", true, "", list_command },

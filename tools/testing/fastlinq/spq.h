@@ -32,10 +32,14 @@ struct ramrod_handler {
 	/* Returns the firmware's return code, or RAMROD_DEFERRED. */
 	int (*run)(struct adapter *a, const struct ramrod *ramrod);
 	enum cid_parity parity;	/* RoCE's QP ramrods have a layout for each half */
+	bool unawaited;		/* an RDMA ramrod that qed may send without waiting for it */
 };
 
 /* @ramrod may be a copy kept from run(). */
 void ramrod_complete(struct adapter *a, const struct ramrod *ramrod, u8 return_code);
+
+/* Management firmware has drained the NIG, which frees the ramrods that were stuck on it. */
+void spq_drained(struct adapter *a);
 
 /* False if @cid is not the slow path's. */
 bool spq_doorbell(struct adapter *a, u32 cid, u16 producer);

@@ -170,12 +170,18 @@ void sq_fail(struct rdma_sq *sq, u8 status)
 	sq_flush(sq);
 }
 
+static void sq_resume_flush(struct hold *hold)
+{
+	sq_flush(container_of(hold, struct rdma_sq, wq.slow_flush));
+}
+
 void sq_flush(struct rdma_sq *sq)
 {
 	struct wq *wq = &sq->wq;
 	bool outstanding = wq->finished != wq->posted;
 
-	wq->flushing = true;
+	if (!wq_may_flush(wq, sq_resume_flush))
+		return;
 	/* A flush CQE covers all since the last CQE, so successes need their own first. */
 	if (sq->report_owed || (outstanding && sq->reported != wq->finished && !flush_unreported))
 		sq_post_cqe(sq, RDMA_CQE_REQ_STS_OK);

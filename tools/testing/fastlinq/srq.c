@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Shared receive queues. They have no doorbell: the producers are in guest memory. */
 #include "cq.h"
+#include "rdma_event.h"
 #include "srq.h"
 #include "trace.h"
 
@@ -190,6 +191,7 @@ static int destroy_srq(struct adapter *a, const struct ramrod *ramrod)
 	/* No QP is attached to an XRC SRQ, though one may be filling a receive of it. */
 	if (srq->references > 1 && !srq->xrc)
 		violation(a, "srq-in-use", "SRQ %u is destroyed before its QPs", srq->id);
+	rdma_events_deliver(a, srq->id);
 	srq_forget(srq);
 	return RDMA_RETURN_OK;
 }

@@ -27,8 +27,18 @@ bool wq_open(struct wq *wq, struct adapter *a, const struct wq_params *params)
 
 void wq_close(struct wq *wq)
 {
+	hold_cancel(&wq->slow_flush);
 	cq_put(wq->cq);
 	*wq = (struct wq) {};
+}
+
+bool wq_may_flush(struct wq *wq, void (*resume)(struct hold *hold))
+{
+	/* An SRQ's receive is flushed at once, since LAST_WQE_REACHED must not overtake it. */
+	if (!wq->flushing && !wq->params.uses_srq && !wq->params.xrc)
+		unkind_holds(wq->user.a, UNKIND_SLOW_FLUSH, &wq->slow_flush, resume);
+	wq->flushing = true;
+	return !hold_active(&wq->slow_flush);
 }
 
 static bool wq_check_fill(const struct wq *wq, u16 posted)

@@ -6,6 +6,7 @@
 #include "chain.h"
 #include "engine.h"
 #include "mr.h"
+#include "unkind.h"
 
 #define WQ_ELEMENT_SIZE	16
 
@@ -44,6 +45,7 @@ struct wq {
 	struct chain ring;	/* no pages until wq_set_ring() */
 	u16 posted, fetched, finished;	/* free-running counts of WQEs */
 	bool flushing;
+	struct hold slow_flush;
 };
 
 struct rdma_sq {
@@ -139,6 +141,8 @@ void rq_ring(struct rdma_rq *rq, const struct doorbell *doorbell);
 /* What the kinds of queue share. */
 bool wq_open(struct wq *wq, struct adapter *a, const struct wq_params *params);
 void wq_close(struct wq *wq);
+/* Stops the queue. False while its flush has to wait, after which @resume runs. */
+bool wq_may_flush(struct wq *wq, void (*resume)(struct hold *hold));
 /* True if the doorbell brings WQEs that are to be flushed. */
 bool wq_ring(struct wq *wq, const struct doorbell *doorbell);
 void wq_trace_sge(unsigned int index, const struct layout *layout, const void *sge);

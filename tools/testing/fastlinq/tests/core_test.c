@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "chain.h"
+#include "grc.h"
 #include "test.h"
 #include "trace.h"
 
@@ -114,6 +115,37 @@ static void linked_chain_steps_over_links(void **state)
 	assert_int_equal(chain.index, 1);
 }
 
+static void registers_are_traced_on_request(void **state)
+{
+	char path[] = "/tmp/fastlinq-trace-XXXXXX", text[512] = "";
+	int fd = mkstemp(path);
+	struct fake *f = *state;
+	u32 param = 0;
+
+	assert_int_equal(trace_open(path), 0);
+	fake_write(f, PRS_REG_SEARCH_TCP, 1);
+	assert_string_equal(control_run("trace-registers on"), "ok");
+	fake_write(f, PRS_REG_SEARCH_ROCE, 1);
+	fake_write(f, IGU_COMMANDS + 8 * 3, 7 | HSI_PUT(IGU_PROD_CONS_UPDATE_UPDATE_FLAG, 1));
+	grc_write(f->a, CNQ_CONSUMER(2), &(u16){ 5 }, sizeof(u16));
+	fake_write(f, PRS_REG_MSG_INFO, 9);
+	fake_mailbox(f, DRV_MSG_CODE_NIG_DRAIN, &param);
+	assert_string_equal(control_run("trace-registers off"), "ok");
+	fake_write(f, PRS_REG_SEARCH_TCP, 0);
+	trace_open(NULL);
+
+	assert_true(read(fd, text, sizeof(text) - 1) > 0);
+	close(fd);
+	unlink(path);
+	assert_string_equal(text,
+			    "register prs_search_roce adapter=1 value=0x1\n"
+			    "register igu_ack adapter=1 index=3 sb_index=7 update=1 enable_int=0 "
+			    "segment=0 timer_mask=0 command_type=0\n"
+			    "register cnq_consumer adapter=1 index=2 value=0x5\n"
+			    "register other adapter=1 offset=0x1f0a1c value=0x9\n"
+			    "mailbox command adapter=1 code=0x3000 param=0 response=0x16\n");
+}
+
 static void trace_shows_every_set_bit(void **state)
 {
 	struct rdma_create_cq_ramrod_data cq = {
@@ -196,6 +228,7 @@ int main(void)
 		FAKE_TEST(chain_follows_its_page_list),
 		FAKE_TEST(linked_chain_steps_over_links),
 		FAKE_TEST(trace_shows_every_set_bit),
+		FAKE_TEST(registers_are_traced_on_request),
 		FAKE_TEST(control_names_each_mistake),
 		FAKE_TEST(refused_line_changes_nothing),
 		FAKE_TEST(only_unexpected_violations_count),
