@@ -1,14 +1,15 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# qed-patches.sh [PATCH_NUMBER...]: a test for each fix in patches/qed/00*.
-# That of patches 13 and 14 is the dead-firmware step of selftests.sh, after the sweeps.
+# qed-patches.sh [CASE...]: tests for the fixes in patches/qed/00*.  A case has its
+# patch's number, and a letter if that patch has several.
+# The test of patches 13 and 14 is the dead-firmware step of selftests.sh, after the sweeps.
 # With `--kmemleak` only those that need it run.
 #
 # With `--qed patched` each must pass.  With `--qed stock` each must fail, and in
-# the way that its patch describes.  Those for RoCE want `--driver stock`, because
-# our driver works around the faults.  Those for iWARP want ours, because the
-# stock driver does not survive recovery.
+# the way that its patch describes.  Most want `--driver stock`, because our driver
+# works around the faults.  Most of those for iWARP want ours, because the stock
+# driver does not survive recovery.
 
 # shellcheck source=tests/guest/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -24,6 +25,59 @@ WANTED=" $* "
 probe()
 {
 	"$PROBES" "$1" "$(rdmadev 1)" "${@:2}"
+}
+
+# qp_probe NAME: neither qed nor firmware may see an id freed twice or used too soon.
+qp_probe()
+{
+	local before
+
+	before=$(model violations)
+	mark_log
+	probe "$1" "$(gid_index 1 v2)"
+	assert_eq "$(log_since_mark | grep 'already released')" "" "qed's complaint"
+	assert_eq "$(model violations)" "$before" "the model's report"
+}
+
+# with_late_ids CMD...: DESTROY_QP_DONE takes four seconds.
+with_late_ids()
+{
+	model unkind 1 only=late-cid
+	defer model unkind 1 off
+	"$@"
+}
+
+id_is_never_released()
+{
+	local violation
+
+	# Firmware keeps the QP that it refused to destroy.
+	for violation in cq-in-use rdma-objects-left; do
+		model expect "$violation"
+		[ "$QEDR_QED" = stock ] || defer model expect "$violation" off
+	done
+	probe reconnect_unreleased "$(gid_index 1 v2)"
+	reload_driver
+}
+
+# The model drops such events at FUNC_CLOSE, so this one is forged.
+id_is_released_after_stop()
+{
+	local roce=2 destroy_qp_done=12
+
+	rmmod qedr
+	model event 1 raw protocol="$roce" opcode="$destroy_qp_done" data=2
+	# Its ramrods complete behind that event.
+	ip link set eth1 down
+	adapters-up
+	traffic_works
+}
+
+waiters_without_a_ptt_go_on()
+{
+	mark_log
+	probe stuck_together all-have-tried
+	assert_ge "$(log_since_mark | grep -c 'PTT acquire timeout')" 1 "waiters without a PTT"
 }
 
 # deregister DRAIN_REQUESTS
@@ -153,7 +207,7 @@ failed_start_leaves_nothing()
 }
 
 # The stock driver's removal waits for the process, so it can be held open here.
-removal_leaves_rtnl_free()
+hold_recovery_in_removal()
 {
 	watch_events 1
 	mark_log
@@ -161,9 +215,157 @@ removal_leaves_rtnl_free()
 	defer await_log 'Recovery handling is done'
 	defer kill "$WATCHER"
 	wait_for 30 test ! -e "/sys/bus/pci/devices/$(pcidev 1)/infiniband_verbs"
+}
+
+removal_leaves_rtnl_free()
+{
+	hold_recovery_in_removal
 	rtnl_is_free
 	kill "$WATCHER"
 	await_return 1
+}
+
+# A close that waited for the packet in the ring would give up, and leave NAPI behind.
+port_closes_during_recovery()
+{
+	model doorbell-overflow 1 drop=1000
+	echo > "/dev/udp/$(addr 2)/9"
+	hold_recovery_in_removal
+	defer adapters-up
+	ip link set eth1 down &
+	ends_within "${RTNL_PATIENCE:-30}" $!
+	kill "$WATCHER"
+	await_log 'Recovery handling is done'
+	rtnl_is_free
+	assert_eq "$(log_since_mark | grep -i 'tx queue')" "" "qede's complaint"
+	assert_eq "$(grep -c eth1-fp /proc/interrupts)" 0 "interrupts of the closed port"
+	adapters-up
+	await_return 1
+	traffic_works
+}
+
+waits_in()
+{
+	[[ $(stack_of "$1") == *$2* ]]
+}
+
+unbind_during_recovery()
+{
+	local unbinder
+
+	hold_recovery_in_removal
+	pcidev 1 > /sys/bus/pci/drivers/qede/unbind &
+	unbinder=$!
+	wait_for 30 waits_in "$unbinder" qede_rdma_dev_remove
+	kill "$WATCHER"
+	ends_within 60 "$unbinder"
+	rebind 1
+	traffic_works
+}
+
+# qede has no cdev while the new one starts.
+load_during_recovery()
+{
+	local loader
+
+	rmmod qedr
+	mark_log
+	model ramrod 1 PF_START stall
+	model recover 1
+	await_log 'Ending qede_remove'
+	modprobe qedr &
+	loader=$!
+	wait_for 30 test -e /sys/module/qedr/initstate
+	assert_eq "$(log_since_mark | grep 'Recovery handling')" "" "recovery's end"
+	wait_for 30 eval 'model ramrod 1 release && log_since_mark | grep "Recovery handling is done"'
+	ends_within 60 "$loader"
+	await_return 1
+	traffic_works
+}
+
+# iwarp_cmt show|set ...
+iwarp_cmt()
+{
+	devlink dev param "$1" "pci/$(pcidev 1)" name iwarp_cmt "${@:2}"
+}
+
+parameter_outlives_recovery()
+{
+	iwarp_cmt set value true cmode runtime
+	defer iwarp_cmt set value false cmode runtime
+	recover 1
+	await_return 1
+	assert_match "$(iwarp_cmt show | tail -n 1)" 'value true' "iwarp_cmt"
+}
+
+start_follows_failed_stop()
+{
+	model iwarp 1 hold cid-cleaned
+	traffic_works
+	mark_log
+	rmmod qedr
+	await_log 'bitmap wait timed out'
+	modprobe qedr
+	assert_fails rdmadev 1
+	ip link set eth1 down
+	ip link set eth1 up
+	wait_for 30 ping -c 1 -W 1 "$(addr 2)"
+
+	model iwarp 1 release
+	reload_driver
+	traffic_works
+	assert_eq "$(log_since_mark | grep 'already released')" "" "qed's complaint"
+}
+
+silent_client_is_aborted()
+{
+	local connection
+
+	rping_server
+	exec {connection}<> "/dev/tcp/$(addr 2)/$RPING_PORT"
+	kill "$SERVER"
+	wait "$SERVER" || true
+	assert_eq "$(model_stat 2 connections)" 1 "connections that firmware has"
+	mark_log
+	rmmod qedr
+	assert_eq "$(log_since_mark | grep 'timed out')" "" "qed's complaint"
+	assert_match "$(timeout 30 cat 2>&1 <&"$connection")" 'reset by peer' "what the client reads"
+	adapters-up
+	traffic_works
+}
+
+without_rdma()
+{
+	rmmod qedr
+	# Opening the port makes new queues.
+	defer adapters-up
+	defer ip link set eth1 down
+}
+
+# The self-test's own verdict is of no interest: the model has no loopback mode.
+self_test_while_receiving()
+{
+	without_rdma
+	spawn 2 "$PROBES" send_datagrams "$(addr 1)"
+	ethtool --test eth1 offline || true
+	kill $!
+	ping -c 1 -w 10 "$(addr 2)" || fail "the port is dead"
+}
+
+self_test_while_sending()
+{
+	local senders
+
+	without_rdma
+	spawn 2 "$PROBES" send_datagrams "$(addr 1)"
+	senders=($!)
+	"$PROBES" send_datagrams "$(addr 2)" &
+	senders+=($!)
+	mark_log
+	"$PROBES" poll_after 9 ethtool --test eth1 offline
+	kill "${senders[@]}"
+	assert_eq "$(log_since_mark | grep -m 1 'skb is null')" "" "qede's complaint"
+	ping -c 1 -w 10 "$(addr 2)"
 }
 
 # KASAN reports the use of a device that an earlier load left behind.
@@ -241,7 +443,7 @@ fails_with()
 	note "$symptom"
 }
 
-# patch NUMBER TITLE SYMPTOM CASE...
+# patch CASE TITLE SYMPTOM CMD...
 patch()
 {
 	[[ $WANTED == "  " || $WANTED == *" $1 "* ]] || return 0
@@ -252,11 +454,19 @@ patch()
 	fi
 }
 
+# fatal_patch CASE TITLE CMD...: stock qed takes the guest down, so there it runs
+# only when asked for, by a job that looks for the symptom.
+fatal_patch()
+{
+	[[ $WANTED == *" $1 "* || ($WANTED == "  " && $QEDR_QED == patched) ]] || return 0
+	check "patch $1: $2" "${@:3}"
+}
+
 RETURN_PATIENCE=60
 if [ "$QEDR_QED" = stock ]; then
 	# These waits are going to be in vain.
 	RETURN_PATIENCE=5 RTNL_PATIENCE=8
-	for violation in mr-unknown rdma-objects-left ll2-tx; do
+	for violation in mr-unknown qp-id qp-unknown rdma-objects-left ll2-tx; do
 		model expect $violation > /dev/null
 	done
 fi
@@ -267,6 +477,10 @@ if [ "$QEDR_KMEMLEAK" ]; then
 		'leaks from qed_spq_get_entry' recovery_leaks_nothing_from qed_spq_get_entry
 	patch 16 "recovery leaks no queue handle" \
 		'leaks from qed_eth_queue_to_cid' recovery_leaks_nothing_from qed_eth_queue_to_cid
+elif [[ $QEDR_ADAPTERS == iwarp* ]] && is_stock; then
+	fatal_patch 20 "a start follows a failed stop" start_follows_failed_stop
+	patch 21 "a client that sends no MPA request does not block a stop" \
+		'TCP_CID bitmap wait timed out' silent_client_is_aborted
 elif [[ $QEDR_ADAPTERS == iwarp* ]]; then
 	patch 12 "doorbell recovery after a reload" \
 		'll2-tx=[1-9]' no_old_doorbell_is_replayed
@@ -285,17 +499,38 @@ else
 		'MRs that firmware knows' retry_names_the_mr
 	patch 2 "a refused retry is reported" \
 		"got 'done', want 'refused'" refused_retry_is_reported
-	patch 3 "an unmodified QP returns its id" \
-		'^AssertionError: QP numbers' probe unmodified_qp
-	patch 4 "an XRC initiator in INIT returns its id" \
-		'^AssertionError: QP numbers' probe xrc_initiator
-	patch 11 "the RDMA device returns after recovery" \
+	patch 3a "an unmodified QP returns its id" \
+		'^AssertionError: QP numbers' qp_probe unmodified_qp
+	patch 3b "an XRC initiator in INIT returns its id" \
+		'^AssertionError: QP numbers' qp_probe xrc_initiator
+	patch 3c "a QP keeps its id in RESET" \
+		'^AssertionError: two QPs have the number' qp_probe reset_keeps_number
+	patch 3d "a QP returns its id once from any state, however late firmware is" \
+		'^AssertionError: .*the first numbers again' with_late_ids qp_probe numbers_return
+	patch 4a "a reset QP connects again, however late firmware is" \
+		'qp-id=[1-9]|^AssertionError: .*the message' with_late_ids qp_probe reconnect
+	patch 4b "the wait for an id ends" \
+		'^AssertionError: connected on an id' id_is_never_released
+	fatal_patch 25 "an id is released after RDMA has stopped" id_is_released_after_stop
+	patch 19a "a waiter that gets no PTT goes on waiting" \
+		'^AssertionError: .* deregistrations gave EAGAIN' waiters_without_a_ptt_go_on
+	fatal_patch 19b "a ramrod completes while its waiter wants a PTT" \
+		probe stuck_together some-are-trying
+	patch 23 "the self-test leaves interrupts working" \
+		'the port is dead' self_test_while_receiving
+	patch 24 "the self-test leaves the transmit ring whole" \
+		'skb is null' self_test_while_sending
+	patch 11a "the RDMA device returns after recovery" \
 		'not within .* known_to_cm' device_returns
-	patch 9 "removal during recovery leaves RTNL free" \
+	fatal_patch 11b "the RDMA driver loads during recovery" load_during_recovery
+	patch 22 "iwarp_cmt outlives recovery" \
+		'value false' parameter_outlives_recovery
+	patch 9a "removal during recovery leaves RTNL free" \
 		'stuck in .*rtnl' removal_leaves_rtnl_free
-	# On stock qed this wrecks the guest, so there it runs only when asked for.
-	[[ $QEDR_QED == stock && $WANTED == "  " ]] || patch 10 "MAC changes during reloads" \
-		'qedr_(notify|mac_address_change)\+' mac_changes_during_reloads
+	patch 9b "the port can close meanwhile" \
+		'stuck in .*rtnl' port_closes_during_recovery
+	fatal_patch 9c "the function can be unbound meanwhile" unbind_during_recovery
+	fatal_patch 10 "MAC changes during reloads" mac_changes_during_reloads
 	patch 8 "no memory for an LL2 connection" \
 		'qed_ll2_release_connection\+' ll2_without_memory
 fi
