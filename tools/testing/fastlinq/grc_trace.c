@@ -8,7 +8,7 @@
 #include "mcp.h"
 #include "trace.h"
 
-#define ACK_FIELD(value, name) (u32)HSI_GET(value, IGU_PROD_CONS_UPDATE_##name)
+#define ACK_FIELD(value, name) ((u32)HSI_GET(value, IGU_PROD_CONS_UPDATE_##name))
 
 static bool wanted;
 

@@ -139,8 +139,7 @@ static void registers_are_traced_on_request(void **state)
 	unlink(path);
 	assert_string_equal(text,
 			    "register prs_search_roce adapter=1 value=0x1\n"
-			    "register igu_ack adapter=1 index=3 sb_index=7 update=1 enable_int=0 "
-			    "segment=0 timer_mask=0 command_type=0\n"
+			    "register igu_ack adapter=1 index=3 sb_index=7 update=1 enable_int=0 segment=0 timer_mask=0 command_type=0\n"
 			    "register cnq_consumer adapter=1 index=2 value=0x5\n"
 			    "register other adapter=1 offset=0x1f0a1c value=0x9\n"
 			    "mailbox command adapter=1 code=0x3000 param=0 response=0x16\n");
