@@ -175,7 +175,7 @@ bool ll2_deliver_gsi(struct adapter *a, const struct frame *frame, const u8 *mad
 	union core_rx_cqe_union cqe = { .rx_cqe_gsi = {
 		.type = CORE_RX_CQE_TYPE_GSI_OFFLOAD,
 		.parse_flags = parser_flags(frame),
-		.data_length = GSI_GRH_SIZE + len,
+		.data_length = len,	/* Sourced: the buffer begins with a GRH, uncounted. */
 		.vlan = frame->vlan,
 		.src_mac_addrhi = get_be32(frame->data + ETH_ALEN),
 		.src_mac_addrlo = get_be16(frame->data + ETH_ALEN + 4),

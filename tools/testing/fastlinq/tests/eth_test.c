@@ -171,7 +171,7 @@ static void gsi_datagram_gets_a_grh(void **state)
 
 	assert_memory_equal(buffer + 20, tcp + 14, 20);
 	assert_memory_equal(buffer + 40, "MAD", 3);
-	assert_int_equal(cqes[0].data_length, 43);
+	assert_int_equal(cqes[0].data_length, 3);
 	assert_int_equal(cqes[0].src_mac_addrhi, 0x02000000);
 	assert_int_equal(cqes[0].src_mac_addrlo, 9);
 	assert_int_equal(cqes[0].src_qp, 0x123456);
