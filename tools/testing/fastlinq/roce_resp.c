@@ -100,10 +100,14 @@ static bool refuse_receive(struct responder *resp, u8 status)
 {
 	bool senders_fault = status == RDMA_CQE_RESP_STS_LOCAL_LENGTH_ERR ||
 			     status == RDMA_CQE_RESP_STS_MEMORY_MGT_OPERATION_ERR;
+	u8 nak = senders_fault ? ROCE_NAK_INVALID : ROCE_NAK_OPERATION;
 
+	if (status == RDMA_CQE_RESP_STS_LOCAL_ACCESS_ERR) {
+		rdma_stat_inc(resp->half.a, ROCE_ERROR_STAT(resp_remote_access_errors));
+		nak = ROCE_NAK_ACCESS;
+	}
 	rq_complete(&resp->rq, &(struct arrival) { .status = status });
-	return refuse(resp, senders_fault ? ROCE_NAK_INVALID : ROCE_NAK_OPERATION,
-		      ROCE_ASYNC_EVENT_NONE);
+	return refuse(resp, nak, ROCE_ASYNC_EVENT_NONE);
 }
 
 static void hold(struct responder *resp, const struct roce_packet *pkt)
@@ -204,27 +208,35 @@ static bool execute_send(struct responder *resp, const struct roce_packet *pkt, 
 	return !(traits & ROCE_ENDS) || complete_receive(resp, pkt);
 }
 
+/* Only a write's last packet shows that it has immediate data, and so a receive to fail. */
+static bool refuse_write(struct responder *resp, const struct roce_packet *pkt)
+{
+	if (roce_traits(pkt) & ROCE_HAS_IMM)
+		return refuse_receive(resp, RDMA_CQE_RESP_STS_LOCAL_ACCESS_ERR);
+	return refuse_access(resp);
+}
+
 static bool execute_write(struct responder *resp, const struct roce_packet *pkt, struct srq *xrc)
 {
 	struct mr_user user = user_for(resp, xrc);
 	unsigned int traits = roce_traits(pkt);
 	u32 left;
 
+	if (traits & ROCE_HAS_IMM && !take_receive(resp, pkt, xrc))
+		return false;
 	if (traits & ROCE_STARTS) {
 		resp->va = pkt->va;
 		resp->rkey = pkt->rkey;
 		resp->length = pkt->dma_length;
 		if (mr_check(&user, pkt->rkey, pkt->va, pkt->dma_length, MR_REMOTE_WRITE))
-			return refuse_access(resp);
+			return refuse_write(resp, pkt);
 	}
 	left = resp->length - resp->offset;
 	if (traits & ROCE_ENDS ? pkt->length != left : pkt->length >= left)
 		return refuse_invalid(resp);
-	if (traits & ROCE_HAS_IMM && !take_receive(resp, pkt, xrc))
-		return false;
 	if (mr_write(&user, resp->rkey, resp->va + resp->offset, pkt->payload, pkt->length,
 		     MR_REMOTE_WRITE))
-		return refuse_access(resp);
+		return refuse_write(resp, pkt);
 	if (!(traits & ROCE_HAS_IMM))
 		return true;
 	if (resp->rq.held.malformed)

@@ -8,6 +8,7 @@
 
 static int aggregate;
 static int flush_unreported;
+static int check_at_response;
 
 static bool sq_post_cqe(struct rdma_sq *sq, u8 status)
 {
@@ -111,6 +112,8 @@ u8 sq_begin(struct rdma_sq *sq, const struct wqe *wqe)
 	case RDMA_SQ_REQ_TYPE_RDMA_RD:
 	case RDMA_SQ_REQ_TYPE_ATOMIC_CMP_AND_SWAP:
 	case RDMA_SQ_REQ_TYPE_ATOMIC_ADD:
+		if (check_at_response)
+			return RDMA_CQE_REQ_STS_OK;
 		return protection_status(sg_check(user, &wqe->sg, MR_LOCAL_WRITE));
 	default:
 		return protection_status(sg_check(user, &wqe->sg, MR_LOCAL_READ));
@@ -196,6 +199,7 @@ static const struct engine sq_engine = {
 	.behaviours = (const struct behaviour[]) {
 		{ "cqe-aggregation", "off|on", &aggregate },
 		{ "flush-covers-unsignalled", "off|on", &flush_unreported },
+		{ "read-lkey-check", "request|response", &check_at_response },
 		{}
 	},
 };

@@ -273,6 +273,33 @@ static void remote_access_error(void **state)
 	assert_int_equal(event_count(far, ROCE_ERROR_STAT(resp_remote_access_errors)), 1);
 }
 
+static void bad_write_with_immediate_fails_the_receive(void **state)
+{
+	rig_connect();
+	rig_post_recv(far, 0, 10, RIG_KEY);
+	rig_post_recv(far, 0, 10, RIG_KEY);
+	expect_violation("remote-key", post(near, RDMA_SQ_REQ_TYPE_RDMA_WR_WITH_IMM, 0, 0, 10,
+					    .rkey = RIG_KEY + 1));
+	rig_expect_sent(near, 1, RDMA_CQE_REQ_STS_REMOTE_ACCESS_ERR);
+	rig_expect_received(far, 0, RDMA_CQE_RESP_STS_LOCAL_ACCESS_ERR);
+	rig_expect_received(far, 0, RQ_FLUSHED);
+	rig_expect_quiet(far);
+	assert_int_equal(event_count(far, ROCE_ERROR_STAT(resp_remote_access_errors)), 1);
+}
+
+static void bad_lkey_of_an_atomic(void **state)
+{
+	bool at_response = *state;
+
+	if (at_response)
+		rig_control("set read-lkey-check response");
+	rig_connect();
+	expect_violation("local-key", post(near, FETCH_ADD, 0, 5, 8, .lkey = RIG_KEY + 1,
+					   .remote_offset = 5, .swap_add = 1));
+	rig_expect_sent(near, 1, RDMA_CQE_REQ_STS_LOCAL_PROTECTION_ERR);
+	assert_int_equal(far->buffer[5], at_response);
+}
+
 static void receive_too_short(void **state)
 {
 	rig_connect();
@@ -466,6 +493,9 @@ int main(void)
 		rig_test(receiver_not_ready),
 		rig_test_with(remote_access_error, WRITE),
 		rig_test_with(remote_access_error, READ),
+		rig_test(bad_write_with_immediate_fails_the_receive),
+		rig_test_with(bad_lkey_of_an_atomic, false),
+		rig_test_with(bad_lkey_of_an_atomic, true),
 		rig_test(receive_too_short),
 		rig_test(receive_with_a_bad_key),
 		rig_test(access_follows_modify),
