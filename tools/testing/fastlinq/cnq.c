@@ -70,8 +70,11 @@ static void cnq_delay_over(struct timer *timer)
 
 void cnq_post(struct cnq *cnq, u64 handle, u64 delay_ns)
 {
-	struct notification *entry = xzalloc(sizeof(*entry));
+	struct notification *entry;
 
+	if (!cnq)
+		return;
+	entry = xzalloc(sizeof(*entry));
 	entry->handle = handle;
 	entry->due = loop_now() + delay_ns;
 	STAILQ_INSERT_TAIL(&cnq->waiting, entry, link);

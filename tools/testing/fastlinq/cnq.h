@@ -10,7 +10,10 @@ void cnq_stop_all(struct adapter *a);
 
 /* @id counts from the chip's first CNQ. NULL if the function has no such queue. */
 struct cnq *cnq_find(struct adapter *a, unsigned int id);
-/* Entries keep their order, and wait inside the adapter while the ring is full. */
+/*
+ * Entries keep their order, and wait inside the adapter while the ring is full.
+ * @cnq is NULL for a CQ that has outlived FUNC_CLOSE.
+ */
 void cnq_post(struct cnq *cnq, u64 handle, u64 delay_ns);
 
 #endif

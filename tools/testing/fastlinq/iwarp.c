@@ -2,6 +2,7 @@
 /* The iWARP engine's place in the adapter: its ramrods, its frames and its life. */
 #include "iwarp.h"
 #include "ll2.h"
+#include "parser.h"
 #include "port.h"
 #include "rdma_stats.h"
 
@@ -42,7 +43,8 @@ static bool receive(struct adapter *a, const struct frame *frame)
 {
 	struct tcp_segment seg;
 
-	if (!a->rdma->running || frame->protocol != IPPROTO_TCP || frame->fragment)
+	if (!a->rdma->running || frame->protocol != IPPROTO_TCP || frame->fragment ||
+	    !parser_searches(a))
 		return false;
 	if (tcp_input(&a->iwarp->tcp, frame))
 		return true;
@@ -65,10 +67,14 @@ static void forget_all(struct iwarp *iw)
 	iwarp_events_drop_all(&iw->events);
 }
 
-static unsigned int close_function(struct adapter *a)
+static unsigned int count_qps(const struct adapter *a)
+{
+	return a->iwarp->qp_count;
+}
+
+static void close_function(struct adapter *a)
 {
 	struct iwarp *iw = a->iwarp;
-	unsigned int qps = iw->qp_count;
 	struct iwarp_conn *conn;
 
 	LIST_FOREACH(conn, &iw->conns, link)
@@ -76,12 +82,11 @@ static unsigned int close_function(struct adapter *a)
 			violation(a, "iwarp-connection-left",
 				  "FUNC_CLOSE with a connection on CID %u", conn->tcp_cid);
 	forget_all(iw);
-	return qps;
 }
 
 static void start(struct adapter *a)
 {
-	static const struct rdma_transport transport = { .close = close_function };
+	static const struct rdma_transport transport = { count_qps, close_function };
 	struct iwarp *iw = xzalloc(sizeof(*iw));
 
 	iw->a = a;

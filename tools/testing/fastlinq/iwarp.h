@@ -24,6 +24,9 @@ extern struct iwarp_switches {
 	int complete_after_reply;
 	int error_close;
 	int closing_disconnect;
+	int busy_close_aborts;
+	int destroy_keeps_events;
+	int accept_v1_reply;
 } iwarp_switches;
 
 struct iwarp {

@@ -96,10 +96,13 @@ static void peer_reachable(struct hold *hold)
 
 void iwarp_conn_close(struct iwarp_conn *conn)
 {
-	if (conn->state == CONN_BROKEN) {
+	const struct wq *sq = &conn->qp->sq.wq;
+	bool busy = conn->state == CONN_ESTABLISHED && sq->finished != sq->posted;
+
+	if (conn->state == CONN_BROKEN || (busy && iwarp_switches.busy_close_aborts)) {
 		iwarp_conn_abort(conn);
 	} else if (conn->state == CONN_ESTABLISHED) {
-		conn->tx.last_wqe = conn->qp->sq.wq.posted;
+		conn->tx.last_wqe = sq->posted;
 		iwarp_conn_enter(conn, CONN_CLOSING);
 		if (unkind_holds(conn->iw->a, UNKIND_SLOW_CLOSE, &conn->cut_off, peer_reachable))
 			timer_arm(&conn->deadline, SLOW_CLOSE);

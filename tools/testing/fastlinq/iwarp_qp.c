@@ -151,7 +151,8 @@ int iwarp_destroy_qp(struct adapter *a, const struct ramrod *ramrod)
 		violation(a, "iwarp-destroy-connected", "QP %u still has its connection", qp->cid);
 		iwarp_conn_finish(qp->conn);
 	}
-	iwarp_events_cancel(&iw->events, qp->stream);
+	if (!iwarp_switches.destroy_keeps_events)
+		iwarp_events_cancel(&iw->events, qp->stream);
 	iwarp_event_raise(&iw->events, NO_STREAM, EVENT_CID_CLEANED, 0, qp->cid);
 	iwarp_qp_free(iw, qp);
 	return RDMA_RETURN_OK;

@@ -176,6 +176,10 @@ static void take_reply(struct iwarp_conn *conn)
 	if (!receive_startup(conn, &reply) || sabotaged(conn, EVENT_REPLY))
 		return;
 	conn->crc |= reply.crc;
+	if (iwarp_switches.accept_v1_reply && !reply.enhanced && !conn->plays_v1) {
+		conn->enhanced = false;
+		conn->rtr = 0;
+	}
 	if (reply.reject) {
 		if (!publish(conn, &reply, 0))
 			return;

@@ -1,5 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "adapter.h"
+#include "engine.h"
+#include "grc.h"
 #include "parser.h"
+
+static int ignore_search;
+
+/* Sourced: qed writes 1 to enable the search, and 0 to disable it. */
+bool parser_searches(const struct adapter *a)
+{
+	return ignore_search || grc_get(a, a->protocol == PROTOCOLID_ROCE ? PRS_REG_SEARCH_ROCE :
+									    PRS_REG_SEARCH_TCP);
+}
 
 struct parsing_and_err_flags parser_flags(const struct frame *frame)
 {
@@ -22,3 +34,12 @@ struct parsing_and_err_flags parser_flags(const struct frame *frame)
 			 HSI_PUT(PARSING_AND_ERR_FLAGS_L4CHKSMERROR, !frame_l4_csum_ok(frame));
 	return (struct parsing_and_err_flags){ flags };
 }
+
+static const struct engine parser_engine = {
+	.behaviours = (const struct behaviour[]){
+		{ "parser-search", "obeyed|ignored", &ignore_search },
+		{}
+	},
+};
+
+ENGINE(parser_engine);

@@ -8,4 +8,9 @@
 
 struct parsing_and_err_flags parser_flags(const struct frame *frame);
 
+struct adapter;
+
+/* Whether arriving frames are matched against the adapter's QPs or TCP connections. */
+bool parser_searches(const struct adapter *a);
+
 #endif

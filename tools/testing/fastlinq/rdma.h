@@ -11,8 +11,9 @@
 
 /* Its engine sets a->rdma->transport when it starts. */
 struct rdma_transport {
-	/* FUNC_CLOSE: forgets every QP, and returns how many there were. */
-	unsigned int (*close)(struct adapter *a);
+	unsigned int (*count_qps)(const struct adapter *a);
+	/* FUNC_CLOSE: forgets every QP. */
+	void (*close)(struct adapter *a);
 };
 
 struct rdma {

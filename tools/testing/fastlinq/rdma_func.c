@@ -6,6 +6,8 @@
 #include "rdma_inject.h"
 #include "srq.h"
 
+static int close_keeps_objects;
+
 static void forget_objects(struct adapter *a)
 {
 	inject_cancel_all(a);
@@ -13,8 +15,6 @@ static void forget_objects(struct adapter *a)
 	srq_forget_all(a);
 	cq_forget_all(a);
 	mr_forget_all(a);
-	cnq_stop_all(a);
-	a->rdma->running = false;
 }
 
 /* Both protocols' data begin with the part that they share. */
@@ -41,14 +41,21 @@ static int func_close(struct adapter *a, const struct ramrod *ramrod)
 {
 	struct rdma *rdma = a->rdma;
 	unsigned int qps;
+	bool left;
 
 	if (!rdma_check_running(a, "FUNC_CLOSE"))
 		return RDMA_RETURN_GENERAL_ERR;
-	qps = rdma->transport ? rdma->transport->close(a) : 0;
-	if (qps || rdma->cq_count || rdma->srq_count || rdma->mr_count)
+	qps = rdma->transport->count_qps(a);
+	left = qps || rdma->cq_count || rdma->srq_count || rdma->mr_count;
+	if (left)
 		violation(a, "rdma-objects-left", "FUNC_CLOSE with %u QPs, %u CQs, %u SRQs, %u MRs",
 			  qps, rdma->cq_count, rdma->srq_count, rdma->mr_count);
-	forget_objects(a);
+	if (!left || !close_keeps_objects) {
+		rdma->transport->close(a);
+		forget_objects(a);
+	}
+	cnq_stop_all(a);
+	rdma->running = false;
 	return RDMA_RETURN_OK;
 }
 
@@ -85,6 +92,7 @@ static void rdma_start(struct adapter *a)
 static void rdma_stop(struct adapter *a)
 {
 	forget_objects(a);
+	cnq_stop_all(a);
 	free(a->rdma);
 	a->rdma = NULL;
 }
@@ -98,6 +106,10 @@ static const struct engine rdma_engine = {
 		  LAYOUT(iwarp_init_func_ramrod_data), func_init },
 		{ "func_close", PROTOCOLID_RDMA, RDMA_RAMROD_FUNC_CLOSE,
 		  LAYOUT(rdma_close_func_ramrod_data), func_close },
+		{}
+	},
+	.behaviours = (const struct behaviour[]) {
+		{ "func-close", "ends-objects|keeps-objects", &close_keeps_objects },
 		{}
 	},
 	.start = rdma_start,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The RoCE personality: sorts arriving packets, and sends those of QP 1. */
 #include "ll2.h"
+#include "parser.h"
 #include "port.h"
 #include "rdma_stats.h"
 #include "roce_qp.h"
@@ -29,7 +30,7 @@ static bool deliver_to_qp(struct adapter *a, const struct roce_packet *pkt, size
 static bool deliver(struct adapter *a, const struct frame *frame, const struct roce_packet *pkt)
 {
 	if (pkt->dest_qp != ROCE_GSI_QP)
-		return deliver_to_qp(a, pkt, frame->len);
+		return parser_searches(a) && deliver_to_qp(a, pkt, frame->len);
 	return pkt->service == ROCE_UD && pkt->op == ROCE_SEND_ONLY &&
 	       ll2_deliver_gsi(a, frame, pkt->payload, pkt->length, pkt->src_qp);
 }
@@ -73,9 +74,14 @@ static void roce_stats(struct adapter *a, struct request *req)
 	      grc_get(a, ROCE_EVENT_STAT(silent_drops)));
 }
 
+static unsigned int count_qps(const struct adapter *a)
+{
+	return a->roce->qp_count;
+}
+
 static void roce_start(struct adapter *a)
 {
-	static const struct rdma_transport transport = { .close = roce_qp_forget_all };
+	static const struct rdma_transport transport = { count_qps, roce_qp_forget_all };
 
 	a->roce = xzalloc(sizeof(*a->roce));
 	a->rdma->transport = &transport;

@@ -435,10 +435,9 @@ static int destroy_half(struct adapter *a, const struct ramrod *ramrod)
 	return RAMROD_DEFERRED;
 }
 
-unsigned int roce_qp_forget_all(struct adapter *a)
+void roce_qp_forget_all(struct adapter *a)
 {
 	struct roce *roce = a->roce;
-	unsigned int count = roce->qp_count;
 
 	for (u32 cid = 0; roce->qp_count || roce->release_count; cid++) {
 		if (qp_with_half(a, cid))
@@ -446,7 +445,6 @@ unsigned int roce_qp_forget_all(struct adapter *a)
 		if (roce->releases[cid])
 			release_free(roce->releases[cid]);
 	}
-	return count;
 }
 
 static const struct engine roce_qp_engine = {

@@ -24,7 +24,6 @@ struct roce {
 	unsigned int release_count;
 };
 
-/* Returns how many QPs there were. */
-unsigned int roce_qp_forget_all(struct adapter *a);
+void roce_qp_forget_all(struct adapter *a);
 
 #endif

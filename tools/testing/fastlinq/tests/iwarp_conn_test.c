@@ -74,6 +74,49 @@ static void close_finishes_earlier_work_only(void **state)
 	expect_event(client, ASYNC(QP_IN_ERROR_STATE), IWARP_QP_IN_ERROR_GOOD_CLOSE);
 }
 
+static void busy_close_may_abort(void **state)
+{
+	command("set iwarp-busy-close abort");
+	ends_establish();
+	command("wire delay=1");
+	end_send(client, 0, 0, 1, 0);
+	end_modify(client, CLOSING);
+	expect_sq_cqe(client, 1, RDMA_CQE_REQ_STS_WORK_REQUEST_FLUSHED_ERR);
+	expect_event(client, ASYNC(QP_IN_ERROR_STATE), IWARP_QP_IN_ERROR_BAD_CLOSE);
+}
+
+static void destroy_may_keep_events(void **state)
+{
+	command("set iwarp-destroy-events kept");
+	ends_establish();
+	command("iwarp 1 hold close");
+	end_modify(client, ERROR);
+	end_destroy_qp(client);
+	command("iwarp 1 release close");
+	expect_event(client, ASYNC(QP_IN_ERROR_STATE), IWARP_QP_IN_ERROR_BAD_CLOSE);
+}
+
+static void revision_1_reply_may_be_accepted(void **state)
+{
+	command("set iwarp-v1-reply accepted");
+	peer_accept(&peer, client);
+	end_offer(client, false, "");
+	PEER_SAYS(&peer, "MPA ID Rep Frame\x40\1\0\2hi");
+	expect_event(client, COMPLETE, 0);
+	expect_private(client, 0, "hi");
+}
+
+static void no_connection_is_found_without_the_search(void **state)
+{
+	ends_establish();
+	fake_write(server->f, PRS_REG_SEARCH_TCP, 0);
+	end_modify(client, CLOSING);
+	expect_silence(server);
+	fake_write(server->f, PRS_REG_SEARCH_TCP, 1);
+	fake_advance(2 * NSEC_PER_SEC);
+	expect_event(server, ASYNC(EXCEPTION_DETECTED), EXCEPTION(LLP_CLOSED));
+}
+
 static void unanswered_close_times_out(void **state)
 {
 	ends_establish();
@@ -430,6 +473,10 @@ int main(void)
 	static const struct cmocka_case tests[] = {
 		ENDS_TEST(connects_and_closes),
 		ENDS_TEST(close_finishes_earlier_work_only),
+		ENDS_TEST(busy_close_may_abort),
+		ENDS_TEST(destroy_may_keep_events),
+		ENDS_TEST(revision_1_reply_may_be_accepted),
+		ENDS_TEST(no_connection_is_found_without_the_search),
 		ENDS_TEST(unanswered_close_times_out),
 		ENDS_TEST(abort_resets_the_peer),
 		ENDS_TEST(idle_qp_flushes_without_an_event),

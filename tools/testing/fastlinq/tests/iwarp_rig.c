@@ -35,6 +35,7 @@ static void start_function(struct end *e)
 	cnq->num_pbl_pages = 1;
 	cnq->pbl_base_addr = regpair_of(fake_ring(e->f, 1, &first));
 	run(e, RDMA_RAMROD_FUNC_INIT, 0, &init, sizeof(init));
+	fake_write(e->f, PRS_REG_SEARCH_TCP, 1);
 }
 
 static void create_cq(struct end *e)

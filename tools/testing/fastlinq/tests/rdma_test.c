@@ -494,6 +494,38 @@ static void commands_are_checked(void **state)
 	expect_violation("rdma-not-running", create_half(RIG_CID));
 }
 
+static void objects_can_outlive_the_function(void **state)
+{
+	struct roce_init_func_ramrod_data init = {
+		.rdma.params_header.num_cnqs = 1,
+		.rdma.cnq_params[0] = { RIG_CNQ_BLOCK, RIG_CNQ_INDEX, .num_pbl_pages = 1 },
+	};
+
+	for (int keeps = 0; keeps < 2; keeps++, restart()) {
+		if (keeps)
+			rig_control("set func-close keeps-objects");
+		rig_connect();
+		rig_ring_cq(far, ARM_ANY);
+		expect_violation("rdma-objects-left",
+				 rig_command(far, RDMA_RAMROD_FUNC_CLOSE, &(u64) {}, 8));
+		assert_int_equal(control_value("stats 2", "mrs"), keeps);
+
+		/* The closed function still reads memory, and completes into its CQ. */
+		far->buffer[0] = 1;
+		rig_post(far, unsignalled);
+		assert_int_equal(near->buffer[0], keeps);
+		fake_advance(2 * NSEC_PER_SEC);
+		assert_int_equal(!!rig_poll(far), keeps);
+		assert_int_equal(rig_notifications(far), 0);
+
+		init.rdma.cnq_params[0].pbl_base_addr = regpair_of(far->cnq.pbl);
+		rig_command(far, RDMA_RAMROD_FUNC_INIT, &init, sizeof(init));
+		assert_int_equal(control_value("stats 2", "qps"), keeps);
+		fake_load(far->f);
+		assert_int_equal(control_value("stats 2", "qps"), 0);
+	}
+}
+
 static void ids_come_back_by_event(void **state)
 {
 	rig_create_qp(near);
@@ -589,6 +621,7 @@ int main(void)
 		rig_test(malformed_wqes),
 		rig_test(doorbells_are_checked),
 		rig_test(commands_are_checked),
+		rig_test(objects_can_outlive_the_function),
 		rig_test(ids_come_back_by_event),
 		rig_test(events_to_order),
 		rig_test(completions_to_order),

@@ -40,6 +40,7 @@ static void start_function(struct rig_end *end)
 	};
 
 	rig_command(end, RDMA_RAMROD_FUNC_INIT, &init, sizeof(init));
+	fake_write(end->f, PRS_REG_SEARCH_ROCE, 1);
 	assert_int_equal(rig_ramrod(end, RDMA_RAMROD_CREATE_CQ, RIG_CQ, &cq, sizeof(cq)), 0);
 }
 

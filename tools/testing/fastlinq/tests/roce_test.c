@@ -354,6 +354,17 @@ static void responder_answers_by_sequence(void **state)
 	expect_answer(ROCE_NAK_INVALID, 1);
 }
 
+static void no_qp_is_found_without_the_search(void **state)
+{
+	rig_connect();
+	fake_write(far->f, PRS_REG_SEARCH_ROCE, 0);
+	post(near, WRITE, RIG_SIGNAL, 0, 10);
+	rig_expect_quiet(near);
+	rig_control("set parser-search ignored");
+	fake_advance(128 * MS);
+	rig_expect_sent(near, 1, 0);
+}
+
 static void strangers_are_dropped(void **state)
 {
 	struct roce_packet good = rig_packet(ROCE_WRITE_ONLY, 0), bad[6];
@@ -500,6 +511,7 @@ int main(void)
 		rig_test(receive_with_a_bad_key),
 		rig_test(access_follows_modify),
 		rig_test(responder_answers_by_sequence),
+		rig_test(no_qp_is_found_without_the_search),
 		rig_test(strangers_are_dropped),
 		rig_test(send_queue_drains),
 		rig_test(xrc),
