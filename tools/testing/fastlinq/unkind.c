@@ -19,7 +19,7 @@ static const struct kind {
 	[UNKIND_LATE_CID] = { "late-cid", "late_cid", 4, 100, 4000 },
 	[UNKIND_SLOW_CLOSE] = { "slow-close", "slow_close", 8 },
 	[UNKIND_LATE_EVENTS] = { "late-events", "late_events", 4, 10, 2000 },
-	[UNKIND_DRAIN] = { "drain", "drain", 16, .rest = 5000 },
+	[UNKIND_DRAIN] = { "drain", "drain", 64, .rest = 5000 },
 	/* The vendor's driver waits 5 s for a flush. */
 	[UNKIND_SLOW_FLUSH] = { "slow-flush", "slow_flush", 4, 200, 4000 },
 	[UNKIND_STUCK] = { "stuck", "stuck", 64, .rest = 45000 },
