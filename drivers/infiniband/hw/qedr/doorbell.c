@@ -151,7 +151,11 @@ static void qedr_doorbell_unshare(struct qedr_doorbell *db)
  * @db: the doorbell
  * @ucontext: the context whose window it is in, or NULL for the kernel's
  * @offset: its place in the window
- * @initial: what to replay until it is first rung; includes the queue's id
+ * @initial: the queue's id, and what the kernel replays until it first rings
+ *
+ * A value that user space saves starts as zero, and so does not name the queue.
+ * libqedr saves none for a DPM burst: with the id there, an overflow would ring
+ * a count of 0 on an SQ that has long moved on.
  *
  * Return: 0, or an errno with nothing left to undo.
  */
@@ -168,6 +172,10 @@ int qedr_doorbell_add(struct qedr_dev *dev, struct qedr_doorbell *db,
 	/* iWARP's flag doorbell has one value, so user space need not save it. */
 	if (!ucontext || offset == QEDR_DB_IWARP_FLAGS) {
 		db->replay = &db->last64;
+		if (wide)
+			db->last64 = initial;
+		else
+			db->last32 = initial;
 	} else if (ucontext->flags & QEDR_ALLOC_UCTX_DB_REC) {
 		err = qedr_doorbell_share(db, ucontext);
 		if (err)
@@ -175,11 +183,6 @@ int qedr_doorbell_add(struct qedr_dev *dev, struct qedr_doorbell *db,
 	} else {
 		return 0;
 	}
-
-	if (wide)
-		*(u64 *)db->replay = initial;
-	else
-		*(u32 *)db->replay = initial;
 
 	cmd = qedr_cmd_begin(dev, "add_doorbell");
 	if (!cmd.err)
@@ -205,5 +208,5 @@ void qedr_doorbell_remove(struct qedr_dev *dev, struct qedr_doorbell *db)
 void qedr_doorbell_rewind(struct qedr_doorbell *db)
 {
 	if (db->replay)
-		WRITE_ONCE(*(u32 *)db->replay, db->id);
+		WRITE_ONCE(*(u32 *)db->replay, db->page ? 0 : db->id);
 }

@@ -288,8 +288,7 @@ TEST(mmap_only_what_was_offered, ANY)
 
 	bytes = mmap(NULL, page, PROT_READ | PROT_WRITE, MAP_SHARED, owner.fd, record);
 	CHECK(bytes != MAP_FAILED);
-	/* The first word may hold the queue's id. */
-	for (size_t i = sizeof(struct qedr_user_db_rec); i < page; i++)
+	for (size_t i = 0; i < page; i++)
 		CHECK_EQ(bytes[i], 0);
 
 	/* A mapping outlives its object harmlessly, and no new one can be made. */
@@ -297,4 +296,31 @@ TEST(mmap_only_what_was_offered, ANY)
 	CHECK(!can_map(&owner, record, page, MAP_SHARED));
 	memset(bytes, 0xff, page);
 	CHECK(new_log_lines() <= 0);
+}
+
+static uint64_t saved_doorbell(const struct raw *raw, uint64_t offset)
+{
+	uint64_t *saved = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, raw->fd, offset);
+
+	CHECK(offset && saved != MAP_FAILED);
+	return *saved;
+}
+
+/* An overflow replays these, also for a queue that is in use and has never saved one. */
+TEST(saved_doorbells_start_as_zero, ANY)
+{
+	struct raw_command cq, qp;
+	struct raw raw;
+
+	raw_open(&raw, QEDR_ALLOC_UCTX_DB_REC);
+	/* The first queue's id may itself be 0. */
+	for (int i = 0; i < 2; i++) {
+		cq = raw_prepare(&raw, CQ, 16);
+		qp = raw_prepare(&raw, QP, 16);
+		CHECK_OK(raw_send(&cq));
+		CHECK_OK(raw_send(&qp));
+		CHECK_EQ(saved_doorbell(&raw, qp.reply.qp.sq_db_rec_addr), 0);
+		CHECK_EQ(saved_doorbell(&raw, qp.reply.qp.rq_db_rec_addr), 0);
+		CHECK_EQ(saved_doorbell(&raw, cq.reply.cq.db_rec_addr), 0);
+	}
 }

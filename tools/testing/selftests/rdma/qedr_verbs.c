@@ -365,3 +365,32 @@ TEST(mr_huge_pages_skewed_iova, ANY)
 {
 	probe_region(huge_pages(6 * MIB), 5 * MIB, 0x40003000);
 }
+
+/*
+ * libqedr sends a small request on an idle SQ as a DPM burst, and saves no doorbell for it.
+ * After more than 32,768 of those, a replayed count of 0 would look like new work.
+ */
+TEST(doorbell_replay_after_bursts, ROCE | INJECT | LONG)
+{
+	struct pair busy, witness;
+	struct ibv_send_wr wr;
+	struct ibv_sge sge;
+
+	pair_open(&busy, NULL);
+	sge = sge_at(&busy.a, 0, 8);
+	for (int i = 0; i < 33000; i++) {
+		wr = make_wr(IBV_WR_RDMA_WRITE, i, &sge, &busy.b, 0);
+		post_wr(&busy.a, &wr);
+		expect_wc(&busy.a, i, IBV_WC_RDMA_WRITE);
+	}
+
+	/* This receive's doorbell is lost, so it completes once all have been replayed. */
+	pair_open(&witness, NULL);
+	post_send(&witness.a, 1, 0, 0);
+	inject("doorbell-overflow drop=1");
+	post_recv(&witness.b, 2, 0, 0);
+	expect_wc(&witness.b, 2, IBV_WC_RECV);
+
+	expect_no_wc(&busy.a);
+	exchange(&busy.a, &busy.b, 100);
+}
