@@ -48,6 +48,17 @@ void qedr_derive_limits(struct qedr_limits *limits,
 }
 EXPORT_SYMBOL_IF_KUNIT(qedr_derive_limits);
 
+/*
+ * The core allows a consumer of rdma_rw one request for each transfer, but with
+ * four SGEs in a request a transfer can take many, and isert does not count
+ * them. Stock leaves room for three times what is asked.
+ */
+u32 qedr_sq_depth(const struct qedr_limits *limits, u32 asked, bool rdma_rw)
+{
+	return clamp(rdma_rw ? 3 * asked : asked, 1U, limits->qp_depth);
+}
+EXPORT_SYMBOL_IF_KUNIT(qedr_sq_depth);
+
 /* The elements in the largest request that these capabilities allow */
 u32 qedr_wqe_elems(u32 max_sge, u32 inline_bytes)
 {

@@ -31,6 +31,7 @@ void qedr_derive_limits(struct qedr_limits *limits,
 			const struct qed_rdma_device *caps, bool iwarp,
 			u32 page);
 
+u32 qedr_sq_depth(const struct qedr_limits *limits, u32 asked, bool rdma_rw);
 u32 qedr_wqe_elems(u32 max_sge, u32 inline_bytes);
 u64 qedr_sq_bytes(u32 depth, u32 wqe_elems, u32 page);
 u64 qedr_rq_bytes(u32 depth, u32 max_sge, u32 page);

@@ -60,7 +60,8 @@ static void qedr_qp_init(struct qedr_qp *qp, const struct ib_qp_init_attr *init,
 
 	/* Even an unused queue must take the request that drains it. */
 	qp->sq.cq = to_qedr_cq(init->send_cq);
-	qp->sq.depth = max(cap->max_send_wr, 1U);
+	qp->sq.depth = qedr_sq_depth(&dev->limits, cap->max_send_wr,
+				     cap->max_rdma_ctxs);
 	/* A user's ring always has room for the largest inline request. */
 	qedr_wqe_sq_caps(&qp->sq.caps, cap->max_send_sge,
 			 udata ? dev->limits.inline_bytes : cap->max_inline_data,

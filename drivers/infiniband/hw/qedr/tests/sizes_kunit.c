@@ -52,6 +52,17 @@ static void limits_of_the_formats(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, got.rd_atomic, 16);
 }
 
+static void sq_depths(struct kunit *test)
+{
+	const struct qedr_limits limits = { .qp_depth = 32767 };
+
+	KUNIT_EXPECT_EQ(test, qedr_sq_depth(&limits, 0, false), 1);
+	KUNIT_EXPECT_EQ(test, qedr_sq_depth(&limits, 100, false), 100);
+	KUNIT_EXPECT_EQ(test, qedr_sq_depth(&limits, 100, true), 300);
+	KUNIT_EXPECT_EQ(test, qedr_sq_depth(&limits, 10922, true), 32766);
+	KUNIT_EXPECT_EQ(test, qedr_sq_depth(&limits, 10923, true), 32767);
+}
+
 static void rings(struct kunit *test)
 {
 	KUNIT_EXPECT_EQ(test, qedr_wqe_elems(0, 0), 4);
@@ -148,6 +159,7 @@ static void random_page_lists_fit(struct kunit *test)
 static struct kunit_case sizes_cases[] = {
 	KUNIT_CASE(limits),
 	KUNIT_CASE(limits_of_the_formats),
+	KUNIT_CASE(sq_depths),
 	KUNIT_CASE(rings),
 	KUNIT_CASE(user_rings),
 	KUNIT_CASE(page_lists),

@@ -62,6 +62,30 @@ KV_CASE(full_send_queue)
 	}
 }
 
+/* An iSER target posts more than it asked for, and relies on three times as much. */
+KV_CASE(rdma_rw_has_room)
+{
+	enum { DEPTH = 16, CONTEXTS = 4, ROOM = 3 * (DEPTH + CONTEXTS) };
+	struct kv_config config = { .depth = DEPTH, .rw_contexts = CONTEXTS };
+	struct kv_pair p = kv_pair_open(target, &config);
+	struct ib_mr *remote = kv_expose(p.b, 0, 512, KV_ACCESS);
+	struct ib_rdma_wr *wrs = kv_alloc(ROOM * sizeof(*wrs));
+	struct ib_sge sge = kv_sge(p.a, 0, 512);
+
+	kv_fill(p.a->buf, sge.length, 1);
+	for (int i = 0; i < ROOM; i++) {
+		wrs[i].wr = kv_wr(p.a, IB_WR_RDMA_WRITE, i, &sge);
+		wrs[i].wr.next = i + 1 < ROOM ? &wrs[i + 1].wr : NULL;
+		wrs[i].remote_addr = remote->iova;
+		wrs[i].rkey = remote->rkey;
+	}
+	KV_OK(ib_post_send(p.a->qp, &wrs[0].wr, NULL));
+	for (int i = 0; i < ROOM; i++)
+		kv_expect_wc(p.a, i, IB_WC_RDMA_WRITE);
+	kv_exchange(p.a, p.b, 0);
+	kv_expect_only(p.b, 0, sge.length, 1);
+}
+
 /* Posts @wrong between two good sends: the first goes out, the last does not. */
 static void refuse(struct kv_pair p, const char *what, struct ib_send_wr *wrong)
 {

@@ -54,6 +54,7 @@ KV_LISTED(xrc_objects, ROCE);
 KV_LISTED(full_receive_queue, ANY);
 KV_LISTED(full_srq, ANY);
 KV_LISTED(full_send_queue, ANY);
+KV_LISTED(rdma_rw_has_room, ANY);
 KV_LISTED(refused_sends_leave_no_trace, ANY);
 KV_LISTED(refused_posts, ANY);
 KV_LISTED(limits_plus_one, ANY);
