@@ -5,6 +5,7 @@
 #include <linux/minmax.h>
 #include <linux/qed/iwarp_common.h>
 #include <linux/qed/qed_rdma_if.h>
+#include <linux/sizes.h>
 
 #include "sizes.h"
 
@@ -12,8 +13,8 @@
 #define QEDR_TABLE_MAX_ENTRIES	BIT_ULL(QEDR_PBL_MAX_SHIFT - QEDR_PBL_ENTRY_SHIFT)
 #define QEDR_MR_MAX_PAGES	(QEDR_TABLE_MAX_ENTRIES * QEDR_TABLE_MAX_ENTRIES)
 
-/* Our choice: 64 MiB in small pages is ample for one I/O. */
-#define QEDR_FAST_REG_PAGES	16384
+/* qed advertises one byte more, which the command's 40 bits would turn to 0. */
+#define QEDR_MR_MAX_BYTES	(BIT_ULL(40) - 1)
 
 /* On iWARP, qed supplies the memory for the SQ's page list. */
 #define QEDR_IWARP_SQ_BYTES \
@@ -26,10 +27,11 @@ void qedr_derive_limits(struct qedr_limits *limits,
 	u64 ring_bytes = round_down(QEDR_HW_RING_MAX_PAGES * QEDR_HW_PAGE_SIZE,
 				    page);
 
-	/* A region that starts inside a page needs one page more. */
-	limits->mr_bytes = min(caps->max_mr_size,
-			       (QEDR_MR_MAX_PAGES - 1) << QEDR_HW_PAGE_SHIFT);
-	limits->fast_reg_pages = QEDR_FAST_REG_PAGES;
+	limits->mr_bytes = min(caps->max_mr_size, QEDR_MR_MAX_BYTES);
+	/* qed advertises every size, but only these are known to have been used. */
+	limits->mr_page_sizes = caps->page_size_caps & (page | SZ_2M | SZ_1G);
+	/* Nor is a fast registration with two levels known to have worked. */
+	limits->fast_reg_pages = QEDR_TABLE_MAX_ENTRIES;
 
 	/* Doorbells and CQEs count in 16 bits, so half of that is in flight. */
 	limits->qp_depth = min_t(u32, caps->max_wqe, S16_MAX);

@@ -7,9 +7,13 @@
 
 struct qed_rdma_device;
 
-/* Each of these works, and one more is refused. */
+/*
+ * Each of these works, and one more is refused. A region of over 256 GiB needs
+ * pages larger than 4 KiB, or its list does not fit.
+ */
 struct qedr_limits {
 	u64 mr_bytes;
+	u32 mr_page_sizes;
 	u32 fast_reg_pages;
 	u32 qp_depth;
 	u32 srq_depth;

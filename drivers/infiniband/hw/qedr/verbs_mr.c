@@ -92,7 +92,7 @@ struct ib_mr *qedr_get_dma_mr(struct ib_pd *ibpd, int access)
 	return qedr_mr_register(ibpd, mr, access, &params);
 }
 
-/* Lists the pinned memory in the largest pages that it allows. */
+/* Lists the pinned memory in the largest of our page sizes that it allows. */
 static int qedr_mr_list_pages(struct qedr_dev *dev, struct qedr_mr *mr, u64 iova)
 {
 	struct ib_umem *umem = mr->mem.umem;
@@ -100,7 +100,7 @@ static int qedr_mr_list_pages(struct qedr_dev *dev, struct qedr_mr *mr, u64 iova
 	unsigned long page_size;
 	int err;
 
-	page_size = ib_umem_find_best_pgsz(umem, dev->caps.page_size_caps, iova);
+	page_size = ib_umem_find_best_pgsz(umem, dev->limits.mr_page_sizes, iova);
 	if (!page_size)
 		return -EINVAL;
 	mr->page_shift = ilog2(page_size);
@@ -131,7 +131,8 @@ struct ib_mr *qedr_reg_user_mr(struct ib_pd *ibpd, u64 addr, u64 length,
 	err = ib_no_udata_io(udata);
 	if (err)
 		return ERR_PTR(err);
-	if (dmah || access & IB_ZERO_BASED)
+	/* A region whose iova is 0 is zero-based without firmware knowing. */
+	if (dmah || (access & IB_ZERO_BASED && iova))
 		return ERR_PTR(-EOPNOTSUPP);
 	if (!length || length > dev->limits.mr_bytes)
 		return ERR_PTR(-EINVAL);

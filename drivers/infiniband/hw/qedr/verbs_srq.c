@@ -83,8 +83,6 @@ static int qedr_srq_create_hw(struct qedr_dev *dev, struct qedr_srq *srq)
 		params.is_xrc = true;
 		params.xrcd_id = to_qedr_xrcd(srq->ibsrq.ext.xrc.xrcd)->id;
 		params.cq_cid = to_qedr_cq(srq->ibsrq.ext.cq)->id;
-		/* The reserved key reaches all memory, so only the kernel has it. */
-		params.reserved_key_en = !producers->umem;
 	}
 	return qedr_cmd_create_srq(dev, &params, &srq->id);
 }

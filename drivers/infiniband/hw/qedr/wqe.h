@@ -115,8 +115,9 @@ static inline int qedr_wqe_build_reg(union qedr_wqe *wqe,
 	const struct ib_mr *mr = wr->mr;
 	u32 order;
 
+	/* The descriptor has eight more bits of length, which no driver has used. */
 	if (unlikely(mr->page_size < QEDR_HW_PAGE_SIZE ||
-		     mr->length >> QEDR_REG_LENGTH_BITS))
+		     upper_32_bits(mr->length)))
 		return -EINVAL;
 	order = __ffs(mr->page_size) - QEDR_HW_PAGE_SHIFT;
 
@@ -124,7 +125,6 @@ static inline int qedr_wqe_build_reg(union qedr_wqe *wqe,
 	wqe[0].head.key = cpu_to_le32(wr->key);
 	wqe[1].region.ctrl =
 		cpu_to_le32(FIELD_PREP(QEDR_REG_PAGE_ORDER, order) |
-			    FIELD_PREP(QEDR_REG_LENGTH_HIGH, mr->length >> 32) |
 			    qedr_wqe_access(wr->access));
 	wqe[1].region.length_low = cpu_to_le32(lower_32_bits(mr->length));
 	wqe[1].region.pbl = cpu_to_le64(pbl);

@@ -128,6 +128,8 @@ TEST(limit_mr_size, ANY)
 	CHECK(start != MAP_FAILED);
 	CHECK_REFUSED(ibv_reg_mr(pd, start, limit + 1, 0), EINVAL);
 	CHECK_REFUSED(ibv_reg_mr(pd, start, 4096, 0), EFAULT);
+	/* Firmware takes 40 bits of length, and huge pages need no long list. */
+	CHECK_EQ(limit, (1ULL << 40) - 1);
 	CHECK_REFUSED(ibv_reg_mr(pd, map_pages(1), 0, 0), EINVAL);
 	CHECK_EQ(pinned_kib(), 0);
 }

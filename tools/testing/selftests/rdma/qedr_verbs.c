@@ -302,7 +302,7 @@ TEST(atomics, ROCE)
 }
 
 /* Writes across page boundaries all through a region, which is known remotely as @iova. */
-static void probe_region(uint8_t *start, size_t length, uint64_t iova)
+static void probe_region_as(uint8_t *start, size_t length, uint64_t iova, unsigned int access)
 {
 	enum { PROBES = 24, PROBE = 6000 };
 	size_t stride = (length - PROBE) / (PROBES - 1);
@@ -310,7 +310,7 @@ static void probe_region(uint8_t *start, size_t length, uint64_t iova)
 	struct pair p;
 
 	pair_open(&p, NULL);
-	mr = MUST(ibv_reg_mr_iova(p.b.pd, start, length, iova, ACCESS_RW));
+	mr = MUST(ibv_reg_mr_iova2(p.b.pd, start, length, iova, access));
 	for (int i = 0; i < PROBES; i++) {
 		size_t offset = i == PROBES - 1 ? length - PROBE : i * stride;
 		struct ibv_sge sge = sge_at(&p.a, 0, PROBE);
@@ -328,6 +328,11 @@ static void probe_region(uint8_t *start, size_t length, uint64_t iova)
 	CHECK_OK(ibv_dereg_mr(mr));
 }
 
+static void probe_region(uint8_t *start, size_t length, uint64_t iova)
+{
+	probe_region_as(start, length, iova, ACCESS_RW);
+}
+
 /* More than 8,192 small pages need a page list of two levels. */
 TEST(mr_two_levels, ANY)
 {
@@ -341,6 +346,16 @@ TEST(mr_two_levels, ANY)
 TEST(mr_own_iova, ANY)
 {
 	probe_region((uint8_t *)map_pages(MIB) + 123, MIB - 200, 0x7654321000 + 123);
+}
+
+TEST(mr_zero_based, ANY)
+{
+	unsigned int access = ACCESS_RW | IBV_ACCESS_ZERO_BASED;
+	struct ibv_pd *pd = MUST(ibv_alloc_pd(context_of(opt.device)));
+	uint8_t *pages = map_pages(MIB);
+
+	probe_region_as(pages, MIB, 0, access);
+	CHECK_REFUSED(ibv_reg_mr_iova2(pd, pages, MIB, 2 * MIB, access), EOPNOTSUPP);
 }
 
 static uint8_t *huge_pages(size_t size)

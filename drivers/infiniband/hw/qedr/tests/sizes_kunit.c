@@ -11,12 +11,14 @@ static void limits(struct kunit *test)
 		.max_mr_size = 0x10000000000, .max_wqe = 0x7fff,
 		.max_srq_wr = 0x7fff, .max_cqe = 0x7ffffffe, .max_inline = 256,
 		.max_sge = 4, .max_qp_req_rd_atomic_resc = 51,
-		.max_qp_resp_rd_atomic_resc = 64,
+		.max_qp_resp_rd_atomic_resc = 64, .page_size_caps = 0xfffff000,
 	};
 	struct qedr_limits got;
 
 	qedr_derive_limits(&got, &caps, false, SZ_4K);
-	KUNIT_EXPECT_EQ(test, got.mr_bytes, 0x3ffffff000);
+	KUNIT_EXPECT_EQ(test, got.mr_bytes, 0xffffffffff);
+	KUNIT_EXPECT_EQ(test, got.mr_page_sizes, 0x40201000);
+	KUNIT_EXPECT_EQ(test, got.fast_reg_pages, 8192);
 	KUNIT_EXPECT_EQ(test, got.qp_depth, 32767);
 	KUNIT_EXPECT_EQ(test, got.cq_depth, 8388479);
 	KUNIT_EXPECT_EQ(test, got.srq_depth, 32767);
@@ -26,6 +28,7 @@ static void limits(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, qedr_cq_bytes(got.cq_depth, SZ_4K), 65535 * 4096);
 
 	qedr_derive_limits(&got, &caps, true, SZ_64K);
+	KUNIT_EXPECT_EQ(test, got.mr_page_sizes, 0x40210000);
 	KUNIT_EXPECT_EQ(test, got.qp_depth, 21845);
 	KUNIT_EXPECT_EQ(test, qedr_sq_bytes(21845, 18, SZ_64K), 1536 * 4096);
 	KUNIT_EXPECT_GT(test, qedr_sq_bytes(21846, 18, SZ_64K), 1536 * 4096);

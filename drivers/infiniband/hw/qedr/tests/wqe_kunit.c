@@ -230,14 +230,14 @@ static void register_and_invalidate(struct kunit *test)
 	};
 	static const u8 reg[] = {
 		0x00, 0x02, 0, 0, 0, 0, 0, 0x80, 0x08, 0x12, 0, 0, 0x09, 0, 2, 1,
-		0x09, 0x1a, 0, 0xfe, 0x78, 0x56, 0x34, 0x12,
+		0x09, 0x1a, 0, 0, 0x78, 0x56, 0x34, 0x12,
 		0x00, 0x70, 0x56, 0x34, 0x12, 0, 0, 0,
 	};
 	struct ib_send_wr inv_wr = {
 		.opcode = IB_WR_LOCAL_INV, .ex.invalidate_rkey = 0x1207,
 	};
 	struct ib_mr mr = {
-		.iova = 0x8000000000000200, .length = 0xfe12345678,
+		.iova = 0x8000000000000200, .length = 0x12345678,
 		.page_size = SZ_2M,
 	};
 	struct ib_reg_wr wr = {
@@ -255,7 +255,7 @@ static void register_and_invalidate(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, qedr_wqe_access(IB_ACCESS_REMOTE_READ |
 					      IB_ACCESS_REMOTE_ATOMIC), 0x0d00);
 
-	mr.length = BIT_ULL(40);
+	mr.length = BIT_ULL(32);
 	KUNIT_EXPECT_EQ(test, encode(test, &wr.wr, 0), -EINVAL);
 	mr.length = 1;
 	mr.page_size = SZ_2K;

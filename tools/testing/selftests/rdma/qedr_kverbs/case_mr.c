@@ -209,6 +209,8 @@ KV_CASE(mr_many_pages)
 
 KV_CASE(mr_advertised_pages)
 {
+	/* One table of 64 KiB: no driver has given firmware a second level here. */
+	KV_CHECK(target->device->attrs.max_fast_reg_page_list_len <= SZ_64K / sizeof(u64));
 	read_through(target, target->device->attrs.max_fast_reg_page_list_len);
 }
 
