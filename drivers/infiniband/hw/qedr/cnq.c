@@ -193,8 +193,9 @@ static int qedr_cnq_alloc(struct qedr_cnq *cnq)
 	if (err)
 		goto err_release_status;
 
+	/* Only a hint: irqaffinity= and the administrator decide. */
 	cpu = cpumask_local_spread(cnq->vector, dev_to_node(&dev->pdev->dev));
-	irq_set_affinity_and_hint(cnq->irq, cpumask_of(cpu));
+	irq_update_affinity_hint(cnq->irq, cpumask_of(cpu));
 	return 0;
 
 err_release_status:
