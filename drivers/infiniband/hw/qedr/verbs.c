@@ -35,7 +35,9 @@ int qedr_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 				    IB_DEVICE_MEM_MGT_EXTENSIONS |
 				    (dev->iwarp ? 0 : IB_DEVICE_XRC),
 		.kernel_cap_flags = IBK_LOCAL_DMA_LKEY,
-		.atomic_cap = limits->atomics ? IB_ATOMIC_GLOB : IB_ATOMIC_NONE,
+		/* qed never lets an iWARP QP answer an atomic request. */
+		.atomic_cap = limits->atomics && !dev->iwarp ? IB_ATOMIC_GLOB :
+							       IB_ATOMIC_NONE,
 		.local_ca_ack_delay = caps->dev_ack_delay,
 		.max_pkeys = caps->max_pkey,
 		.max_pd = caps->max_pd,

@@ -209,7 +209,7 @@ static int qedr_qp_respond(const struct qedr_dev *dev, const struct qedr_qp *qp,
 	/* An initialiser need not clear the padding. */
 	memset(&resp, 0, sizeof(resp));
 	resp.qp_id = qp->ibqp.qp_num;
-	resp.atomic_supported = dev->limits.atomics;
+	resp.atomic_supported = dev->limits.atomics && !dev->iwarp;
 	resp.sq_db_offset = QEDR_DB_SQ;
 	resp.sq_icid = qp->sq.db.id;
 	resp.sq_db_rec_addr = qedr_doorbell_mmap_offset(&qp->sq.db);

@@ -54,7 +54,7 @@ void qedr_wqe_sq_caps(struct qedr_wqe_caps *caps, u32 max_sge, u32 max_inline,
 	else
 		caps->opcodes |= BIT_ULL(IB_WR_SEND_WITH_IMM) |
 				 BIT_ULL(IB_WR_RDMA_WRITE_WITH_IMM);
-	if (atomics)
+	if (atomics && !iwarp)
 		caps->opcodes |= BIT_ULL(IB_WR_ATOMIC_CMP_AND_SWP) |
 				 BIT_ULL(IB_WR_ATOMIC_FETCH_AND_ADD);
 }

@@ -280,6 +280,20 @@ static uint64_t run_atomic(struct pair *p, enum ibv_wr_opcode opcode, uint64_t o
 	return old;
 }
 
+TEST(no_atomics, IWARP)
+{
+	struct ibv_send_wr wr, *bad;
+	struct ibv_sge sge;
+	struct pair p;
+
+	CHECK_EQ(device_limits().atomic_cap, IBV_ATOMIC_NONE);
+	pair_open(&p, NULL);
+	sge = sge_at(&p.a, 0, 8);
+	wr = make_wr(IBV_WR_ATOMIC_FETCH_AND_ADD, 1, &sge, NULL, 0);
+	CHECK(ibv_post_send(p.a.qp, &wr, &bad));
+	exchange(&p.a, &p.b, 100);
+}
+
 TEST(atomics, ROCE)
 {
 	uint64_t *target;

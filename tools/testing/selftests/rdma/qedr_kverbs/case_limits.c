@@ -128,6 +128,10 @@ KV_CASE(refused_sends_leave_no_trace)
 	wr.wr.opcode = target->iwarp ? IB_WR_SEND_WITH_IMM : IB_WR_ATOMIC_FETCH_AND_ADD;
 	wr.wr.num_sge = 2;
 	refuse(p, target->iwarp ? "immediate data" : "an atomic with two SGEs", &wr.wr);
+	if (target->iwarp) {
+		wr.wr = kv_wr(p.a, IB_WR_ATOMIC_FETCH_AND_ADD, 2, sges);
+		refuse(p, "an atomic", &wr.wr);
+	}
 	sges[0] = (struct ib_sge){ (uintptr_t)p.a->buf, p.a->granted.max_inline_data + 1 };
 	wr.wr = kv_wr(p.a, IB_WR_SEND, 2, sges);
 	wr.wr.send_flags |= IB_SEND_INLINE;
