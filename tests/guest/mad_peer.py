@@ -138,16 +138,28 @@ def counters_match_sysfs(peer):
 
 
 def set_clears_selected(peer):
-    """a damaged packet is counted, and a Set clears the count"""
+    """a damaged packet is counted, and a Set clears that but not in sysfs"""
     errors = peer.counter("counters/port_rcv_errors")
+    shown = int.from_bytes(peer.ask(peer.mad(GET, COUNTERS))[8:10])
     peer.send(peer.mad(GET, COUNTERS), good_icrc=False)
     peer.await_counter("counters/port_rcv_errors", errors + 1)
     before = peer.ask(peer.mad(GET, COUNTERS))
-    assert int.from_bytes(before[8:10]) == errors + 1
+    assert int.from_bytes(before[8:10]) == shown + 1
 
     after = peer.ask(peer.mad(SET, COUNTERS, select=0x0008))
     assert after[4:] == before[4:8] + b"\0\0" + before[10:]
-    assert peer.counter("counters/port_rcv_errors") == 0
+    assert peer.counter("counters/port_rcv_errors") == errors + 1
+
+
+def set_leaves_sysfs(peer):
+    """a Set of every counter takes none in sysfs back"""
+    files = sorted((peer.port / "counters").iterdir())
+    before = [int(file.read_text()) for file in files]
+    assert any(before)
+    for attr in COUNTERS, COUNTERS_EXT:
+        peer.ask(peer.mad(SET, attr, select=0xFFFF))
+    for file, was in zip(files, before):
+        assert int(file.read_text()) >= was, file
 
 
 def refusals(peer):
@@ -214,8 +226,8 @@ def full_ring(peer):
     class_port_info(peer)
 
 
-CASES = (class_port_info, counters_match_sysfs, set_clears_selected, refusals,
-         unanswered, oversized, full_ring)
+CASES = (class_port_info, counters_match_sysfs, set_clears_selected,
+         set_leaves_sysfs, refusals, unanswered, oversized, full_ring)
 
 
 def main():

@@ -6,10 +6,9 @@
 
 #include "stats.h"
 
-static void qedr_mad_update_totals(struct qedr_stats *stats)
+static void qedr_mad_update_totals(const struct qedr_stats *stats, u64 *total)
 {
 	const struct qedr_gsi_counters *qp1 = &stats->qp1;
-	u64 *total = stats->pma.total;
 
 	total[QEDR_PMA_LINK_DOWNED] = stats->link_downs;
 	total[QEDR_PMA_RCV_ERRORS] = stats->fw[QEDR_FW_ICRC_ERRORS] +
@@ -29,6 +28,8 @@ static int qedr_process_mad(struct ib_device *ibdev, int flags, u32 port,
 {
 	struct qedr_dev *dev = to_qedr_dev(ibdev);
 	struct qedr_stats *stats = dev->stats;
+	/* Any host can send a Set, so sysfs has an agent that is never reset. */
+	struct qedr_pma *pma = wc ? &stats->wire_pma : &stats->sysfs_pma;
 
 	if (!qedr_pma_answers(&request->mad_hdr))
 		return IB_MAD_RESULT_SUCCESS;
@@ -39,8 +40,8 @@ static int qedr_process_mad(struct ib_device *ibdev, int flags, u32 port,
 
 	guard(mutex)(&stats->mutex);
 	qedr_stats_sample(dev);
-	qedr_mad_update_totals(stats);
-	qedr_pma_answer(&stats->pma, request, response);
+	qedr_mad_update_totals(stats, pma->total);
+	qedr_pma_answer(pma, request, response);
 	return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_REPLY;
 }
 

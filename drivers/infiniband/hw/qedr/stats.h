@@ -9,11 +9,12 @@
 
 /**
  * struct qedr_stats - what the counter interfaces remember between reads
- * @mutex: protects @fw to @pma; taken outside dev->qed_sem
+ * @mutex: protects @fw to @sysfs_pma; taken outside dev->qed_sem
  * @fw: firmware's totals at the last sample
  * @qp1: QP1's totals at the last sample
  * @link_downs: how often the link has gone down since the device started
- * @pma: the performance agent
+ * @wire_pma: the performance agent that answers MADs
+ * @sysfs_pma: the one behind the port's "counters"
  * @earlier_link_downs: the netdev's own count when the device started
  * @count: the number of @descs
  * @descs: the files in hw_counters that this device has
@@ -23,7 +24,8 @@ struct qedr_stats {
 	u64 fw[QEDR_FW_COUNTERS];
 	struct qedr_gsi_counters qp1;
 	u32 link_downs;
-	struct qedr_pma pma;
+	struct qedr_pma wire_pma;
+	struct qedr_pma sysfs_pma;
 
 	u32 earlier_link_downs;
 	unsigned int count;
