@@ -66,14 +66,16 @@ class Peer:
         return (header + bytes(40) + data).ljust(256, b"\0")
 
     def send(self, payload, good_icrc=True):
+        pad = -len(payload) % 4
+        payload += bytes(pad)
         length = 8 + 12 + 8 + len(payload) + 4
         ip = bytearray(struct.pack(
             "!BxH2xHBB2x4s4s", 0x45, 20 + length, 0x4000, 64, 17,
             socket.inet_aton(PEER_IP), socket.inet_aton(ADAPTER_IP)))
         struct.pack_into("!H", ip, 10, ip_checksum(ip))
         udp = struct.pack("!3H2x", 0xC000, ROCE_PORT, length)
-        bth_deth = struct.pack("!BxH4I", 0x64, 0xFFFF, 1, self.tid, GSI_QKEY,
-                               PEER_QPN)
+        bth_deth = struct.pack("!BBH4I", 0x64, pad << 4, 0xFFFF, 1, self.tid,
+                               GSI_QKEY, PEER_QPN)
         packet = bytes(ip) + udp + bth_deth + payload
         crc = icrc(packet if good_icrc else packet + b"?")
         self.sock.send(self.ethernet + packet + crc)
@@ -173,11 +175,15 @@ def refusals(peer):
 
 
 def unanswered(peer):
-    """responses and truncated requests get no answer"""
+    """responses, and requests cut short at any length, get no answer"""
+    drops = peer.counter("hw_counters/qp1_rx_length_errors")
     peer.send(peer.mad(GET_RESP, COUNTERS))
-    for length in 4, 24, 68, 212:
-        peer.send(peer.mad(SET, COUNTERS, select=0xFFFF)[:length])
-    class_port_info(peer)
+    # The driver answers the first class, and the MAD layer the second.
+    for mgmt_class in PERF_CLASS, VENDOR_CLASS:
+        for length in range(256):
+            peer.send(peer.mad(GET, COUNTERS, mgmt_class=mgmt_class)[:length])
+        class_port_info(peer)
+    peer.await_counter("hw_counters/qp1_rx_length_errors", drops + 2 * 256)
 
 
 def oversized(peer):

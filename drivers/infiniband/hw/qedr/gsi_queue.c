@@ -9,6 +9,7 @@
 
 #include <linux/etherdevice.h>
 #include <rdma/ib_cache.h>
+#include <rdma/ib_mad.h>
 
 #include "cq.h"
 #include "gsi_hdr.h"
@@ -339,7 +340,9 @@ static void qedr_gsi_received(void *context, struct qed_ll2_comp_rx_data *rx)
 		if (gsi->mode != QEDR_GSI_LIVE)
 			return;
 
-		if (rx->u.data_length_error) {
+		/* The MAD layer would take a short one for whole, and act on it. */
+		if (rx->u.data_length_error ||
+		    rx->length.data_length < IB_MGMT_MAD_SIZE) {
 			gsi->counters.rx_length_errors++;
 			qedr_gsi_drop(gsi, req);
 			return;

@@ -34,10 +34,6 @@ static int qedr_process_mad(struct ib_device *ibdev, int flags, u32 port,
 	if (!qedr_pma_answers(&request->mad_hdr))
 		return IB_MAD_RESULT_SUCCESS;
 
-	/* The rest of a short MAD's buffer holds whatever was there before. */
-	if (wc && wc->byte_len < sizeof(*grh) + sizeof(*request))
-		return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_CONSUMED;
-
 	guard(mutex)(&stats->mutex);
 	qedr_stats_sample(dev);
 	qedr_mad_update_totals(stats, pma->total);
