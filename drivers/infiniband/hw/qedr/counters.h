@@ -35,6 +35,9 @@ struct qedr_counters {
 	atomic64_t stale_notifications;
 	atomic64_t stale_events;
 
+	atomic64_t path_mtu_clamps;
+	atomic64_t srqs_beyond_safe;
+
 	atomic64_t srq_empty;
 	atomic64_t events[IB_EVENT_WQ_FATAL + 1];
 

@@ -70,7 +70,7 @@ static void qedr_gsi_hdr_set_transport(struct ib_ud_header *hdr,
 				       dgram->dest_qpn);
 
 	/* RoCE v1 leaves the UDP header out when it is packed. */
-	hdr->udp.sport = cpu_to_be16(sport);
+	hdr->udp.sport = cpu_to_be16(dgram->flow_port ? sport : 0);
 	hdr->udp.dport = cpu_to_be16(ROCE_V2_UDP_DPORT);
 
 	hdr->bth.solicited_event = dgram->solicited;

@@ -26,6 +26,7 @@ struct qed_ll2_comp_rx_data;
  * @psn: packet sequence number; the low 24 bits are sent
  * @length: payload bytes, a multiple of four
  * @solicited: ask the receiver for a solicited event
+ * @flow_port: send from the flow's UDP port, and not from port 0
  */
 struct qedr_gsi_datagram {
 	enum rdma_network_type network;
@@ -40,6 +41,7 @@ struct qedr_gsi_datagram {
 	u32 psn;
 	u16 length;
 	bool solicited;
+	bool flow_port;
 };
 
 int qedr_gsi_hdr_build(const struct qedr_gsi_datagram *dgram,

@@ -14,6 +14,7 @@
 #include "cq.h"
 #include "gsi_hdr.h"
 #include "gsi_queue.h"
+#include "params.h"
 
 #define CREATE_TRACE_POINTS
 #include "gsi_trace.h"
@@ -121,6 +122,7 @@ static int qedr_gsi_describe(struct qedr_gsi *gsi, const struct ib_ud_wr *wr,
 		.psn = gsi->psn,
 		.length = length,
 		.solicited = wr->wr.send_flags & IB_SEND_SOLICITED,
+		.flow_port = qedr_unproven,
 	};
 	memcpy(dgram->dmac, ah->roce.dmac, ETH_ALEN);
 	return rdma_read_gid_l2_fields(source, &dgram->vlan_id, dgram->smac);

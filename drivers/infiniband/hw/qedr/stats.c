@@ -80,6 +80,9 @@ static const struct qedr_stat qedr_stat_table[] = {
 	QEDR_USE("active_doorbell_windows", WINDOW),
 	QEDR_LIMIT("max_doorbell_windows", WINDOW),
 
+	QEDR_DRIVER("srqs_beyond_safe", ANY, srqs_beyond_safe),
+	QEDR_DRIVER("path_mtu_clamps", ROCE, path_mtu_clamps),
+
 	QEDR_QP1("qp1_tx_pkts", tx_pkts),
 	QEDR_QP1("qp1_rx_pkts", rx_pkts),
 	QEDR_QP1("qp1_rx_no_buffer", rx_no_buffer),

@@ -5,6 +5,7 @@
 #include <rdma/qedr-abi.h>
 
 #include "cmd.h"
+#include "params.h"
 #include "verbs.h"
 
 /* The table is the core's own; firmware gets each QP's GIDs directly. */
@@ -60,7 +61,7 @@ int qedr_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		.max_qp_init_rd_atom = limits->rd_atomic,
 		.max_res_rd_atom = limits->rd_atomic * caps->max_qp,
 
-		.max_srq = caps->max_srq,
+		.max_srq = min(caps->max_srq, qedr_max_srq),
 		.max_srq_wr = limits->srq_depth,
 		.max_srq_sge = limits->sge,
 	};

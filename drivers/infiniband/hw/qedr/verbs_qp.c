@@ -287,6 +287,36 @@ err_free:
 	return err;
 }
 
+/* A peer that keeps the larger MTU connects, and then its long messages fail. */
+static void qedr_qp_report_mtu(struct qedr_qp *qp, enum ib_mtu asked)
+{
+	struct qedr_dev *dev = to_qedr_dev(qp->ibqp.device);
+
+	guard(mutex)(&qp->mutex);
+	if (!qp->attr.path_mtu || qp->attr.path_mtu >= asked)
+		return;
+
+	atomic64_inc(&dev->counters.path_mtu_clamps);
+	ibdev_notice_ratelimited(&dev->ibdev,
+				 "QP %u, peer %pI6c: path MTU %d lowered to the port's %d\n",
+				 qp->ibqp.qp_num, qp->peer.raw,
+				 ib_mtu_enum_to_int(asked),
+				 ib_mtu_enum_to_int(qp->attr.path_mtu));
+}
+
+/* Every other driver rings a new responder's RQ, even with nothing posted. */
+static void qedr_qp_ring_empty_rq(struct qedr_qp *qp)
+{
+	struct qedr_wq *rq = &qp->rq;
+
+	if (!qedr_qp_is_kernel(qp) || !qedr_qp_has_rq(qp))
+		return;
+
+	guard(spinlock_irq)(&rq->lock);
+	if (rq->mode == QEDR_WQ_LIVE && !rq->posted)
+		qedr_doorbell_ring32(&rq->db, rq->db.id);
+}
+
 int qedr_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		   struct ib_udata *udata)
 {
@@ -302,7 +332,15 @@ int qedr_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		return qedr_gsi_modify_qp(qp, attr, mask);
 	if (dev->iwarp)
 		return qedr_qp_modify_iwarp(qp, attr, mask);
-	return qedr_qp_modify_roce(qp, attr, mask);
+
+	err = qedr_qp_modify_roce(qp, attr, mask);
+	if (err)
+		return err;
+	if (mask & IB_QP_STATE && attr->qp_state == IB_QPS_RTR)
+		qedr_qp_ring_empty_rq(qp);
+	if (mask & IB_QP_PATH_MTU)
+		qedr_qp_report_mtu(qp, attr->path_mtu);
+	return 0;
 }
 
 int qedr_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,

@@ -5,6 +5,7 @@
 #include "cmd.h"
 #include "cq.h"
 #include "event.h"
+#include "params.h"
 #include "verbs.h"
 
 static bool qedr_srq_is_xrc(const struct qedr_srq *srq)
@@ -111,6 +112,19 @@ static bool qedr_srq_destroy_hw(struct qedr_dev *dev, struct qedr_srq *srq)
 	return qedr_cmd_destroy(dev, qedr_srq_kind(srq), srq->id, srq->pinned);
 }
 
+/* Many programs never look at max_srq, and stock grants them more. So do we. */
+static void qedr_srq_warn_if_unsafe(struct qedr_dev *dev)
+{
+	unsigned int used = atomic_read(&dev->quota[QEDR_RES_SRQ].used) +
+			    atomic_read(&dev->quota[QEDR_RES_XRC_SRQ].used);
+
+	if (used > max(qedr_max_srq, QEDR_SAFE_SRQS) &&
+	    atomic64_inc_return(&dev->counters.srqs_beyond_safe) == 1)
+		ibdev_warn(&dev->ibdev,
+			   "%u SRQs in use; with more than %u, firmware may stop traffic or crash the system\n",
+			   used, QEDR_SAFE_SRQS);
+}
+
 int qedr_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 		    struct ib_udata *udata)
 {
@@ -153,6 +167,7 @@ int qedr_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 			qedr_cq_join(to_qedr_cq(ibsrq->ext.cq),
 				     QEDR_MEMBER_XRC_SRQ, &srq->member, srq->id);
 	}
+	qedr_srq_warn_if_unsafe(dev);
 	return 0;
 }
 

@@ -227,9 +227,10 @@ TEST(exhaust_cqs, EXCLUSIVE | LONG)
 	exhaust_kind(CQ, device_limits().max_cq);
 }
 
+/* The driver grants more than it advertises. */
 TEST(exhaust_srqs, EXCLUSIVE | LONG)
 {
-	exhaust_kind(SRQ, device_limits().max_srq);
+	exhaust_kind(SRQ, hw_counter("max_srqs"));
 }
 
 TEST(exhaust_mrs, EXCLUSIVE | LONG)

@@ -40,6 +40,7 @@ static int gsi_hdr_init(struct kunit *test)
 		.qkey = 0x80010000,
 		.psn = 0x0a0b0c,
 		.length = 256,
+		.flow_port = true,
 	};
 	memset(f->buf, 0xee, sizeof(f->buf));
 	test->priv = f;
@@ -171,6 +172,9 @@ static void gsi_hdr_flow_label_limits(struct kunit *test)
 	f->route.flow_label = 0;
 	expect_bytes_at(test, 14, "\x60\x00\x00\x00", 4);
 	expect_bytes_at(test, 54, "\xc0\x01", 2);
+
+	f->dgram.flow_port = false;
+	expect_bytes_at(test, 54, "\x00\x00", 2);
 }
 
 static void gsi_hdr_psn_wraps(struct kunit *test)
