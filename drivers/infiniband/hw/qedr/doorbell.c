@@ -44,7 +44,7 @@ int qedr_window_open(struct qedr_ucontext *ucontext)
 	struct qedr_mapping *mapping;
 	int err;
 
-	mapping = kzalloc_obj(*mapping);
+	mapping = kzalloc_obj(*mapping, GFP_KERNEL_ACCOUNT);
 	if (!mapping)
 		return -ENOMEM;
 	mapping->dev = dev;
@@ -114,7 +114,7 @@ static int qedr_doorbell_share(struct qedr_doorbell *db,
 	struct qedr_mapping *mapping;
 	int err = -ENOMEM;
 
-	mapping = kzalloc_obj(*mapping);
+	mapping = kzalloc_obj(*mapping, GFP_KERNEL_ACCOUNT);
 	if (!mapping)
 		return -ENOMEM;
 

@@ -2,13 +2,25 @@
 #include <linux/dma-mapping.h>
 #include <linux/slab.h>
 
-#include "pbl.h"
+#include "queue.h"
+
+/*
+ * A table takes a page even to list one, and one page can be pinned many times.
+ * So a list of user memory is charged to the user's memory cgroup. A kernel
+ * consumer's is not, since it outlives the command that happened to create it.
+ */
+static gfp_t qedr_pbl_gfp(const struct qedr_pbl *pbl)
+{
+	const struct qedr_mem *mem = container_of_const(pbl, struct qedr_mem, pbl);
+
+	return mem->umem ? GFP_KERNEL_ACCOUNT : GFP_KERNEL;
+}
 
 static int qedr_table_alloc(struct device *dma_dev, const struct qedr_pbl *pbl,
 			    struct qedr_dma *table)
 {
 	table->cpu = dma_alloc_coherent(dma_dev, BIT(pbl->shape.table_shift),
-					&table->bus, GFP_KERNEL | __GFP_NOWARN);
+					&table->bus, qedr_pbl_gfp(pbl) | __GFP_NOWARN);
 	return table->cpu ? 0 : -ENOMEM;
 }
 
@@ -24,7 +36,8 @@ static int qedr_pbl_alloc_leaves(struct device *dma_dev, struct qedr_pbl *pbl)
 {
 	__le64 *root = pbl->root.cpu;
 
-	pbl->leaves = kvzalloc_objs(*pbl->leaves, pbl->shape.leaves);
+	pbl->leaves = kvzalloc_objs(*pbl->leaves, pbl->shape.leaves,
+				    qedr_pbl_gfp(pbl));
 	if (!pbl->leaves)
 		return -ENOMEM;
 

@@ -15,6 +15,7 @@ struct qedr_dma {
 	dma_addr_t bus;
 };
 
+/* Always part of a struct qedr_mem */
 struct qedr_pbl {
 	struct qedr_dma root;
 	struct qedr_dma *leaves;

@@ -5,7 +5,7 @@
 #include "cmd.h"
 #include "verbs.h"
 
-static struct qedr_mr *qedr_mr_new(struct qedr_dev *dev)
+static struct qedr_mr *qedr_mr_new(struct qedr_dev *dev, gfp_t gfp)
 {
 	struct qedr_mr *mr;
 	int err;
@@ -14,7 +14,7 @@ static struct qedr_mr *qedr_mr_new(struct qedr_dev *dev)
 	if (err)
 		return ERR_PTR(err);
 
-	mr = kzalloc_obj(*mr);
+	mr = kzalloc_obj(*mr, gfp);
 	if (!mr) {
 		qedr_quota_put(dev, QEDR_RES_MR);
 		return ERR_PTR(-ENOMEM);
@@ -85,7 +85,7 @@ struct ib_mr *qedr_get_dma_mr(struct ib_pd *ibpd, int access)
 		.tid_type = QED_RDMA_TID_REGISTERED_MR,
 		.dma_mr = true,
 	};
-	struct qedr_mr *mr = qedr_mr_new(to_qedr_dev(ibpd->device));
+	struct qedr_mr *mr = qedr_mr_new(to_qedr_dev(ibpd->device), GFP_KERNEL);
 
 	if (IS_ERR(mr))
 		return ERR_CAST(mr);
@@ -137,7 +137,7 @@ struct ib_mr *qedr_reg_user_mr(struct ib_pd *ibpd, u64 addr, u64 length,
 	if (!length || length > dev->limits.mr_bytes)
 		return ERR_PTR(-EINVAL);
 
-	mr = qedr_mr_new(dev);
+	mr = qedr_mr_new(dev, GFP_KERNEL_ACCOUNT);
 	if (IS_ERR(mr))
 		return ERR_CAST(mr);
 
@@ -169,7 +169,7 @@ struct ib_mr *qedr_alloc_mr(struct ib_pd *ibpd, enum ib_mr_type type,
 	if (max_pages > dev->limits.fast_reg_pages)
 		return ERR_PTR(-EINVAL);
 
-	mr = qedr_mr_new(dev);
+	mr = qedr_mr_new(dev, GFP_KERNEL);
 	if (IS_ERR(mr))
 		return ERR_CAST(mr);
 

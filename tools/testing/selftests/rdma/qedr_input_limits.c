@@ -173,6 +173,48 @@ static int take_one(struct hoard *hoard)
 	return raw_send(&c);
 }
 
+static long long cgroup_bytes(void)
+{
+	char groups[1024], path[1100], text[32], *group;
+
+	CHECK(read_file("/proc/self/cgroup", groups, sizeof(groups)));
+	group = strstr(groups, "0::");
+	if (!group)
+		skip("not in a memory cgroup");
+	group[strcspn(group, "\n")] = '\0';
+	snprintf(path, sizeof(path), "/sys/fs/cgroup%s/memory.current", group + strlen("0::"));
+	if (!read_file(path, text, sizeof(text)))
+		skip("not in a memory cgroup");
+	return atoll(text);
+}
+
+/* The cgroup charges in batches, so ask for only half of the lists' size. */
+static void expect_charge(const char *name, struct hoard *hoard)
+{
+	enum { OBJECTS = 256 };
+	long long before = cgroup_bytes(), grown;
+
+	step("%s", name);
+	for (int i = 0; i < OBJECTS; i++)
+		CHECK_OK(take_one(hoard));
+	grown = cgroup_bytes() - before;
+	note("%lld bytes for each %s", grown / OBJECTS, name);
+	CHECK(grown >= OBJECTS * 4096 / 2);
+}
+
+/* Each object has a page list of its own, although all share one page of ours. */
+TEST(limit_memory_cgroup, EXCLUSIVE)
+{
+	struct hoard regions = { .page = map_pages(1) }, rings = {};
+	struct raw raw;
+
+	regions.pd = MUST(ibv_alloc_pd(context_of(opt.device)));
+	expect_charge("MR", &regions);
+	raw_open(&raw, 0);
+	rings.command = raw_prepare(&raw, CQ, 1);
+	expect_charge("CQ", &rings);
+}
+
 static void *take_all(void *data)
 {
 	struct hoard *hoard = data;
