@@ -54,12 +54,36 @@ node()
 	iscsiadm --mode node --targetname "$IQN" --portal "$FAR_ADDR:3260" --interface iser "$@"
 }
 
+# The target needs 128 requests for each of these reads, and has asked for room
+# for far fewer.  A slow link keeps them all outstanding.
+large_reads()
+{
+	local failed
+
+	echo 2048 > /sys/block/sda/queue/max_sectors_kb
+	defer model wire delay=0
+	model wire delay=20
+	fio --name large --filename /dev/sda --thread --direct 1 --ioengine libaio --iodepth 16 \
+		--rw read --bs 2M --io_size 32M --clocksource clock_gettime --eta never &
+	wait_for 100 reads_have_ended $!
+	model wire delay=0
+	failed=$(dmesg | grep -c 'isert.*fail' || true)
+	assert_eq "$failed" 0 "posts that failed in the target"
+	wait $!
+}
+
+reads_have_ended()
+{
+	[[ ! -e /proc/$1 ]] || dmesg | grep -q 'isert.*fail'
+}
+
 verified_io()
 {
 	target_up
 	defer target_down
 
-	modprobe -a ib_iser sd_mod
+	modprobe ib_iser max_sectors=4096
+	modprobe sd_mod
 	echo "InitiatorName=$IQN-initiator" > /etc/iscsi/initiatorname.iscsi
 	mkdir -p /run/lock
 	iscsid --foreground &
@@ -71,10 +95,11 @@ verified_io()
 
 	fio_verify /dev/sda "$MIB"
 	same_bytes /dev/sda "$BACKING" "$MIB"
+	large_reads
 	node --logout
 }
 
 crosslink_up 2
-check "initiator and target" verified_io
+check "initiator and target, also with many large reads at once" verified_io
 crosslink_down
 finish

@@ -98,6 +98,8 @@ void *map_pages(size_t size);
 long pinned_kib(void);
 /* A counter from the port's hw_counters, or -1 if the driver has none such. */
 long long hw_counter(const char *name);
+/* One of the driver's module parameters; a switch reads as 0 or 1. Skips without it. */
+long module_parameter(const char *name);
 bool read_file(const char *path, char *text, size_t size);
 bool write_file(const char *path, const char *text);
 /* Runs the -i program with the device's name and these words; returns its first line. */

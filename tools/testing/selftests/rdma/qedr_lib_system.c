@@ -95,6 +95,16 @@ long long hw_counter(const char *name)
 	return read_file(path, text, sizeof(text)) ? atoll(text) : -1;
 }
 
+long module_parameter(const char *name)
+{
+	char path[128], text[32];
+
+	snprintf(path, sizeof(path), "/sys/module/qedr/parameters/%s", name);
+	if (!read_file(path, text, sizeof(text)))
+		skip("the driver has no parameter %s", name);
+	return text[0] == 'Y' ? 1 : atol(text);
+}
+
 static const char * const object_counters[] = {
 	"active_qps", "active_cqs", "active_srqs", "active_mrs", "active_pds",
 	"active_doorbell_windows",

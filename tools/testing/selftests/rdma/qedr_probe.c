@@ -4,7 +4,7 @@
  * to be right either way, so a case fails only if it cannot tell. Each prints
  * "observed NAME=VALUE".
  */
-#include "qedr_lib_rc.h"
+#include "qedr_lib_cm.h"
 #include "qedr_probe.h"
 
 void conclude(const char *name, const char *value)
@@ -166,4 +166,26 @@ TEST(qp_id_release, ROCE)
 		reused += end.qp->qp_num == number;
 	}
 	conclude("qp-id-release", reused > 2 ? "prompt" : "late");
+}
+
+/* Behind the switch "unproven": does a packet from QP1 arrive if it has a UDP source port? */
+TEST(qp1_source_port, ROCE)
+{
+	struct link link;
+
+	if (!module_parameter("unproven"))
+		skip("needs qedr loaded with unproven=1");
+	if (best_gid(context_of(opt.device)).gid_type != IBV_GID_TYPE_ROCE_V2)
+		skip("needs RoCE v2");
+	/* There are no iWARP faults to clear. */
+	opt.injector = NULL;
+	link_open(&link, AS_CLIENT);
+	link_resolve(&link);
+	CHECK_OK(link_connect(&link, NULL));
+	if (!wait_readable(link.server.events->fd, PATIENCE_MS)) {
+		conclude("qp1-source-port", "lost");
+		return;
+	}
+	link_take_request(&link);
+	conclude("qp1-source-port", "delivered");
 }

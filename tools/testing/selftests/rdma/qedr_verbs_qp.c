@@ -213,6 +213,36 @@ TEST(query_qp_connection, ROCE)
 	}
 }
 
+static enum ibv_mtu mtu_granted_for(enum ibv_mtu asked)
+{
+	struct ibv_qp_init_attr init;
+	struct ibv_qp_attr attr;
+	struct end end;
+	int mask;
+
+	end_open(&end, opt.device, NULL);
+	qp_bring_to(end.qp, IBV_QPS_INIT, NULL);
+	mask = qp_attr_for(&attr, end.qp, IBV_QPS_RTR, end.qp);
+	attr.path_mtu = asked;
+	CHECK_OK(ibv_modify_qp(end.qp, &attr, mask));
+	CHECK_OK(ibv_query_qp(end.qp, &attr, IBV_QP_PATH_MTU, &init));
+	return attr.path_mtu;
+}
+
+TEST(qp_path_mtu_is_lowered, ROCE | EXCLUSIVE)
+{
+	long long before = hw_counter("path_mtu_clamps");
+	struct ibv_port_attr port;
+
+	CHECK_OK(ibv_query_port(context_of(opt.device), 1, &port));
+	if (port.active_mtu == IBV_MTU_4096)
+		skip("the port has the largest MTU");
+	CHECK_EQ(mtu_granted_for(port.active_mtu), port.active_mtu);
+	CHECK_EQ(hw_counter("path_mtu_clamps"), before);
+	CHECK_EQ(mtu_granted_for(IBV_MTU_4096), port.active_mtu);
+	CHECK_EQ(hw_counter("path_mtu_clamps"), before + 1);
+}
+
 TEST(query_device_and_port, ANY)
 {
 	struct ibv_device_attr device = device_limits();

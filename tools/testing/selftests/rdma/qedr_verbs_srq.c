@@ -236,3 +236,48 @@ TEST(xrc_limit_event, ROCE)
 		xrc_post(&x, IBV_WR_SEND, 1, 8);
 	expect_async(x.p.b.context, IBV_EVENT_SRQ_LIMIT_REACHED, x.srq[1]);
 }
+
+static void create_small_srq(struct end *end, bool xrc)
+{
+	struct ibv_xrcd_init_attr domain = {
+		IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS, -1, O_CREAT
+	};
+	struct ibv_srq_init_attr_ex attr = {
+		.attr = { .max_wr = 1, .max_sge = 1 },
+		.comp_mask = IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD,
+		.pd = end->pd,
+	};
+
+	if (xrc) {
+		attr.comp_mask |= IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ;
+		attr.srq_type = IBV_SRQT_XRC;
+		attr.xrcd = MUST(ibv_open_xrcd(end->context, &domain));
+		attr.cq = end->cq;
+	}
+	MUST(ibv_create_srq_ex(end->context, &attr));
+}
+
+/* Firmware has an erratum beyond 32. These SRQs carry no traffic, but a card may still mind. */
+TEST(srq_beyond_the_advertised, EXCLUSIVE)
+{
+	long long before = hw_counter("srqs_beyond_safe");
+	int advertised = device_limits().max_srq;
+	struct end end;
+
+	note("max_srq is %d", advertised);
+	CHECK_EQ(advertised, module_parameter("max_srq"));
+	if (advertised < 32 || hw_counter("active_srqs"))
+		skip("needs at least 32 SRQs, and all of them");
+
+	end_open(&end, opt.device, NULL);
+	new_log_lines();
+	for (int i = 0; i < advertised; i++)
+		create_small_srq(&end, !i && !opt.iwarp);
+	CHECK_EQ(hw_counter("srqs_beyond_safe"), before);
+	CHECK(new_log_lines() <= 0);
+
+	create_small_srq(&end, !opt.iwarp);
+	create_small_srq(&end, false);
+	CHECK_EQ(hw_counter("srqs_beyond_safe"), before + 2);
+	CHECK_EQ(new_log_lines(), before ? 0 : 1);
+}

@@ -313,7 +313,8 @@ static void opcodes_by_transport(struct kunit *test)
 	qedr_wqe_sq_caps(&caps, 1, 0, false, false, true);
 	KUNIT_EXPECT_EQ(test, caps.opcodes, 0x1000002ffULL);
 	KUNIT_EXPECT_EQ(test, caps.max_bytes, 64);
-	qedr_wqe_sq_caps(&caps, 4, 128, false, true, false);
+	/* iWARP has no atomics, whatever PCI offers. */
+	qedr_wqe_sq_caps(&caps, 4, 128, false, true, true);
 	KUNIT_EXPECT_EQ(test, caps.opcodes, 0x100000a95ULL);
 	KUNIT_EXPECT_EQ(test, caps.max_bytes, 160);
 }
