@@ -75,6 +75,8 @@ static struct qedr_ep *qedr_cm_begin_connect(struct qedr_qp *qp,
 
 	memcpy(&ep->local, &cm_id->m_local_addr, sizeof(ep->local));
 	memcpy(&ep->remote, &cm_id->m_remote_addr, sizeof(ep->remote));
+	ep->ord = param->ord;
+	ep->ird = param->ird;
 	qedr_ep_bind(ep, qp, cm_id);
 	qedr_ep_post(ep, QEDR_EP_ON_CONNECT, 0, NULL);
 	return ep;
@@ -279,22 +281,48 @@ int qedr_cm_modify_qp(struct qedr_qp *qp, enum ib_qp_state state)
 	return err;
 }
 
-/* The time limits of the states bound this wait. */
-static void qedr_cm_wait_closed(struct qedr_ep *ep)
+/* An endpoint that has gone is past every state. */
+static bool qedr_cm_reached(struct qedr_cm *cm, u32 id, enum qedr_ep_state state)
 {
-	struct qedr_cm *cm = ep->cm;
-	bool ended;
+	struct qedr_ep *ep;
 
-	do {
-		wait_event(cm->wait, READ_ONCE(ep->to_send) ||
-			   READ_ONCE(ep->state) >= QEDR_EP_ABANDONED);
-		ended = READ_ONCE(ep->state) >= QEDR_EP_ABANDONED;
-		/* The endpoint's work cannot, as we hold the QP's mutex. */
-		qedr_ep_send(ep);
-	} while (!ended);
+	guard(spinlock_bh)(&cm->lock);
+	ep = xa_load(&cm->endpoints, id);
+	return !ep || ep->state >= state;
+}
 
-	wait_event_timeout(cm->wait, READ_ONCE(ep->state) == QEDR_EP_CLOSED ||
+/*
+ * The time limits of the states bound this wait, but they are long. It is made
+ * without the QP's mutex, which anyone's listing of resources needs too.
+ */
+static void qedr_cm_wait_closed(struct qedr_qp *qp)
+{
+	struct qedr_cm *cm = qedr_cm_of(qp);
+	u32 id = qp->ep->id;
+
+	mutex_unlock(&qp->mutex);
+	wait_event(cm->wait, qedr_cm_reached(cm, id, QEDR_EP_ABANDONED));
+	wait_event_timeout(cm->wait, qedr_cm_reached(cm, id, QEDR_EP_CLOSED) ||
 			   READ_ONCE(cm->lost), QEDR_LATE_CLOSE_TIMEOUT);
+	mutex_lock(&qp->mutex);
+}
+
+/* Leaves the QP with no endpoint, or with one that is closed or abandoned. */
+static void qedr_cm_end_connection(struct qedr_qp *qp)
+{
+	u32 ended = 0;
+
+	lockdep_assert_held(&qp->mutex);
+
+	/* During the wait, another thread may reset the QP and connect it again. */
+	while (qp->ep && qp->ep->id != ended) {
+		ended = qp->ep->id;
+		qedr_cm_modify_connected(qp->ep, IB_QPS_ERR);
+		qedr_ep_send(qp->ep);
+		qedr_cm_wait_closed(qp);
+	}
+	if (qp->ep)
+		qedr_ep_send(qp->ep);
 }
 
 bool qedr_cm_release_qp(struct qedr_qp *qp)
@@ -304,11 +332,8 @@ bool qedr_cm_release_qp(struct qedr_qp *qp)
 	struct qedr_ep *ep;
 
 	mutex_lock(&qp->mutex);
+	qedr_cm_end_connection(qp);
 	ep = qp->ep;
-	if (ep) {
-		qedr_cm_modify_connected(ep, IB_QPS_ERR);
-		qedr_cm_wait_closed(ep);
-	}
 
 	spin_lock_bh(&cm->lock);
 	qedr_qp_set_state(qp, IB_QPS_ERR);

@@ -16,7 +16,7 @@
 /*
  * qed can call back after a listener, an endpoint or even the manager has
  * gone, so its context is no pointer but two keys. Endpoint 0 stands for the
- * manager itself, which gets requests and the ends of rejects.
+ * manager itself, which gets requests and the ends of those not accepted.
  */
 #define QEDR_CONTEXT_CM	GENMASK_ULL(63, 32)
 #define QEDR_CONTEXT_EP	GENMASK_ULL(31, 0)
@@ -61,7 +61,6 @@ void qedr_ep_bind(struct qedr_ep *ep, struct qedr_qp *qp,
 
 	cm_id->add_ref(cm_id);
 	ep->cm_id = cm_id;
-	ep->listener = NULL;
 	ep->qp = qp;
 	qp->ep = ep;
 
@@ -111,15 +110,14 @@ void qedr_ep_send(struct qedr_ep *ep)
 }
 
 static void qedr_ep_drive_qp(struct qedr_ep *ep, enum qedr_ep_event event,
-			     unsigned int actions,
-			     const struct qed_iwarp_cm_event_params *report)
+			     unsigned int actions)
 {
 	unsigned int to_send = actions & (QEDR_EP_QP_CLOSE | QEDR_EP_QP_ABORT);
 	struct qedr_qp *qp = ep->qp;
 
 	if (actions & QEDR_EP_QP_READY) {
-		qp->attr.max_rd_atomic = report->cm_info->ord;
-		qp->attr.max_dest_rd_atomic = report->cm_info->ird;
+		qp->attr.max_rd_atomic = ep->ord;
+		qp->attr.max_dest_rd_atomic = ep->ird;
 		qedr_qp_set_state(qp, IB_QPS_RTS);
 		if (qedr_qp_is_kernel(qp))
 			qedr_wq_open(&qp->sq, QEDR_WQ_LIVE);
@@ -138,7 +136,8 @@ static void qedr_ep_drive_qp(struct qedr_ep *ep, enum qedr_ep_event event,
 		qedr_flush_after_grace(qp);
 }
 
-static void qedr_ep_add_handshake(struct iw_cm_event *event,
+static void qedr_ep_add_handshake(const struct qedr_ep *ep,
+				  struct iw_cm_event *event,
 				  const struct qed_iwarp_cm_info *info)
 {
 	/*
@@ -146,8 +145,8 @@ static void qedr_ep_add_handshake(struct iw_cm_event *event,
 	 * siw and irdma report them so, and SMB Direct counts on it.
 	 */
 	if (!event->status) {
-		event->ord = info->ord;
-		event->ird = info->ird;
+		event->ord = ep->ord;
+		event->ird = ep->ird;
 	}
 
 	/*
@@ -167,7 +166,7 @@ static int qedr_ep_upcall(struct qedr_ep *ep, enum iw_cm_event_type type,
 			  int status,
 			  const struct qed_iwarp_cm_event_params *report)
 {
-	struct iw_cm_id *cm_id = ep->cm_id ?: ep->listener;
+	struct iw_cm_id *cm_id = ep->cm_id ?: ep->listener->cm_id;
 	struct iw_cm_event event = {
 		.event = type,
 		.status = status,
@@ -177,7 +176,7 @@ static int qedr_ep_upcall(struct qedr_ep *ep, enum iw_cm_event_type type,
 	memcpy(&event.local_addr, &ep->local, sizeof(ep->local));
 	memcpy(&event.remote_addr, &ep->remote, sizeof(ep->remote));
 	if (report)
-		qedr_ep_add_handshake(&event, report->cm_info);
+		qedr_ep_add_handshake(ep, &event, report->cm_info);
 	return cm_id->event_handler(cm_id, &event);
 }
 
@@ -255,6 +254,8 @@ static int qedr_ep_apply(struct qedr_ep *ep, enum qedr_ep_event event,
 	int err;
 
 	trace_qedr_endpoint(ep, event, step.next, status);
+	if (ep->state == QEDR_EP_REQUESTED && step.next != ep->state)
+		qedr_listen_forget(ep, event);
 	qedr_ep_enter(ep, step.next);
 
 	/* Without the RTR the handshake cannot end, so stop waiting for it. */
@@ -264,7 +265,7 @@ static int qedr_ep_apply(struct qedr_ep *ep, enum qedr_ep_event event,
 	if (step.actions & QEDR_EP_REFUSE)
 		qedr_listen_refuse(cm, ep->request);
 	if (ep->qp)
-		qedr_ep_drive_qp(ep, event, step.actions, report);
+		qedr_ep_drive_qp(ep, event, step.actions);
 
 	err = qedr_ep_notify(ep, step.actions, status, report);
 	if (!err)
@@ -375,6 +376,21 @@ static void qedr_ep_on_exception(struct qedr_ep *ep, unsigned int code)
 	qedr_event_raise_qp(ep->qp, qedr_ep_exceptions[code].type);
 }
 
+static void qedr_ep_on_success(struct qedr_ep *ep,
+			       const struct qed_iwarp_cm_event_params *report)
+{
+	const struct qed_iwarp_cm_info *info = report->cm_info;
+
+	/* qed agrees the depths for an accept, but not for a connect. */
+	if (report->event == QED_IWARP_EVENT_PASSIVE_COMPLETE) {
+		ep->ord = info->ord;
+		ep->ird = info->ird;
+	} else {
+		qedr_iwarp_limit_depths(info, &ep->ord, &ep->ird);
+	}
+	qedr_ep_post(ep, QEDR_EP_ON_SUCCESS, 0, report);
+}
+
 static void qedr_ep_on_report(struct qedr_ep *ep,
 			      const struct qed_iwarp_cm_event_params *report)
 {
@@ -385,7 +401,7 @@ static void qedr_ep_on_report(struct qedr_ep *ep,
 	case QED_IWARP_EVENT_ACTIVE_COMPLETE:
 	case QED_IWARP_EVENT_PASSIVE_COMPLETE:
 		if (!report->status)
-			qedr_ep_post(ep, QEDR_EP_ON_SUCCESS, 0, report);
+			qedr_ep_on_success(ep, report);
 		else if (report->status == -EBUSY) /* qed's word for it */
 			qedr_ep_post(ep, QEDR_EP_ON_FAILURE, -ETIMEDOUT, report);
 		else
@@ -429,7 +445,7 @@ static int qedr_ep_handler(void *context,
 	else if (!id && report->event == QED_IWARP_EVENT_MPA_REQUEST)
 		qedr_listen_on_request(cm, report);
 	else if (!id && report->event == QED_IWARP_EVENT_PASSIVE_COMPLETE)
-		qedr_listen_on_rejected(cm);
+		qedr_listen_on_ended(cm, report->ep_context);
 	else
 		atomic64_inc(&cm->dev->counters.stale_events);
 	return 0;

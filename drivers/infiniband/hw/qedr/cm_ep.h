@@ -12,7 +12,7 @@
  * struct qedr_cm - a device's connection manager
  * @dev: the device
  * @key: names this manager in qed's callback contexts
- * @wq: runs @deadline_work and @refusal_work, which never wait for a QP
+ * @wq: runs the three works below, which never wait for a QP
  * @wait: woken by each transition and each finished reject
  * @quiesced: qedr_cm_quiesce() has been called
  * @lock: protects all below, each endpoint, and each QP's @ep and @state
@@ -22,6 +22,9 @@
  * @next_id: ids are cyclic, so a stale one finds nothing
  * @timed: the endpoints whose state has a time limit
  * @deadline_work: ticks while there are any
+ * @requests: the endpoints that wait for accept or reject, oldest first
+ * @waiting: how many those are
+ * @crowd_work: ticks while they hold most of qed's passive endpoints
  * @refusals: qed's requests that we have yet to reject; needs no allocation
  * @refusal_work: rejects them
  * @rejecting: rejects that are queued or that firmware has not finished
@@ -43,9 +46,32 @@ struct qedr_cm {
 	u32 next_id;
 	struct list_head timed;
 	struct delayed_work deadline_work;
+	struct list_head requests;
+	unsigned int waiting;
+	struct delayed_work crowd_work;
 	DECLARE_KFIFO(refusals, void *, QEDR_IWARP_REQUESTS);
 	struct delayed_work refusal_work;
 	unsigned int rejecting;
+};
+
+/**
+ * struct qedr_listener - a listening cm_id
+ * @link: in the manager's list
+ * @cm_id: referenced while it listens
+ * @local: its address, which may be a wildcard
+ * @vlan: the VLAN of that address, or 0
+ * @hw: qed's listener
+ * @waiting: how many of its requests are unanswered
+ * @progress: in jiffies, when it last answered one or had none
+ */
+struct qedr_listener {
+	struct list_head link;
+	struct iw_cm_id *cm_id;
+	union qedr_sockaddr local;
+	u16 vlan;
+	void *hw;
+	unsigned int waiting;
+	unsigned long progress;
 };
 
 /**
@@ -55,10 +81,13 @@ struct qedr_cm {
  * @state: its place in the table of cm_state.c
  * @qp: the QP, from connect or accept on
  * @cm_id: referenced for as long as it is owed an event
- * @listener: the cm_id that heard the request, until either is done with
+ * @listener: who heard the request, until it is answered or the listener goes
  * @request: qed's passive endpoint
  * @local: our address
  * @remote: the peer's
+ * @ord: the outbound read depth that the initiator asked for; later, our own
+ * @ird: the inbound one, likewise
+ * @waiting: link in the manager's @requests
  * @deadline: in jiffies, while on the manager's list
  * @timed: link in that list
  * @to_send: %QEDR_EP_QP_CLOSE or %QEDR_EP_QP_ABORT, until firmware is told
@@ -73,10 +102,13 @@ struct qedr_ep {
 	enum qedr_ep_state state;
 	struct qedr_qp *qp;
 	struct iw_cm_id *cm_id;
-	struct iw_cm_id *listener;
+	struct qedr_listener *listener;
 	void *request;
 	union qedr_sockaddr local;
 	union qedr_sockaddr remote;
+	u8 ord;
+	u8 ird;
+	struct list_head waiting;
 	unsigned long deadline;
 	struct list_head timed;
 	unsigned int to_send;
@@ -106,7 +138,8 @@ int qedr_listen_create(struct iw_cm_id *cm_id, int backlog);
 int qedr_listen_destroy(struct iw_cm_id *cm_id);
 void qedr_listen_on_request(struct qedr_cm *cm,
 			    const struct qed_iwarp_cm_event_params *report);
-void qedr_listen_on_rejected(struct qedr_cm *cm);
+void qedr_listen_forget(struct qedr_ep *ep, enum qedr_ep_event event);
+void qedr_listen_on_ended(struct qedr_cm *cm, void *request);
 void qedr_listen_refuse(struct qedr_cm *cm, void *request);
 int qedr_listen_reject(struct iw_cm_id *cm_id, const void *data, u8 length);
 void qedr_listen_start(struct qedr_cm *cm);

@@ -79,6 +79,7 @@ qedr_ep_table[QEDR_EP_NR_STATES][QEDR_EP_NR_EVENTS] = {
 	[QEDR_EP_REQUESTED] = {
 		ON(ACCEPT,	ACCEPTING,	0),
 		ON(REJECT,	CLOSED,		0),
+		ON(FAILURE,	CLOSED,		0),
 		ON(CALL_FAILED,	CLOSED,		QEDR_EP_REFUSE),
 		ON(UNDELIVERED,	CLOSED,		QEDR_EP_REFUSE),
 		ON(DEADLINE,	CLOSED,		QEDR_EP_REFUSE),
@@ -187,8 +188,12 @@ unsigned int qedr_ep_time_limit(enum qedr_ep_state state)
 		/* An abort any sooner could cut off the Terminate message. */
 		return 1;
 	case QEDR_EP_CLOSING:
-		/* As long as qed itself gives a close. */
-		return 20;
+		/*
+		 * Firmware has been known to spend 45 s on an unreachable peer.
+		 * It may use the QP's buffers meanwhile, and qed passes on no
+		 * abort once a graceful close has begun.
+		 */
+		return 60;
 	default:
 		return 0;
 	}

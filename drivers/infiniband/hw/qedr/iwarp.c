@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* iWARP offload: next hops, qed's connection calls and QP references. */
 
+#include <linux/delay.h>
 #include <linux/etherdevice.h>
 #include <linux/if_vlan.h>
 #include <linux/tcp.h>
@@ -15,6 +16,24 @@
 
 /* By default ARP and neighbour discovery give up after three seconds. */
 #define QEDR_NEIGH_TIMEOUT	(5 * HZ)
+
+/* qed allocates atomically when its own command buffers are all in use. */
+#define QEDR_CLOSE_TRIES	5
+#define QEDR_CLOSE_PAUSE_MS	100
+
+/* RFC 6581, section 9. The two top bits of each word are flags. */
+struct qedr_mpa_depths {
+	__be16 ird;
+	__be16 ord;
+};
+
+#define QEDR_MPA_DEPTH		GENMASK(13, 0)
+
+static bool qedr_is_link_local(const union qedr_sockaddr *addr)
+{
+	return addr->any.sa_family == AF_INET6 &&
+	       ipv6_addr_type(&addr->v6.sin6_addr) & IPV6_ADDR_LINKLOCAL;
+}
 
 /* qed wants addresses as host-order words, with IPv4 in the first. */
 static enum qed_tcp_ip_version
@@ -56,6 +75,40 @@ void qedr_iwarp_addresses(const struct qed_iwarp_cm_info *info,
 			   info->remote_port);
 }
 
+/* Gives a link-local address the index of the netdev that @vlan arrives on. */
+void qedr_iwarp_set_scope(struct qedr_dev *dev, u16 vlan,
+			  union qedr_sockaddr *addr)
+{
+	struct net_device *ndev = dev->ndev;
+
+	if (!qedr_is_link_local(addr))
+		return;
+
+	guard(rcu)();
+	if (vlan)
+		ndev = __vlan_find_dev_deep_rcu(ndev, htons(ETH_P_8021Q), vlan);
+	if (ndev)
+		addr->v6.sin6_scope_id = READ_ONCE(ndev->ifindex);
+}
+
+/**
+ * qedr_iwarp_limit_depths() - lower our read depths to those of an MPA reply
+ * @info: qed's account of a connect that succeeded
+ * @ord: what we asked for; at most the peer's IRD afterwards
+ * @ird: what we offered; at most the peer's ORD afterwards
+ *
+ * qed cuts the peer's depths to eight bits, so that an IRD of 256 reads as 0.
+ * The words themselves are still there, just before the private data.
+ */
+void qedr_iwarp_limit_depths(const struct qed_iwarp_cm_info *info, u8 *ord,
+			     u8 *ird)
+{
+	const struct qedr_mpa_depths *peer = info->private_data - sizeof(*peer);
+
+	*ord = min_t(u16, *ord, ntohs(peer->ird) & QEDR_MPA_DEPTH);
+	*ird = min_t(u16, *ird, ntohs(peer->ord) & QEDR_MPA_DEPTH);
+}
+
 /* The namespace is the netdev's: iw_cm does not say whose the cm_id is. */
 static struct net *qedr_get_net(struct qedr_dev *dev)
 {
@@ -70,8 +123,7 @@ static struct net_device *qedr_get_netdev(struct qedr_dev *dev, struct net *net,
 	struct rdma_dev_addr owner = { .net = net };
 	struct net_device *ndev;
 
-	if (addr->any.sa_family == AF_INET6 &&
-	    ipv6_addr_type(&addr->v6.sin6_addr) & IPV6_ADDR_LINKLOCAL)
+	if (qedr_is_link_local(addr))
 		owner.bound_dev_if = addr->v6.sin6_scope_id;
 	if (rdma_translate_ip(&addr->any, &owner))
 		return NULL;
@@ -268,8 +320,7 @@ int qedr_iwarp_resolve(struct qedr_dev *dev, const union qedr_sockaddr *local,
 }
 
 /* Wildcard and loopback listeners have no netdev, and need no VLAN. */
-static u16 qedr_listener_vlan(struct qedr_dev *dev,
-			      const union qedr_sockaddr *local)
+u16 qedr_iwarp_vlan(struct qedr_dev *dev, const union qedr_sockaddr *local)
 {
 	struct net *net = qedr_get_net(dev);
 	struct net_device *ndev;
@@ -285,14 +336,14 @@ static u16 qedr_listener_vlan(struct qedr_dev *dev,
 }
 
 int qedr_iwarp_listen(struct qedr_dev *dev, const union qedr_sockaddr *local,
-		      int backlog, struct qedr_iwarp_callback callback,
+		      u16 vlan, int backlog, struct qedr_iwarp_callback callback,
 		      void **listener)
 {
 	struct qed_iwarp_listen_in in = {
 		.event_cb = callback.handler,
 		.cb_context = callback.context,
 		.max_backlog = backlog,
-		.vlan = qedr_listener_vlan(dev, local),
+		.vlan = vlan,
 	};
 	struct qed_iwarp_listen_out out = {};
 	struct qedr_cmd cmd;
@@ -413,21 +464,51 @@ int qedr_iwarp_send_rtr(struct qedr_dev *dev, void *connection)
 	return qedr_cmd_end(&cmd);
 }
 
-/* Sends a FIN or a reset. qed drops an abort that follows a graceful close. */
-int qedr_iwarp_close(struct qedr_qp *qp, bool graceful)
+/*
+ * qed takes a new state before it allocates the command, and would agree to a
+ * second request without telling firmware. So after -ENOMEM, which means that
+ * nothing was sent, qed is led back by a step that firmware never hears of.
+ */
+static int qedr_iwarp_try_close(struct qedr_qp *qp, enum qed_roce_qp_state to,
+				enum qed_roce_qp_state back)
 {
 	struct qedr_dev *dev = to_qedr_dev(qp->ibqp.device);
-	int err;
+	struct qed_rdma_modify_qp_in_params params = {
+		.modify_flags = BIT(QED_RDMA_MODIFY_QP_VALID_NEW_STATE_SHIFT),
+		.new_state = back,
+	};
+	struct qed_rdma_query_qp_out_params now;
+	int err = qedr_cmd_set_qp_state(dev, qp->hw, to);
+
+	if (err == -ENOMEM &&
+	    !dev->ops->rdma_query_qp(dev->rdma_ctx, qp->hw, &now) && now.state == to)
+		dev->ops->rdma_modify_qp(dev->rdma_ctx, qp->hw, &params);
+	return err;
+}
+
+/*
+ * Sends a FIN or a reset. qed drops an abort that follows a graceful close. It
+ * could be talked into sending one, but no driver is known to have done that.
+ */
+int qedr_iwarp_close(struct qedr_qp *qp, bool graceful)
+{
+	int err, tries = QEDR_CLOSE_TRIES;
 
 	lockdep_assert_held(&qp->mutex);
 
 	if (!qp->hw || qp->hw_errored)
 		return 0;
-	if (graceful)
-		return qedr_cmd_set_qp_state(dev, qp->hw, QED_ROCE_QP_STATE_SQD);
 
-	err = qedr_cmd_set_qp_state(dev, qp->hw, QED_ROCE_QP_STATE_ERR);
-	qp->hw_errored = !err;
+	for (;;) {
+		err = graceful ? qedr_iwarp_try_close(qp, QED_ROCE_QP_STATE_SQD,
+						      QED_ROCE_QP_STATE_RTS) :
+				 qedr_iwarp_try_close(qp, QED_ROCE_QP_STATE_ERR,
+						      QED_ROCE_QP_STATE_INIT);
+		if (err != -ENOMEM || !--tries)
+			break;
+		msleep(QEDR_CLOSE_PAUSE_MS);
+	}
+	qp->hw_errored = !graceful && !err;
 	return err;
 }
 

@@ -39,12 +39,17 @@ struct qedr_iwarp_callback {
 void qedr_iwarp_addresses(const struct qed_iwarp_cm_info *info,
 			  union qedr_sockaddr *local,
 			  union qedr_sockaddr *remote);
+void qedr_iwarp_set_scope(struct qedr_dev *dev, u16 vlan,
+			  union qedr_sockaddr *addr);
+void qedr_iwarp_limit_depths(const struct qed_iwarp_cm_info *info, u8 *ord,
+			     u8 *ird);
+u16 qedr_iwarp_vlan(struct qedr_dev *dev, const union qedr_sockaddr *local);
 int qedr_iwarp_resolve(struct qedr_dev *dev, const union qedr_sockaddr *local,
 		       const union qedr_sockaddr *remote,
 		       struct qedr_next_hop *hop);
 
 int qedr_iwarp_listen(struct qedr_dev *dev, const union qedr_sockaddr *local,
-		      int backlog, struct qedr_iwarp_callback callback,
+		      u16 vlan, int backlog, struct qedr_iwarp_callback callback,
 		      void **listener);
 void qedr_iwarp_unlisten(struct qedr_dev *dev, void *listener);
 

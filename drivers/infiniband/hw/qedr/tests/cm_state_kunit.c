@@ -39,7 +39,7 @@ static const struct {
 	{ "request",     "R:Q  .      .      .   .       .       .     .     .      .   ." },
 	{ "reply",       ".    C:t    c:t    .   .       .       .     .     .      .   ." },
 	{ "success",     ".    E:yP   L:aP   .   E:yE    L:aE    .     .     .      .   ." },
-	{ "failure",     ".    X:adP  X:adP  .   X:adEC  X:adEC  .     .     .      X:d ." },
+	{ "failure",     ".    X:adP  X:adP  X   X:adEC  X:adEC  .     .     .      X:d ." },
 	{ "fin",         ".    c      .      .   a       .       L:cD  L:cD  .      .   ." },
 	{ "reset",       ".    c      .      .   a       .       L:aD  L:aD  L:a    .   ." },
 	{ "exception",   ".    c      .      .   a       .       T     .     .      .   ." },
@@ -151,6 +151,7 @@ static void note_call(struct world *w, unsigned int event)
 		w->owed = OWED_NOTHING;
 		break;
 	case QEDR_EP_ON_REJECT:
+	case QEDR_EP_ON_FAILURE:
 		w->unanswered = false;
 		break;
 	}
@@ -241,10 +242,22 @@ static void cm_state_test_silence_ends(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, qedr_ep_time_limit(QEDR_EP_ESTABLISHED), 0);
 }
 
+/* Firmware has been known to spend 45 s on a peer that does not answer. */
+static void cm_state_test_outwaits_firmware(struct kunit *test)
+{
+	unsigned int state;
+
+	for (state = 0; state < QEDR_EP_ABANDONED; state++)
+		if (qedr_ep_step(state, QEDR_EP_ON_DEADLINE).next == QEDR_EP_ABANDONED)
+			KUNIT_EXPECT_GT_MSG(test, qedr_ep_time_limit(state), 45,
+					    "%s", qedr_ep_state_names[state]);
+}
+
 static struct kunit_case cm_state_cases[] = {
 	KUNIT_CASE(cm_state_test_every_cell),
 	KUNIT_CASE(cm_state_test_every_path),
 	KUNIT_CASE(cm_state_test_silence_ends),
+	KUNIT_CASE(cm_state_test_outwaits_firmware),
 	{}
 };
 
