@@ -64,6 +64,30 @@ TEST(cm_read_depths, IWARP)
 	expect_depths(expect_event(&link.server, RDMA_CM_EVENT_ESTABLISHED), 7, 3);
 }
 
+/* MPA has 14 bits for a depth, and a peer may offer more than it was asked for. */
+TEST(cm_read_depth_is_the_lesser, IWARP)
+{
+	static const uint16_t offered[] = { 2, 7, 20, 256, 258, 0x3fff };
+	struct rdma_conn_param client = { .initiator_depth = 7, .responder_resources = 3 };
+	struct ibv_qp_init_attr init;
+	struct ibv_qp_attr attr;
+	struct link link;
+
+	link_open(&link, AS_CLIENT);
+	for (int i = 0; i < ARRAY_SIZE(offered); i++) {
+		int agreed = offered[i] < 7 ? offered[i] : 7, fd;
+
+		step("the peer's IRD is %u", offered[i]);
+		fd = mpa_answer_with(&link, &client, offered[i]);
+		expect_depths(expect_event(&link.client, RDMA_CM_EVENT_ESTABLISHED), 1, agreed);
+		CHECK_OK(ibv_query_qp(link.client.end.qp, &attr, IBV_QP_MAX_QP_RD_ATOMIC, &init));
+		CHECK_EQ(attr.max_rd_atomic, agreed);
+		mpa_reset(fd);
+		expect_event(&link.client, RDMA_CM_EVENT_DISCONNECTED);
+		link_renew(&link);
+	}
+}
+
 TEST(cm_reject, IWARP)
 {
 	struct event event;

@@ -7,6 +7,8 @@
 /* More than the 256 requests that qed can have unanswered. */
 #define PAST_POOL	300
 #define BURST		50
+/* Past the driver's limit for a close. */
+#define CLOSE_WAIT_MS	90000
 
 TEST(cm_request_after_listener_closed, IWARP | INJECT)
 {
@@ -257,6 +259,24 @@ TEST(cm_exceptions, IWARP | INJECT)
 	}
 }
 
+/* Until the adapter has ended the connection, the QP's buffers are its own. */
+TEST(cm_close_takes_45_seconds, IWARP | INJECT | LONG)
+{
+	struct link link;
+	int fd;
+
+	link_open(&link, AS_CLIENT);
+	fd = mpa_answer(&link);
+	expect_event(&link.client, RDMA_CM_EVENT_ESTABLISHED);
+	inject("iwarp timeout close 45000");
+	CHECK_OK(rdma_disconnect(link.client.id));
+	inject("iwarp timeout close 10000");
+	CHECK(wait_readable(link.client.events->fd, CLOSE_WAIT_MS));
+	CHECK_EQ(expect_event(&link.client, RDMA_CM_EVENT_DISCONNECTED).cm.status, -ECONNRESET);
+	close(fd);
+	link_expect_working(&link);
+}
+
 /* The driver must give up on a close that the adapter never reports. */
 TEST(cm_close_never_reported, IWARP | INJECT | LONG)
 {
@@ -266,6 +286,7 @@ TEST(cm_close_never_reported, IWARP | INJECT | LONG)
 	link_establish(&link);
 	inject("iwarp hold close");
 	CHECK_OK(rdma_disconnect(link.server.id));
+	CHECK(wait_readable(link.server.events->fd, CLOSE_WAIT_MS));
 	CHECK_EQ(expect_event(&link.server, RDMA_CM_EVENT_DISCONNECTED).cm.status, -ETIMEDOUT);
 	inject("iwarp release close");
 	link_expect_working(&link);

@@ -227,10 +227,12 @@ void link_expect_working(struct link *link)
 	expect_event(&link->server, RDMA_CM_EVENT_DISCONNECTED);
 }
 
-static void mpa_send(int fd, const char *key, enum mpa_kind kind, size_t data_length)
+static void mpa_send(int fd, const char *key, enum mpa_kind kind, uint16_t ird,
+		     size_t data_length)
 {
-	/* RFC 6581 puts IRD and ORD, here 1 each, and the RTR flags before the private data. */
-	uint8_t rtr = kind == MPA_V2_WITH_RTR ? MPA_ANY_RTR : 0, depths[] = { rtr, 1, rtr, 1 };
+	/* RFC 6581 puts IRD, ORD (here 1) and the RTR flags before the private data. */
+	uint8_t rtr = kind == MPA_V2_WITH_RTR ? MPA_ANY_RTR : 0;
+	uint8_t depths[] = { rtr | ird >> 8, ird, rtr, 1 };
 	size_t skipped = kind == MPA_V1 ? 0 : sizeof(depths);
 	struct mpa_frame frame = {
 		.header.flags = MPA_CRC | (kind == MPA_V1 ? 0 : MPA_ENHANCED),
@@ -261,17 +263,27 @@ static int host_socket(struct side *side)
 	return fd;
 }
 
+void mpa_request(int fd, enum mpa_kind kind, size_t data_length)
+{
+	mpa_send(fd, "MPA ID Req Frame", kind, 1, data_length);
+}
+
 int mpa_dial(struct link *link, enum mpa_kind kind, size_t data_length)
 {
 	int fd = host_socket(&link->client);
 
 	if (connect(fd, (void *)&link->server.address, sizeof(link->server.address)))
 		FAIL("TCP connect: %s", strerror(errno));
-	mpa_send(fd, "MPA ID Req Frame", kind, data_length);
+	mpa_request(fd, kind, data_length);
 	return fd;
 }
 
 int mpa_answer(struct link *link)
+{
+	return mpa_answer_with(link, NULL, 1);
+}
+
+int mpa_answer_with(struct link *link, const struct rdma_conn_param *param, uint16_t ird)
 {
 	socklen_t size = sizeof(link->server.address);
 	struct mpa_frame request;
@@ -282,7 +294,7 @@ int mpa_answer(struct link *link)
 	CHECK_OK(listen(listener, 1));
 	CHECK_OK(getsockname(listener, (void *)&link->server.address, &size));
 	link_resolve(link);
-	CHECK_OK(link_connect(link, NULL));
+	CHECK_OK(link_connect(link, param));
 	fd = accept(listener, NULL, NULL);
 	CHECK(fd >= 0);
 	close(listener);
@@ -291,7 +303,7 @@ int mpa_answer(struct link *link)
 	length = ntohs(request.header.length);
 	CHECK(length <= sizeof(request.data));
 	CHECK_EQ(recv(fd, request.data, length, MSG_WAITALL), length);
-	mpa_send(fd, "MPA ID Rep Frame", MPA_V2_WITH_RTR, 0);
+	mpa_send(fd, "MPA ID Rep Frame", MPA_V2_WITH_RTR, ird, 0);
 	return fd;
 }
 

@@ -53,10 +53,13 @@ struct event expect_event(struct side *side, enum rdma_cm_event_type type);
 
 enum mpa_kind { MPA_V1 = 1, MPA_V2, MPA_V2_WITH_RTR };
 
+void mpa_request(int fd, enum mpa_kind kind, size_t data_length);
 /* Sends an MPA request from a plain TCP socket of the client's host. */
 int mpa_dial(struct link *link, enum mpa_kind kind, size_t data_length);
 /* Connects the client to a plain TCP socket, which accepts and allows every RTR. */
 int mpa_answer(struct link *link);
+/* Likewise, with the client's @param and the socket's @ird. Its ORD is 1. */
+int mpa_answer_with(struct link *link, const struct rdma_conn_param *param, uint16_t ird);
 void mpa_reset(int fd);
 /* Waits for the reply and returns whether it accepts. Closes @fd. */
 bool mpa_accepted(int fd);
