@@ -92,15 +92,11 @@ mac_change() {
 	rping_crosses 2 1 "$(addr 1)"
 }
 
-mtu_is() {
-	[[ $(ibv_devinfo -d "$(rdmadev "$1")") =~ active_mtu:[[:space:]]+$2 ]]
-} 2>/dev/null
-
-# set_mtu END NETDEV_MTU RDMA_MTU
-set_mtu() {
-	on "$1" ip link set "eth$1" mtu "$2"
-	wait_for 30 mtu_is "$1" "$3"
-	wait_port_active "$1"
+# iWARP takes its MTU when it starts.
+reload_with_mtu() {
+	ip link set eth1 mtu "$1"
+	on 2 ip link set eth2 mtu "$2"
+	reload_driver
 }
 
 # Sets "per_frame" to the payload bytes per frame, acknowledgements included.
@@ -116,15 +112,17 @@ measure_rping() {
 mtu_change() {
 	local per_frame
 
-	defer set_mtu 2 1500 1024
-	set_mtu 2 9000 4096
-	set_mtu 1 9000 4096
+	defer reload_with_mtu 1500 1500
+	reload_with_mtu 9000 9000
 	measure_rping 1 2 "$(addr 2)"
 	assert_ge "$per_frame" 1461 "payload per frame at MTU 9000"
 
-	set_mtu 1 1500 1024
+	ip link set eth1 mtu 1500
+	wait_port_active 1
 	measure_rping 1 2 "$(addr 2)"
 	assert_le "$per_frame" 1460 "payload per frame when connecting at MTU 1500"
+
+	reload_driver
 	measure_rping 2 1 "$(addr 1)"
 	assert_le "$per_frame" 1460 "payload per frame when accepting at MTU 1500"
 }
@@ -132,9 +130,7 @@ mtu_change() {
 stock_mtu_change() {
 	local per_frame
 
-	ip link set eth1 mtu 9000
-	on 2 ip link set eth2 mtu 9000
-	reload_driver
+	reload_with_mtu 9000 9000
 	ip link set eth1 mtu 1500
 	wait_port_active 1
 	measure_rping 1 2 "$(addr 2)"

@@ -167,3 +167,45 @@ traffic_works()
 	assert_ge "$(wire_payload)" $((before + 4 * 128)) "payload on the wire"
 	wait_for 30 exited "$SERVER"
 }
+
+# logged_times ERE: how often, since the mark
+logged_times()
+{
+	log_since_mark | grep -cE "$1" || true
+}
+
+# Unlike a name, an index is never given to a second device.
+device_index()
+{
+	rdma dev show "$(rdmadev "$1")" | cut -d: -f1
+}
+
+# set_port_mac N ADDRESS: and let the neighbours know
+set_port_mac()
+{
+	local end
+
+	on "$1" ip link set "eth$1" address "$2"
+	for end in $(seq "$(wc -w <<< "$QEDR_ADAPTERS")"); do
+		on "$end" ip neighbour flush all
+	done
+}
+
+port_mac()
+{
+	on "$1" cat "/sys/class/net/eth$1/address"
+}
+
+# A TCP connection from adapter 2 to PORT on adapter 1 that says nothing.  Sets SILENT.
+silent_peer()
+{
+	spawn 2 bash -c "exec 3<> /dev/tcp/$(addr 1)/$1; exec sleep 600"
+	# shellcheck disable=SC2034
+	SILENT=$!
+	wait_for 30 firmware_has 1 connections=1
+}
+
+firmware_has()
+{
+	[[ "$(model iwarp "$1" status) " == *" $2 "* ]]
+}

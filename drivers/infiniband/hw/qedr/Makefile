@@ -6,7 +6,7 @@ obj-$(CONFIG_INFINIBAND_QEDR_KUNIT_TEST) += tests/
 ccflags-y += -I$(src)
 
 # One line or two for each layer, from the top down
-qedr-y += main.o device.o
+qedr-y += main.o netdev.o restart.o device.o
 qedr-y += verbs.o verbs_cq.o verbs_mr.o verbs_qp.o verbs_srq.o
 qedr-y += verbs_post.o verbs_poll.o mad.o stats.o restrack.o
 qedr-y += qp_state.o qp_hw.o gsi.o gsi_queue.o

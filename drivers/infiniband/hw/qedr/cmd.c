@@ -363,7 +363,8 @@ int qedr_cmd_start(struct qedr_dev *dev, struct qed_rdma_events *events)
 	kfree(params);
 
 	dev->reset = err && err != -ETIMEDOUT;
-	if (!err)
+	/* A restart changes no limit, and consumers may be reading them. */
+	if (!err && !dev->caps.max_qp)
 		qedr_read_limits(dev);
 	return err;
 }

@@ -36,7 +36,8 @@ bool qedr_cmd_enter(struct qedr_dev *dev);
 void qedr_cmd_leave(struct qedr_dev *dev);
 
 int qedr_cmd_start(struct qedr_dev *dev, struct qed_rdma_events *events);
-void qedr_cmd_stop(struct qedr_dev *dev);
+int qedr_cmd_stop(struct qedr_dev *dev);
+bool qedr_cmd_iwarp_is_running(struct qedr_dev *dev);
 
 int qedr_quota_get(struct qedr_dev *dev, enum qedr_resource kind);
 void qedr_quota_put(struct qedr_dev *dev, enum qedr_resource kind);

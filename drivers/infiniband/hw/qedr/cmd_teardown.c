@@ -229,14 +229,37 @@ static void qedr_destroy_held(struct qedr_dev *dev)
 	}
 }
 
-/* Leaves dev->reset set if firmware, or a recovery, has ended all DMA. */
-void qedr_cmd_stop(struct qedr_dev *dev)
+/*
+ * qed has no query for this. But its iWARP has the first LL2 connection from
+ * the start until the stop can no longer be refused, and qed checks that a
+ * connection exists before it finds a packet too long to send.
+ */
+bool qedr_cmd_iwarp_is_running(struct qedr_dev *dev)
+{
+	struct qed_ll2_tx_pkt_info too_long = { .num_of_bds = U8_MAX };
+
+	return dev->iwarp &&
+	       dev->ops->ll2_prepare_tx_packet(dev->rdma_ctx, 0, &too_long,
+					       false) == -EIO;
+}
+
+/*
+ * Leaves dev->reset set if firmware, or a recovery, has ended all DMA. After
+ * -EBUSY qed is still running, and only then may this be called again.
+ */
+int qedr_cmd_stop(struct qedr_dev *dev)
 {
 	struct qedr_cmd cmd;
+	int err;
 
 	qedr_destroy_held(dev);
 
 	cmd = qedr_cmd_begin_final(dev, "stop");
 	cmd.err = dev->ops->rdma_stop(dev->rdma_ctx);
-	dev->reset = !qedr_cmd_end(&cmd);
+	/* qed waits for as long as connections keep ending: that is no time-out. */
+	if (cmd.err == -EBUSY && qedr_cmd_iwarp_is_running(dev))
+		cmd.start = ktime_get();
+	err = qedr_cmd_end(&cmd);
+	dev->reset = !err;
+	return err;
 }

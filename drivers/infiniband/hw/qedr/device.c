@@ -15,6 +15,12 @@
 /* How long consumers may take over their goodbyes when the device is removed */
 #define QEDR_GOODBYE_TIME	(5 * HZ)
 
+/* Longer than firmware takes to give up on a silent peer, which is about 45 s */
+#define QEDR_STOP_TIMEOUT	(60 * HZ)
+/* qed can log 256 lines for each attempt, so the pauses grow. */
+#define QEDR_STOP_MIN_PAUSE_MS	125
+#define QEDR_STOP_MAX_PAUSE_MS	2000
+
 static ssize_t hw_rev_show(struct device *device, struct device_attribute *attr,
 			   char *buf)
 {
@@ -119,14 +125,15 @@ static void qedr_abort_work(struct work_struct *work)
 	struct qedr_dev *dev = container_of(work, struct qedr_dev,
 					    abort_work.work);
 
+	guard(rwsem_read)(&dev->restart.sem);
 	if (dev->aborted)
 		return;
 	WRITE_ONCE(dev->aborted, true);
 
 	qedr_event_abort(dev);
-	if (dev->iwarp)
+	if (dev->cm)
 		qedr_cm_abort(dev);
-	else
+	if (dev->gsi)
 		qedr_gsi_abort(dev);
 }
 
@@ -185,7 +192,43 @@ static int qedr_firmware_init(struct qedr_dev *dev)
 		.context = dev,
 	};
 
+	ether_addr_copy(dev->started_mac, dev->mac);
+	dev->mtu = READ_ONCE(dev->ndev->mtu);
 	return qedr_cmd_start(dev, &events);
+}
+
+static bool qedr_firmware_refuses_stop(struct qedr_dev *dev)
+{
+	if (dev->cm)
+		qedr_cm_quiesce(dev);
+	return qedr_cmd_stop(dev) == -EBUSY && !READ_ONCE(dev->dead);
+}
+
+/*
+ * qed refuses to stop while firmware has a connection: one that is closing, or
+ * one from a peer that has not yet sent its MPA request. We can drop neither.
+ */
+static void qedr_firmware_repeat_stop(struct qedr_dev *dev)
+{
+	unsigned long deadline = jiffies + QEDR_STOP_TIMEOUT;
+	unsigned int pause = QEDR_STOP_MIN_PAUSE_MS;
+
+	dev_info(&dev->pdev->dev,
+		 "waiting up to %u s for firmware's last connections to end\n",
+		 QEDR_STOP_TIMEOUT / HZ);
+	do {
+		msleep(pause);
+		pause = min(2 * pause, QEDR_STOP_MAX_PAUSE_MS);
+	} while (qedr_firmware_refuses_stop(dev) && time_before(jiffies, deadline));
+}
+
+static void qedr_firmware_cleanup(struct qedr_dev *dev)
+{
+	/* No peer gets to hold up a shutdown. */
+	if (qedr_firmware_refuses_stop(dev) && system_state <= SYSTEM_RUNNING)
+		qedr_firmware_repeat_stop(dev);
+	if (dev->cm)
+		qedr_cm_cleanup(dev);
 }
 
 static int qedr_window_init(struct qedr_dev *dev)
@@ -197,6 +240,7 @@ static int qedr_window_init(struct qedr_dev *dev)
 static void qedr_window_cleanup(struct qedr_dev *dev)
 {
 	qedr_cmd_destroy(dev, QEDR_RES_WINDOW, dev->window.id, false);
+	qedr_quota_put(dev, QEDR_RES_WINDOW);
 }
 
 static int qedr_transport_init(struct qedr_dev *dev)
@@ -204,12 +248,18 @@ static int qedr_transport_init(struct qedr_dev *dev)
 	return dev->iwarp ? qedr_cm_init(dev) : qedr_gsi_init(dev);
 }
 
+/* iWARP's connection manager is needed until firmware has stopped. */
 static void qedr_transport_cleanup(struct qedr_dev *dev)
 {
-	if (dev->iwarp)
-		qedr_cm_cleanup(dev);
-	else
+	if (!dev->iwarp)
 		qedr_gsi_cleanup(dev);
+}
+
+/* There is nothing to abort until all the other stages are up. */
+static int qedr_abort_init(struct qedr_dev *dev)
+{
+	enable_delayed_work(&dev->abort_work);
+	return 0;
 }
 
 static int qedr_ibdev_init(struct qedr_dev *dev)
@@ -245,16 +295,18 @@ static const struct qedr_stage {
 	const char *name;
 	int (*init)(struct qedr_dev *dev);
 	void (*cleanup)(struct qedr_dev *dev);
+	bool ends_with_firmware;
 } qedr_stages[] = {
 	{ "workqueue", qedr_workqueue_init, qedr_workqueue_cleanup },
 	{ "engine", qedr_affinity_init, qedr_affinity_cleanup },
 	{ "interrupts", qedr_cnq_alloc_all, qedr_cnq_free_all },
-	{ "firmware", qedr_firmware_init, qedr_cmd_stop },
-	{ "doorbells", qedr_window_init, qedr_window_cleanup },
-	{ "transport", qedr_transport_init, qedr_transport_cleanup },
+	{ "firmware", qedr_firmware_init, qedr_firmware_cleanup, true },
+	{ "doorbells", qedr_window_init, qedr_window_cleanup, true },
+	{ "transport", qedr_transport_init, qedr_transport_cleanup, true },
 	/* The core may read these until the device is freed. */
 	{ "counters", qedr_stats_init },
 	{ "verbs", qedr_ibdev_init, qedr_ibdev_cleanup },
+	{ "abort", qedr_abort_init },
 };
 
 struct qedr_dev *qedr_device_alloc(struct qed_dev *cdev, struct pci_dev *pdev,
@@ -273,10 +325,10 @@ struct qedr_dev *qedr_device_alloc(struct qed_dev *cdev, struct pci_dev *pdev,
 	dev->ops->fill_dev_info(cdev, &dev->info);
 	dev->iwarp = dev->info.rdma_type == QED_RDMA_TYPE_IWARP;
 	ether_addr_copy(dev->mac, ndev->dev_addr);
-	dev->mtu = READ_ONCE(ndev->mtu);
 	dev->reset = true;
 	dev->qp_ids_settled = jiffies;
 
+	init_rwsem(&dev->restart.sem);
 	init_rwsem(&dev->qed_sem);
 	init_rwsem(&dev->qp_id_sem);
 	mutex_init(&dev->held_lock);
@@ -285,34 +337,47 @@ struct qedr_dev *qedr_device_alloc(struct qed_dev *cdev, struct pci_dev *pdev,
 	xa_init_flags(&dev->qp_numbers, XA_FLAGS_LOCK_IRQ);
 	qedr_event_init(dev);
 
-	/* There is nothing to abort until all the stages are up. */
 	INIT_DELAYED_WORK(&dev->abort_work, qedr_abort_work);
 	disable_delayed_work(&dev->abort_work);
 	return dev;
 }
 
-/* Whether or not this fails, qedr_device_stop() undoes it. */
+/* Starts each stage that is down. Even if it fails, qedr_device_stop() follows. */
 int qedr_device_start(struct qedr_dev *dev)
 {
-	for (; dev->stages < ARRAY_SIZE(qedr_stages); dev->stages++) {
-		const struct qedr_stage *stage = &qedr_stages[dev->stages];
-		int err = stage->init(dev);
+	/* qed would free the earlier start's state under its running queues. */
+	if (qedr_cmd_iwarp_is_running(dev)) {
+		dev_err(&dev->pdev->dev,
+			"cannot start RDMA: it never stopped; unbind the function from qede and bind it again\n");
+		return -EBUSY;
+	}
+
+	for (int i = 0; i < ARRAY_SIZE(qedr_stages); i++) {
+		const struct qedr_stage *stage = &qedr_stages[i];
+		int err = test_bit(i, &dev->stages) ? 0 : stage->init(dev);
 
 		if (err) {
 			dev_err(&dev->pdev->dev, "cannot start RDMA: %s: %pe\n",
 				stage->name, ERR_PTR(err));
 			return err;
 		}
+		__set_bit(i, &dev->stages);
 	}
-	enable_delayed_work(&dev->abort_work);
 	return 0;
 }
 
-/* Every consumer has a PD, or a window besides the kernel's. */
-bool qedr_device_in_use(struct qedr_dev *dev)
+static void qedr_stage_stop(struct qedr_dev *dev, int i)
 {
-	return atomic_read(&dev->quota[QEDR_RES_PD].used) ||
-	       atomic_read(&dev->quota[QEDR_RES_WINDOW].used) > 1;
+	if (__test_and_clear_bit(i, &dev->stages) && qedr_stages[i].cleanup)
+		qedr_stages[i].cleanup(dev);
+}
+
+/* The device must have no objects. Leaves dev->reset set if it worked. */
+void qedr_device_stop_firmware(struct qedr_dev *dev)
+{
+	for (int i = ARRAY_SIZE(qedr_stages) - 1; i >= 0; i--)
+		if (qedr_stages[i].ends_with_firmware)
+			qedr_stage_stop(dev, i);
 }
 
 /*
@@ -353,12 +418,8 @@ void qedr_device_stop(struct qedr_dev *dev)
 	scoped_guard(rwsem_write, &dev->qed_sem)
 		dev->stopped = true;
 
-	while (dev->stages) {
-		const struct qedr_stage *stage = &qedr_stages[--dev->stages];
-
-		if (stage->cleanup)
-			stage->cleanup(dev);
-	}
+	for (int i = ARRAY_SIZE(qedr_stages) - 1; i >= 0; i--)
+		qedr_stage_stop(dev, i);
 
 	if (dev->reset)
 		qedr_mem_free_held(dev);

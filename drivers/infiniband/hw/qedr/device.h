@@ -8,7 +8,7 @@
 struct qedr_dev *qedr_device_alloc(struct qed_dev *cdev, struct pci_dev *pdev,
 				   struct net_device *ndev);
 int qedr_device_start(struct qedr_dev *dev);
-bool qedr_device_in_use(struct qedr_dev *dev);
+void qedr_device_stop_firmware(struct qedr_dev *dev);
 void qedr_device_unregister(struct qedr_dev *dev);
 void qedr_device_stop(struct qedr_dev *dev);
 void qedr_device_free(struct qedr_dev *dev);

@@ -303,7 +303,7 @@ static int qedr_gsi_add_filter(struct qedr_gsi *gsi)
 	struct qedr_dev *dev = gsi->dev;
 	struct qedr_cmd cmd = qedr_cmd_begin(dev, "ll2_set_mac_filter");
 
-	ether_addr_copy(gsi->mac, dev->ndev->dev_addr);
+	ether_addr_copy(gsi->mac, dev->mac);
 	/* Only registers are written, so no error here means a dead device. */
 	if (!cmd.err && dev->ops->ll2_set_mac_filter(dev->cdev, NULL, gsi->mac))
 		cmd.err = -ENOSPC;

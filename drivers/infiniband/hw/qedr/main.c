@@ -7,23 +7,14 @@
  * worker registers the device, and removal waits for that worker only once it
  * is past RTNL. Before that, removal cancels the registration instead.
  */
-#include <linux/etherdevice.h>
 #include <linux/module.h>
+#include <linux/netdevice.h>
 #include <linux/qed/qede_rdma.h>
 
 #include "cmd.h"
 #include "device.h"
-#include "gsi.h"
-
-/* What qede holds on to. It outlives the device, which a restart replaces. */
-struct qedr_function {
-	struct list_head link;
-	struct qed_dev *cdev;
-	struct pci_dev *pdev;
-	struct net_device *ndev;
-	struct qedr_dev *dev;
-	bool stuck;	/* firmware did not stop, so must not be started again */
-};
+#include "netdev.h"
+#include "restart.h"
 
 enum qedr_registration_state {
 	QEDR_REGISTRATION_PENDING,
@@ -31,247 +22,235 @@ enum qedr_registration_state {
 	QEDR_REGISTRATION_CANCELLED,
 };
 
-/* The function and the worker each have a reference; the last frees @dev. */
-struct qedr_registration {
+/**
+ * struct qedr_function - a device, from qede's add to its remove
+ * @link: in qedr_functions
+ * @ref: the last reference frees @dev too
+ * @dev: the device
+ * @register_work: registers it
+ * @state: see enum qedr_registration_state
+ * @finished: completed when @err is known
+ * @err: how registration ended
+ * @lock: held to stop the device, which can take a minute
+ * @stopped: it has been stopped
+ */
+struct qedr_function {
+	struct list_head link;
 	struct kref ref;
-	struct work_struct work;
-	struct completion finished;
 	struct qedr_dev *dev;
+	struct work_struct register_work;
 	int state;
+	struct completion finished;
 	int err;
+	struct mutex lock; /* see above */
+	bool stopped;
 };
 
 static LIST_HEAD(qedr_functions);
-static DEFINE_MUTEX(qedr_functions_lock);
+static DEFINE_SPINLOCK(qedr_functions_lock);
 
 /* Ordered, so that devices are numbered as qede added them. */
 static struct workqueue_struct *qedr_registration_wq;
 
-static void qedr_registration_release(struct kref *ref)
+static void qedr_function_release(struct kref *ref)
 {
-	struct qedr_registration *reg = container_of(ref, typeof(*reg), ref);
+	struct qedr_function *function = container_of(ref, typeof(*function), ref);
 
-	qedr_device_free(reg->dev);
-	kfree(reg);
+	qedr_device_free(function->dev);
+	mutex_destroy(&function->lock);
+	kfree(function);
 }
 
-/* Returns the state that the registration was in. */
-static int qedr_registration_decide(struct qedr_registration *reg, int state)
+static void qedr_function_put(struct qedr_function *function)
 {
-	return cmpxchg(&reg->state, QEDR_REGISTRATION_PENDING, state);
+	kref_put(&function->ref, qedr_function_release);
 }
 
-/* The core calls this after it has built the GID table, before any client. */
+/* The first decision stands. Returns whether that is to go on registering. */
+static bool qedr_registration_decide(struct qedr_function *function, int state)
+{
+	cmpxchg(&function->state, QEDR_REGISTRATION_PENDING, state);
+	return READ_ONCE(function->state) == QEDR_REGISTRATION_COMMITTED;
+}
+
+/*
+ * The core calls this after it has built the GID table, before any client, and
+ * again after each move to another namespace.
+ */
 static int qedr_enable_driver(struct ib_device *ibdev)
 {
-	struct qedr_registration *reg = to_qedr_dev(ibdev)->registration;
-	int was = qedr_registration_decide(reg, QEDR_REGISTRATION_COMMITTED);
-
-	return was == QEDR_REGISTRATION_PENDING ? 0 : -ENODEV;
+	return qedr_registration_decide(to_qedr_dev(ibdev)->function,
+					QEDR_REGISTRATION_COMMITTED) ? 0 : -ENODEV;
 }
 
 static const struct ib_device_ops qedr_registration_ops = {
 	.enable_driver = qedr_enable_driver,
 };
 
+/* May be repeated. On return the device makes no more calls to qed. */
 static void qedr_function_stop(struct qedr_function *function)
 {
 	struct qedr_dev *dev = function->dev;
-	struct qedr_registration *reg;
 
-	lockdep_assert_held(&qedr_functions_lock);
-	if (!dev)
+	guard(mutex)(&function->lock);
+	if (function->stopped)
 		return;
 
-	reg = dev->registration;
-	if (qedr_registration_decide(reg, QEDR_REGISTRATION_CANCELLED) ==
-	    QEDR_REGISTRATION_COMMITTED) {
-		wait_for_completion(&reg->finished);
-		if (!reg->err)
+	if (qedr_registration_decide(function, QEDR_REGISTRATION_CANCELLED)) {
+		wait_for_completion(&function->finished);
+		if (!function->err) {
+			qedr_netdev_unfollow(dev);
 			qedr_device_unregister(dev);
+		}
 	}
 	qedr_device_stop(dev);
-	function->stuck = !dev->reset;
-	function->dev = NULL;
-	kref_put(&reg->ref, qedr_registration_release);
+	WRITE_ONCE(function->stopped, true);
 }
 
-static void qedr_registration_failed(struct qedr_dev *dev, int err)
+static void qedr_failure_work(struct work_struct *work)
 {
-	struct qedr_function *function;
+	struct qedr_dev *dev = container_of(work, struct qedr_dev, failure_work);
 
-	guard(mutex)(&qedr_functions_lock);
-	list_for_each_entry(function, &qedr_functions, link) {
-		if (function->dev != dev)
-			continue;
+	qedr_function_stop(dev->function);
+}
+
+static void qedr_register_work(struct work_struct *work)
+{
+	struct qedr_function *function =
+		container_of(work, struct qedr_function, register_work);
+	struct qedr_dev *dev = function->dev;
+	int err = -ENODEV;
+
+	if (READ_ONCE(function->state) == QEDR_REGISTRATION_PENDING)
+		err = ib_register_device(&dev->ibdev, "qedr%d", &dev->pdev->dev);
+	if (!err)
+		qedr_netdev_follow(dev);
+	function->err = err;
+	complete(&function->finished);
+
+	if (err && READ_ONCE(function->state) != QEDR_REGISTRATION_CANCELLED) {
 		dev_err(&dev->pdev->dev, "cannot register for RDMA: %pe\n",
 			ERR_PTR(err));
 		qedr_function_stop(function);
 	}
+	qedr_function_put(function);
 }
 
-static void qedr_registration_work(struct work_struct *work)
-{
-	struct qedr_registration *reg = container_of(work, typeof(*reg), work);
-	struct qedr_dev *dev = reg->dev;
-
-	reg->err = -ENODEV;
-	if (READ_ONCE(reg->state) == QEDR_REGISTRATION_PENDING)
-		reg->err = ib_register_device(&dev->ibdev, "qedr%d",
-					      &dev->pdev->dev);
-	complete(&reg->finished);
-
-	if (reg->err)
-		qedr_registration_failed(dev, reg->err);
-	kref_put(&reg->ref, qedr_registration_release);
-}
-
-static int qedr_function_start(struct qedr_function *function)
-{
-	struct qedr_registration *reg;
-	struct qedr_dev *dev;
-	int err;
-
-	lockdep_assert_held(&qedr_functions_lock);
-	if (function->stuck)
-		return -EBUSY;
-
-	reg = kzalloc_obj(*reg);
-	if (!reg)
-		return -ENOMEM;
-
-	dev = qedr_device_alloc(function->cdev, function->pdev, function->ndev);
-	if (!dev) {
-		kfree(reg);
-		return -ENOMEM;
-	}
-
-	kref_init(&reg->ref);
-	INIT_WORK(&reg->work, qedr_registration_work);
-	init_completion(&reg->finished);
-	reg->dev = dev;
-	dev->registration = reg;
-	function->dev = dev;
-
-	err = qedr_device_start(dev);
-	if (err) {
-		qedr_function_stop(function);
-		return err;
-	}
-
-	ib_set_device_ops(&dev->ibdev, &qedr_registration_ops);
-	kref_get(&reg->ref);
-	queue_work(qedr_registration_wq, &reg->work);
-	return 0;
-}
-
-/* qede only stores this pointer, although its type says that it is a device. */
-static struct qedr_dev *qedr_cookie(struct qedr_function *function)
-{
-	return (struct qedr_dev *)function;
-}
-
-/* qede goes on using a cookie after removal, so none is trusted. */
-static struct qedr_function *qedr_function_find(struct qedr_dev *cookie)
-{
-	struct qedr_function *function;
-
-	lockdep_assert_held(&qedr_functions_lock);
-	list_for_each_entry(function, &qedr_functions, link)
-		if (qedr_cookie(function) == cookie)
-			return function;
-	return NULL;
-}
-
-static struct qedr_dev *qedr_add(struct qed_dev *cdev, struct pci_dev *pdev,
-				 struct net_device *ndev)
+static struct qedr_function *qedr_function_alloc(struct qed_dev *cdev,
+						 struct pci_dev *pdev,
+						 struct net_device *ndev)
 {
 	struct qedr_function *function = kzalloc_obj(*function);
 
 	if (!function)
 		return NULL;
-	function->cdev = cdev;
-	function->pdev = pdev;
-	function->ndev = ndev;
-
-	guard(mutex)(&qedr_functions_lock);
-	if (qedr_function_start(function)) {
+	function->dev = qedr_device_alloc(cdev, pdev, ndev);
+	if (!function->dev) {
 		kfree(function);
 		return NULL;
 	}
-	list_add_tail(&function->link, &qedr_functions);
-	return qedr_cookie(function);
+
+	kref_init(&function->ref);
+	mutex_init(&function->lock);
+	init_completion(&function->finished);
+	INIT_WORK(&function->register_work, qedr_register_work);
+	INIT_WORK(&function->dev->failure_work, qedr_failure_work);
+	function->dev->function = function;
+	return function;
 }
 
-static void qedr_remove(struct qedr_dev *cookie)
-{
-	struct qedr_function *function;
-
-	guard(mutex)(&qedr_functions_lock);
-	function = qedr_function_find(cookie);
-	if (!function)
-		return;
-
-	qedr_function_stop(function);
-	list_del(&function->link);
-	kfree(function);
-}
-
-/*
- * qed fixes iWARP's MAC address and segment size when RDMA starts. With another
- * address or a smaller MTU nothing would work, so that is worth a restart. A
- * larger MTU is not worth anybody's connections.
- */
-static void qedr_iwarp_follow_netdev(struct qedr_function *function)
-{
-	struct qedr_dev *dev = function->dev;
-	unsigned int mtu = READ_ONCE(function->ndev->mtu);
-
-	if (ether_addr_equal(dev->mac, function->ndev->dev_addr)) {
-		if (mtu == dev->mtu)
-			return;
-		if (mtu > dev->mtu && qedr_device_in_use(dev)) {
-			dev_notice(&dev->pdev->dev,
-				   "iWARP is in use and keeps MTU %u until qedr is reloaded\n",
-				   dev->mtu);
-			return;
-		}
-	}
-
-	qedr_function_stop(function);
-	qedr_function_start(function);
-}
-
-/* Port events are the core's business; it follows the netdev by itself. */
-static void qedr_notify(struct qedr_dev *cookie, enum qede_rdma_event event)
+static struct qedr_dev *qedr_add(struct qed_dev *cdev, struct pci_dev *pdev,
+				 struct net_device *ndev)
 {
 	struct qedr_function *function;
 	struct qedr_dev *dev;
 
-	guard(mutex)(&qedr_functions_lock);
-	function = qedr_function_find(cookie);
-	if (!function)
-		return;
+	if (!cdev) {
+		dev_err(&pdev->dev,
+			"cannot start RDMA: the adapter has not recovered\n");
+		return NULL;
+	}
+
+	function = qedr_function_alloc(cdev, pdev, ndev);
+	if (!function) {
+		dev_err(&pdev->dev, "cannot start RDMA: no memory\n");
+		return NULL;
+	}
 
 	dev = function->dev;
-	if (!dev)
-		/* An earlier restart or registration failed: try again. */
-		qedr_function_start(function);
-	else if (event == QEDE_UP)
-		/* When qede added the device, the netdev had no name yet. */
-		strscpy(dev->ibdev.iw_ifname, function->ndev->name);
-	else if (event == QEDE_CHANGE_ADDR && !dev->iwarp)
-		qedr_gsi_mac_changed(dev);
-	else if ((event == QEDE_CHANGE_ADDR || event == QEDE_CHANGE_MTU) &&
-		 dev->iwarp)
-		qedr_iwarp_follow_netdev(function);
+	if (qedr_device_start(dev)) {
+		qedr_device_stop(dev);
+		qedr_function_put(function);
+		return NULL;
+	}
+
+	ib_set_device_ops(&dev->ibdev, &qedr_registration_ops);
+	if (dev->iwarp)
+		qedr_restart_init(dev);
+	qedr_netdev_init(dev);
+	scoped_guard(spinlock, &qedr_functions_lock)
+		list_add_tail(&function->link, &qedr_functions);
+
+	kref_get(&function->ref);
+	queue_work(qedr_registration_wq, &function->register_work);
+	return dev;
+}
+
+/* A recovery and an unload can both remove a device, so @dev may be stale. */
+static struct qedr_function *qedr_function_unlink(struct qedr_dev *dev)
+{
+	struct qedr_function *function;
+
+	guard(spinlock)(&qedr_functions_lock);
+	list_for_each_entry(function, &qedr_functions, link) {
+		if (function->dev == dev) {
+			list_del(&function->link);
+			return function;
+		}
+	}
+	return NULL;
+}
+
+static void qedr_remove(struct qedr_dev *dev)
+{
+	struct qedr_function *function = qedr_function_unlink(dev);
+
+	if (!function)
+		return;
+	qedr_function_stop(function);
+	disable_work_sync(&dev->failure_work);
+	qedr_function_put(function);
 }
 
 static struct qedr_driver qedr_driver = {
 	.name = KBUILD_MODNAME,
-	.notify = qedr_notify,
 	.remove = qedr_remove,
 	.add = qedr_add,
+};
+
+/*
+ * qede has notifications too, but drops those that come while a device is being
+ * added. Port events are the core's business; it follows the netdev by itself.
+ */
+static int qedr_netdev_event(struct notifier_block *notifier,
+			     unsigned long event, void *info)
+{
+	struct net_device *ndev = netdev_notifier_info_to_dev(info);
+	struct qedr_function *function;
+
+	if (event != NETDEV_REGISTER && event != NETDEV_CHANGENAME &&
+	    event != NETDEV_CHANGEADDR && event != NETDEV_CHANGEMTU)
+		return NOTIFY_DONE;
+
+	guard(spinlock)(&qedr_functions_lock);
+	list_for_each_entry(function, &qedr_functions, link)
+		if (function->dev->ndev == ndev)
+			qedr_netdev_changed(function->dev);
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block qedr_netdev_notifier = {
+	.notifier_call = qedr_netdev_event,
 };
 
 static int __init qedr_init(void)
@@ -283,21 +262,55 @@ static int __init qedr_init(void)
 		return -ENOMEM;
 	qedr_cmd_module_init();
 
+	/*
+	 * This takes RTNL, and so outwaits a recovery, in the middle of which
+	 * qede would add a device whose qed is being freed.
+	 */
+	err = register_netdevice_notifier(&qedr_netdev_notifier);
+	if (err)
+		goto err_cmd_exit;
 	err = qede_rdma_register_driver(&qedr_driver);
-	if (err) {
-		qedr_cmd_module_exit();
-		destroy_workqueue(qedr_registration_wq);
-		return err;
-	}
+	if (err)
+		goto err_unregister_notifier;
 
 	/* Whoever loads the module expects to find the devices afterwards. */
 	flush_workqueue(qedr_registration_wq);
 	return 0;
+
+err_unregister_notifier:
+	unregister_netdevice_notifier(&qedr_netdev_notifier);
+err_cmd_exit:
+	qedr_cmd_module_exit();
+	destroy_workqueue(qedr_registration_wq);
+	return err;
+}
+
+static struct qedr_function *qedr_function_get_running(void)
+{
+	struct qedr_function *function;
+
+	guard(spinlock)(&qedr_functions_lock);
+	list_for_each_entry(function, &qedr_functions, link) {
+		if (!READ_ONCE(function->stopped)) {
+			kref_get(&function->ref);
+			return function;
+		}
+	}
+	return NULL;
 }
 
 static void __exit qedr_exit(void)
 {
+	struct qedr_function *function;
+
+	/* qede would stop them under a lock that every port's recovery needs. */
+	while ((function = qedr_function_get_running())) {
+		qedr_function_stop(function);
+		qedr_function_put(function);
+	}
+
 	qede_rdma_unregister_driver(&qedr_driver);
+	unregister_netdevice_notifier(&qedr_netdev_notifier);
 	destroy_workqueue(qedr_registration_wq);
 	qedr_cmd_module_exit();
 }

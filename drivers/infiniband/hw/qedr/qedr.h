@@ -4,8 +4,10 @@
  *
  * Sleeping locks, outermost first:
  *
- *   RTNL, qede's device list	held by qede around our add, remove and notify
- *   qedr_functions_lock	starting and stopping devices
+ *   RTNL, qede's device list	held by qede around our add and remove
+ *   function->lock		stopping a device
+ *   restart->sem		restarting iWARP
+ *   restart->listens_lock	the listeners that a restart makes again
  *   stats->mutex		what the counter interfaces remember
  *   qp->mutex			one QP's state and its handle in qed
  *   dev->qp_id_sem		qed's pool of QP ids
@@ -77,6 +79,32 @@ struct qedr_cnq {
 };
 
 /**
+ * struct qedr_restart - what lets iWARP be restarted under its consumers
+ * @sem: held for write by a restart, and for read by each op that needs no object
+ * @listens_lock: protects @listens among the readers of @sem
+ * @listens: every listener
+ * @alloc_ucontext: the op that runs under @sem
+ * @alloc_pd: likewise
+ * @create_cq: likewise
+ * @create_listen: likewise
+ * @destroy_listen: likewise
+ * @reject: likewise
+ */
+struct qedr_restart {
+	struct rw_semaphore sem;
+	struct mutex listens_lock; /* see above */
+	struct list_head listens;
+
+	int (*alloc_ucontext)(struct ib_ucontext *ucontext, struct ib_udata *udata);
+	int (*alloc_pd)(struct ib_pd *pd, struct ib_udata *udata);
+	int (*create_cq)(struct ib_cq *cq, const struct ib_cq_init_attr *init,
+			 struct uverbs_attr_bundle *attrs);
+	int (*create_listen)(struct iw_cm_id *cm_id, int backlog);
+	int (*destroy_listen)(struct iw_cm_id *cm_id);
+	int (*reject)(struct iw_cm_id *cm_id, const void *data, u8 length);
+};
+
+/**
  * struct qedr_dev - one started RDMA function
  * @ibdev: the RDMA core's view
  * @pdev: the PCI function, shared with Ethernet
@@ -88,12 +116,18 @@ struct qedr_cnq {
  * @caps: qed's view of the limits
  * @limits: the limits that we advertise and enforce
  * @iwarp: the function runs iWARP, not RoCE
- * @mac: the address that qed was started with
+ * @mac: the netdev's address, as last seen
+ * @started_mac: the address that qed was started with
+ * @filter_mac: the address that we gave iWARP a filter for, or zero
  * @mtu: the MTU that qed was started with
+ * @seen_mtu: the netdev's MTU, as last seen
+ * @netdev_work: follows the netdev
+ * @restart: gives iWARP a new address
+ * @failure_work: removes the device after a restart has failed
  * @window: the kernel's doorbell window
  * @wq: deferred work; memory reclaim may wait for it
- * @stages: how many start-up stages are complete
- * @qed_sem: held for write to set @stopped
+ * @stages: a bit for each start-up stage that is complete
+ * @qed_sem: held for write to set @stopped, and while qed is restarted
  * @stopped: qed and @ndev may be gone
  * @dead: a command timed out; only those that stop a QP are still sent
  * @silent: a second command timed out; none is sent
@@ -117,7 +151,7 @@ struct qedr_cnq {
  * @cm: connection management (iWARP)
  * @stats: what the counter interfaces remember between reads
  * @counters: software counters
- * @registration: main.c's progress in registering @ibdev
+ * @function: main.c's progress in registering and stopping the device
  */
 struct qedr_dev {
 	struct ib_device ibdev;
@@ -131,10 +165,16 @@ struct qedr_dev {
 	struct qedr_limits limits;
 	bool iwarp;
 	u8 mac[ETH_ALEN] __aligned(2);
+	u8 started_mac[ETH_ALEN] __aligned(2);
+	u8 filter_mac[ETH_ALEN] __aligned(2);
 	unsigned int mtu;
+	unsigned int seen_mtu;
+	struct delayed_work netdev_work;
+	struct qedr_restart restart;
+	struct work_struct failure_work;
 	struct qedr_window window;
 	struct workqueue_struct *wq;
-	unsigned int stages;
+	unsigned long stages;
 
 	struct rw_semaphore qed_sem;
 	bool stopped;
@@ -163,7 +203,7 @@ struct qedr_dev {
 	struct qedr_cm *cm;
 	struct qedr_stats *stats;
 	struct qedr_counters counters;
-	struct qedr_registration *registration;
+	struct qedr_function *function;
 };
 
 struct qedr_ucontext {

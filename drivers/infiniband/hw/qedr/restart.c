@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Only a restart gives qed's iWARP another MAC address, and it ends every
+ * object that qed has. So it is done only while there is none but listeners,
+ * which are made again. Consumers see nothing of it but a delay: the few ops
+ * that need no object wait for it.
+ */
+#include <rdma/iw_cm.h>
+
+#include "cm_ep.h"
+#include "cmd.h"
+#include "device.h"
+#include "restart.h"
+
+/* What it takes to make a listener again */
+struct qedr_listen {
+	struct list_head link;
+	struct iw_cm_id *cm_id;
+	int backlog;
+	bool in_qed;
+};
+
+static int qedr_restart_alloc_ucontext(struct ib_ucontext *ucontext,
+				       struct ib_udata *udata)
+{
+	struct qedr_dev *dev = to_qedr_dev(ucontext->device);
+
+	/* A server that is started again must not put off a pending restart. */
+	flush_delayed_work(&dev->netdev_work);
+
+	guard(rwsem_read)(&dev->restart.sem);
+	return dev->restart.alloc_ucontext(ucontext, udata);
+}
+
+static int qedr_restart_alloc_pd(struct ib_pd *pd, struct ib_udata *udata)
+{
+	struct qedr_restart *restart = &to_qedr_dev(pd->device)->restart;
+
+	guard(rwsem_read)(&restart->sem);
+	return restart->alloc_pd(pd, udata);
+}
+
+static int qedr_restart_create_cq(struct ib_cq *cq,
+				  const struct ib_cq_init_attr *init,
+				  struct uverbs_attr_bundle *attrs)
+{
+	struct qedr_restart *restart = &to_qedr_dev(cq->device)->restart;
+
+	guard(rwsem_read)(&restart->sem);
+	return restart->create_cq(cq, init, attrs);
+}
+
+static int qedr_restart_reject(struct iw_cm_id *cm_id, const void *data, u8 length)
+{
+	struct qedr_dev *dev = to_qedr_dev(cm_id->device);
+
+	guard(rwsem_read)(&dev->restart.sem);
+	return dev->cm ? dev->restart.reject(cm_id, data, length) : 0;
+}
+
+static int qedr_listen_enter(struct qedr_dev *dev, struct qedr_listen *listen)
+{
+	int err = -EIO;
+
+	if (dev->cm)
+		err = dev->restart.create_listen(listen->cm_id, listen->backlog);
+	listen->in_qed = !err;
+	return err;
+}
+
+static void qedr_listen_leave(struct qedr_dev *dev, struct qedr_listen *listen)
+{
+	if (listen->in_qed)
+		dev->restart.destroy_listen(listen->cm_id);
+	listen->in_qed = false;
+}
+
+static int qedr_restart_create_listen(struct iw_cm_id *cm_id, int backlog)
+{
+	struct qedr_listen *listen = kzalloc_obj(*listen, GFP_KERNEL_ACCOUNT);
+	struct qedr_dev *dev = to_qedr_dev(cm_id->device);
+	int err;
+
+	if (!listen)
+		return -ENOMEM;
+	listen->cm_id = cm_id;
+	listen->backlog = backlog;
+
+	guard(rwsem_read)(&dev->restart.sem);
+	err = qedr_listen_enter(dev, listen);
+	if (err) {
+		kfree(listen);
+		return err;
+	}
+
+	guard(mutex)(&dev->restart.listens_lock);
+	list_add_tail(&listen->link, &dev->restart.listens);
+	return 0;
+}
+
+static int qedr_restart_destroy_listen(struct iw_cm_id *cm_id)
+{
+	struct qedr_dev *dev = to_qedr_dev(cm_id->device);
+	struct qedr_listen *listen;
+
+	guard(rwsem_read)(&dev->restart.sem);
+	guard(mutex)(&dev->restart.listens_lock);
+	list_for_each_entry(listen, &dev->restart.listens, link) {
+		if (listen->cm_id == cm_id) {
+			qedr_listen_leave(dev, listen);
+			list_del(&listen->link);
+			kfree(listen);
+			break;
+		}
+	}
+	return 0;
+}
+
+void qedr_restart_init(struct qedr_dev *dev)
+{
+	struct qedr_restart *restart = &dev->restart;
+	typeof(dev->ibdev.ops) *ops = &dev->ibdev.ops;
+
+	mutex_init(&restart->listens_lock);
+	INIT_LIST_HEAD(&restart->listens);
+
+	restart->alloc_ucontext = ops->alloc_ucontext;
+	restart->alloc_pd = ops->alloc_pd;
+	restart->create_cq = ops->create_cq;
+	restart->create_listen = ops->iw_create_listen;
+	restart->destroy_listen = ops->iw_destroy_listen;
+	restart->reject = ops->iw_reject;
+
+	ops->alloc_ucontext = qedr_restart_alloc_ucontext;
+	ops->alloc_pd = qedr_restart_alloc_pd;
+	ops->create_cq = qedr_restart_create_cq;
+	ops->iw_create_listen = qedr_restart_create_listen;
+	ops->iw_destroy_listen = qedr_restart_destroy_listen;
+	ops->iw_reject = qedr_restart_reject;
+}
+
+/* An object that is held back still counts. The kernel has one window. */
+static bool qedr_restart_is_possible(struct qedr_dev *dev)
+{
+	for (int kind = 0; kind < QEDR_RES_COUNT; kind++) {
+		int own = kind == QEDR_RES_WINDOW;
+
+		if (atomic_read(&dev->quota[kind].used) > own)
+			return false;
+	}
+	return !READ_ONCE(dev->dead) && !READ_ONCE(dev->aborted);
+}
+
+/* Firmware starts again at the top of each ring. The vectors stay as they are. */
+static int qedr_restart_cnq(struct qedr_cnq *cnq)
+{
+	struct qedr_dev *dev = cnq->dev;
+	const struct qed_common_ops *ops = dev->ops->common;
+	u16 id = dev->ops->rdma_get_start_sb(dev->cdev) + cnq->vector;
+	int err;
+
+	disable_irq(cnq->irq);
+	ops->sb_release(dev->cdev, &cnq->status, id, QED_SB_TYPE_CNQ);
+	qedr_ring_rewind(&cnq->ring);
+	cnq->consumed = 0;
+	err = ops->sb_init(dev->cdev, &cnq->status, cnq->status_mem.pages->cpu,
+			   cnq->status_mem.pages->bus, id, QED_SB_TYPE_CNQ);
+	enable_irq(cnq->irq);
+	return err;
+}
+
+static int qedr_restart_firmware(struct qedr_dev *dev)
+{
+	u32 next_ep_id = dev->cm->next_id;
+	int err = 0;
+
+	qedr_device_stop_firmware(dev);
+	if (!dev->reset)
+		return -EBUSY;
+
+	for (int i = 0; i < dev->ibdev.num_comp_vectors && !err; i++)
+		err = qedr_restart_cnq(&dev->cnqs[i]);
+	err = err ?: qedr_device_start(dev);
+
+	/* A consumer may yet answer a request that the restart has refused. */
+	if (dev->cm)
+		dev->cm->next_id = next_ep_id;
+	return err;
+}
+
+static int qedr_restart_unused(struct qedr_dev *dev)
+{
+	struct qedr_listen *listen;
+	int err;
+
+	list_for_each_entry(listen, &dev->restart.listens, link)
+		qedr_listen_leave(dev, listen);
+
+	scoped_guard(rwsem_write, &dev->qed_sem) {
+		err = qedr_restart_firmware(dev);
+		dev->stopped = err;
+	}
+
+	list_for_each_entry(listen, &dev->restart.listens, link)
+		err = err ?: qedr_listen_enter(dev, listen);
+	return err;
+}
+
+int qedr_restart(struct qedr_dev *dev)
+{
+	int err;
+
+	/* While the device is in use, asking makes nobody wait. */
+	if (!qedr_restart_is_possible(dev))
+		return -EAGAIN;
+
+	guard(rwsem_write)(&dev->restart.sem);
+	if (!qedr_restart_is_possible(dev))
+		return -EAGAIN;
+
+	err = qedr_restart_unused(dev);
+	if (!err)
+		return 0;
+
+	WRITE_ONCE(dev->dead, true);
+	ibdev_err(&dev->ibdev,
+		  "cannot restart iWARP for the new MAC address (%pe); removing the device and its listeners\n",
+		  ERR_PTR(err));
+	return -ENODEV;
+}

@@ -1,0 +1,192 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# A new MTU or MAC address costs an iWARP port's users nothing.  Needs two iWARP adapters.
+
+# shellcheck source=tests/guest/lib.sh
+. "$(dirname "$0")/lib.sh"
+# shellcheck source=tests/guest/observe-lib.sh
+. "$GUEST_TESTS/observe-lib.sh"
+# shellcheck source=tests/guest/nvmeof.sh
+. "$GUEST_TESTS/nvmeof.sh"
+# shellcheck source=tests/guest/outage.sh
+. "$GUEST_TESTS/outage.sh"
+
+NVME_SERVICE=4420
+NEW_MAC=02:00:00:00:77:01
+
+# A kernel listener, which holds no PD.
+start_target() {
+	nvmeof_target_up "$(addr 1)"
+	defer nvmeof_target_down
+}
+
+# Only a listener that has heard the request can reject rping for not speaking NVMe.
+target_answers() {
+	local rejects
+
+	rejects=$(counter 1 cm_rejects)
+	on 2 rping -c -C 1 -a "$(addr 1)" -p "$NVME_SERVICE" || true
+	wait_for 30 counter_exceeds 1 cm_rejects "$rejects"
+}
+
+# An iWARP adapter hands every SYN to qed first.
+tcp_is_answered() {
+	assert_match "$(on 2 timeout 20 bash -c "exec 3<>/dev/tcp/$(addr 1)/9" 2>&1)" \
+		'Connection refused' "the answer to a SYN"
+}
+
+gid_is() {
+	[[ $(tr -d : <"$(port_dir 1)/gids/0") == "${1//:/}"* ]]
+} 2>/dev/null
+
+# Opening the device waits for a restart that is due.
+settle() {
+	ibv_devinfo -d "$(rdmadev 1)"
+}
+
+restore_mac() {
+	set_port_mac 1 "$1"
+	settle
+}
+
+change_mac() {
+	defer restore_mac "$(port_mac 1)"
+	set_port_mac 1 "$NEW_MAC"
+}
+
+keeps_flowing() {
+	wait_for 30 payload_reaches $(($(wire_payload) + 1024))
+}
+
+mtu_change() {
+	local index mtu
+
+	index=$(device_index 1)
+	start_target
+	defer ip link set eth1 mtu 1500
+	mark_log
+	ip link set eth1 mtu 9000
+	await_log 'all iWARP connections keep MTU 1500; reload qedr to use 9000'
+	wait_port_active 1
+	target_answers
+
+	rping_server
+	rping_client
+	defer kill "$CLIENT" "$SERVER"
+	keeps_flowing
+	for mtu in 1400 1500; do
+		ip link set eth1 mtu "$mtu"
+		keeps_flowing
+	done
+	assert_eq "$(logged_times 'incoming iWARP connections keep MTU 1500')" 1 "notices of 1400"
+	assert_eq "$(logged_times 'keep MTU')" 2 "notices"
+	assert_eq "$(device_index 1)" "$index" "the device's index"
+}
+
+mac_change_under_listener() {
+	local index
+
+	index=$(device_index 1)
+	start_target
+	change_mac
+	wait_for 30 gid_is "$NEW_MAC"
+	assert_eq "$(device_index 1)" "$index" "the device's index"
+	target_answers
+	tcp_is_answered
+	rping_between 2 1
+}
+
+mac_change_in_use() {
+	local index
+
+	index=$(device_index 1)
+	watch_events 1
+	mark_log
+	change_mac
+	await_log 'iWARP is in use, so neither it nor TCP can accept'
+	wait_for 30 gid_is "$NEW_MAC"
+	rping_between 1 2
+	assert_fails grep DEVICE_FATAL "$EVENTS"
+
+	kill "$WATCHER"
+	tcp_is_answered
+	rping_between 2 1
+	assert_eq "$(logged_times 'iWARP is in use')" 1 "warnings"
+	assert_eq "$(device_index 1)" "$index" "the device's index"
+}
+
+# qed starts three connections in both directions before it starts RDMA.
+ll2_is_up() {
+	(($(model_stat 1 ll2_queues) == 6))
+}
+
+mac_change_while_starting() {
+	# As at boot, when qede has never had an RDMA device
+	rmmod qedr qede
+	QEDR_DRIVER=none adapters-up
+	model ramrod 1 func_init stall
+	defer model ramrod 1 clear
+	modprobe qedr &
+	wait_for 60 ll2_is_up
+	change_mac
+	model ramrod 1 release
+	wait $!
+	wait_for 30 gid_is "$NEW_MAC"
+	tcp_is_answered
+	rping_between 2 1
+}
+
+mac_change_with_silent_peer() {
+	start_target
+	silent_peer "$NVME_SERVICE"
+	mark_log
+	change_mac
+	await_log "waiting up to .* last connections"
+	rtnl_is_free
+	wait_for 60 gid_is "$NEW_MAC"
+	target_answers
+}
+
+mac_changes_during_reloads() {
+	local round
+
+	defer restore_mac "$(port_mac 1)"
+	while printf 'link set eth1 address 02:00:00:00:77:%02x\n' 1 2 | ip -batch -; do
+		:
+	done &
+	for round in 1 2 3; do
+		echo "reload $round"
+		rmmod qedr
+		modprobe qedr
+	done
+	kill $!
+	wait $! || true
+	set_port_mac 1 02:00:00:00:77:03
+	rping_between 2 1
+}
+
+restart_fails() {
+	defer rebind 1
+	defer unbind 1
+	model iwarp 1 timeout mpa 600000
+	start_target
+	silent_peer "$NVME_SERVICE"
+	mark_log
+	set_port_mac 1 "$NEW_MAC"
+	await_log 'cannot restart iWARP .* removing the device and its listeners'
+	await_log 'firmware did not stop RDMA'
+	assert_fails rdmadev 1
+	assert_eq "$(logged_times 'cannot restart iWARP')" 1 "reports"
+}
+
+check "a listener and a connection outlive MTU changes" mtu_change
+check "a listener and the host's TCP follow a MAC change" mac_change_under_listener
+check "a device in use follows a MAC change once it is free" mac_change_in_use
+check "a MAC change while the device starts is not lost" mac_change_while_starting
+if is_soak; then
+	check "a silent peer only delays a MAC change" mac_change_with_silent_peer
+	check "MAC changes during reloads" mac_changes_during_reloads
+	CHECK_TIMEOUT=300
+	check "a restart that fails removes the device and says why" restart_fails
+fi
+finish
