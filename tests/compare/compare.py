@@ -4,8 +4,8 @@
 
 Usage: compare.py DIFFERENCES.md STOCK.trace OURS.trace
 
-Fails for a difference that the page does not list, and for a listed one that
-does not occur.
+Fails for a difference that the page does not list, for a listed one that does
+not occur, and for an entry that names no witness.
 """
 
 import re
@@ -15,6 +15,9 @@ from difflib import SequenceMatcher
 from pathlib import Path
 
 import normalise
+
+WITNESS = re.compile(r"^Witness: (stock|qed|libqedr|vendor) `\w+\.[ch]`\s`\w+`", re.M)
+PROBE = re.compile(r"^Probe: `\w+` in `qedr_probe`", re.M)
 
 
 def describe(record):
@@ -67,6 +70,19 @@ def read_patterns(page):
     return [re.compile(line) for block in blocks for line in block.splitlines()]
 
 
+def unwitnessed(page):
+    """Yield the first line of each entry that has no witness.
+
+    An entry runs from a bold opening to the next, or to a heading.  A probe will do for
+    one that is off by default, which therefore lists no lines.
+    """
+    for part in re.split(r"^(?=#|\*\*)", page, flags=re.M):
+        listed = "```differences" in part
+        if part.startswith("**") or listed:
+            if not WITNESS.search(part) and (listed or not PROBE.search(part)):
+                yield part.splitlines()[0]
+
+
 def judge(patterns, lines):
     """Return what is wrong, one line each."""
     unlisted, unused = Counter(), list(patterns)
@@ -92,6 +108,7 @@ def main(arguments):
 
     lines = list(differences(stock, ours))
     faults = judge(read_patterns(page), lines)
+    faults += [f"no witness: {entry}" for entry in unwitnessed(page)]
     records = sum(len(stream) for streams in ours.values() for stream in streams.values())
     print(*faults, f"{len(ours)} scenarios, {records} records, {len(lines)} differences", sep="\n")
     return 1 if faults else 0

@@ -6,9 +6,10 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 import qp1
+import registers
 
 # What a driver tells the adapter.  Ramrods in capitals are Ethernet's, but for QP 1's queues.
-COMPARED = re.compile(r"ramrod ([a-z]|LL2_)|wqe |doorbell (?!ll2)|ll2 ")
+COMPARED = re.compile(r"ramrod ([a-z]|LL2_)|wqe |doorbell (?!ll2)|ll2 |register ")
 ROCE_QPN_BASE = 0xff0000
 
 # Fields that hold an id, and the kind of object.  The first names the record's subject.
@@ -35,6 +36,8 @@ IGNORED = {"toggle_bit"}
 # Drawn at random by the connection managers.
 RANDOM = re.compile(r"tcp\.(local|remote)_port")
 RANDOM_IN_CM = re.compile(r"initial_psn")
+# All that an iWARP abort says, besides its QP.
+ABORT = {"transition_to_state": "0x2", "flags.state_trans_en": "0x1"}
 
 
 @dataclass
@@ -108,6 +111,8 @@ def normalise_value(scenario, record, names, field, value):
     adapter = record.fields["adapter"]
     if value.startswith("#"):
         return "handle"
+    if record.name == "register ilt" and field == "value":
+        return registers.ilt_entry(value)
     if field == "wr_id":
         return hex(int(value[1:], 16))
     if value.startswith("@"):
@@ -147,34 +152,70 @@ def queue_of(name):
     kind, what = name.split()
     if kind == "wqe":
         return "receives" if "recv" in what else "sends"
-    if kind == "ramrod":
-        return "ramrods"
+    if kind in ("ramrod", "register"):
+        return kind
     return "doorbell sq" if what == "dpm" else name
 
 
-def depends_on_timing(scenario, record, earlier):
+def is_second_abort(scenario, record, aborted):
+    """Whether an iWARP QP is aborted when its connection is already ending.
+
+    qed sends that only if it has not yet heard of the end.  The scenarios about closing wait
+    for each step, but the others have one connection and race their peer.
+    """
+    qp = record.fields["cid"]
+    if (not scenario.startswith(("iwarp/verbs/", "iwarp/kernel/")) or qp in aborted or
+            record.fields != {"cid": qp, **ABORT}):
+        return False
+    # These end in an access error, on which firmware closes by itself.
+    ending = bool(aborted) or scenario.endswith("_invalidate")
+    aborted.add(qp)
+    return ending
+
+
+def is_core_polling(record, counts):
+    """Whether a CQ doorbell only arms, or only consumes a drain's few entries.
+
+    The core does both as often as it happens to find the CQ empty.
+    """
+    rest = dict(record.fields)
+    cq, count = rest.pop("icid"), int(rest.pop("value", "0"), 0)
+    step, counts[cq] = count - counts[cq], count
+    arms = rest.pop("agg_flags", None)
+    return (rest == {"dpi": "kernel", "params.agg_cmd": "0x3"} and
+            ((arms == "0x10" and step == 0) or (not arms and 1 <= step <= 3)))
+
+
+def depends_on_timing(scenario, record, earlier, aborted, counts):
     # A program that waits for a state asks as often as it takes.
     if record.name == "ramrod query_qp":
         return record in earlier
-    # The scenarios about closing wait for each step; the others race their peer.
     if record.name == "ramrod modify_qp":
-        return scenario.startswith(("iwarp/verbs/", "iwarp/kernel/"))
-    # The core rearms the CQs that it polls whenever it finds them empty.
-    return record.name == "doorbell cq" and scenario.endswith("/drain_a_chain")
+        return is_second_abort(scenario, record, aborted)
+    if record.name == "doorbell cq" and scenario.endswith("/drain_a_chain"):
+        return is_core_polling(record, counts)
+    return record.name.startswith("register ") and registers.depends_on_timing(record)
 
 
 def read(lines):
     """Return {scenario: {stream: [Record]}}."""
     result = {}
-    for scenario, records in read_scenarios(lines):
+    scenarios = list(read_scenarios(lines))
+    for scenario, records in scenarios:
         names = Names(roce=not scenario.startswith("iwarp/"))
         # A doorbell can come before firmware has heard of its RoCE QP; it must not name it.
         for record in records:
             if record.name == "ramrod create_qp" and names.roce:
                 names.of(record.fields["adapter"], "qp", int(record.fields["cid"], 0))
         result[scenario] = defaultdict(list)
+        aborted, counts = set(), Counter()
         for record in records:
             stream, record = normalise(scenario, record, names)
-            if not depends_on_timing(scenario, record, result[scenario][stream]):
+            if not depends_on_timing(scenario, record, result[scenario][stream], aborted, counts):
                 result[scenario][stream].append(record)
+
+    handlers = registers.interrupts([record for _, records in scenarios for record in records])
+    if handlers:
+        result["interrupts"] = {writes: [Record("register handler", {"writes": writes})]
+                                for writes in sorted(handlers)}
     return result

@@ -71,6 +71,7 @@ load_and_unload() {
 }
 
 model set application-errors allowed >/dev/null
+model trace-registers on >/dev/null
 # It leaves a kernel QP in firmware once that has had an error completion.
 if is_stock; then
 	model expect cq-in-use >/dev/null

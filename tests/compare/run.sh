@@ -32,5 +32,5 @@ check "ours runs every scenario" record new
 check "the differences are those that docs/differences.md lists" compare
 check "they hold every kind of record" "$here/covered.py" "$here/required" \
 	"$QEDR_LOGS"/{stock,new}.trace
-check "one flipped bit is a difference" "$here/flip.py" "$page" "$QEDR_LOGS"/{stock,new}.trace
+check "a flipped bit, an extra doorbell and the like are noticed" "$here/flip.py" "$page" "$QEDR_LOGS"/{stock,new}.trace
 finish
