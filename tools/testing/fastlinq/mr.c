@@ -320,6 +320,12 @@ static int deregister_mr(struct adapter *a, const struct ramrod *ramrod)
 		a->rdma->blind_retries++;
 		return RDMA_RETURN_DEREGISTER_MR_BAD_STATE_ERR;
 	}
+	/* After such a retry, asking once more is the only way to learn the outcome. */
+	if (!mr && data->itid < RDMA_TIDS && a->rdma->just_deregistered[data->itid]) {
+		a->rdma->just_deregistered[data->itid] = false;
+		a->rdma->repeated_deregistrations++;
+		return RDMA_RETURN_DEREGISTER_MR_BAD_STATE_ERR;
+	}
 	if (!mr) {
 		violation(a, "mr-unknown", "DEREGISTER_MR of TID %u, which is not registered",
 			  data->itid);
@@ -335,6 +341,7 @@ static int deregister_mr(struct adapter *a, const struct ramrod *ramrod)
 		return RDMA_RETURN_NIG_DRAIN_REQ;
 	}
 	mr_forget(a, data->itid);
+	a->rdma->just_deregistered[data->itid] = true;
 	return RDMA_RETURN_OK;
 }
 

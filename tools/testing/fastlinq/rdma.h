@@ -29,6 +29,7 @@ struct rdma {
 	struct rdma_sq *sqs[RDMA_IDS];
 	struct rdma_rq *rqs[RDMA_IDS];
 	struct mr *mrs[RDMA_TIDS];
+	bool just_deregistered[RDMA_TIDS];
 	unsigned int cq_count, srq_count, mr_count;
 
 	/* What "last" means in a control line. */
@@ -42,7 +43,7 @@ struct rdma {
 	LIST_HEAD(, injection) injections;
 	LIST_HEAD(, late_events) late_events;
 
-	u64 cqes, notifications, stray_doorbells, blind_retries;
+	u64 cqes, notifications, stray_doorbells, blind_retries, repeated_deregistrations;
 };
 
 /* False, after a violation, outside FUNC_INIT and FUNC_CLOSE. */

@@ -81,7 +81,8 @@ static void rdma_stats(struct adapter *a, struct request *req)
 	reply(req, "cqs=%u srqs=%u mrs=%u cqes=%llu cnq_entries=%llu stray_doorbells=%llu",
 	      rdma->cq_count, rdma->srq_count, rdma->mr_count, rdma->cqes, rdma->notifications,
 	      rdma->stray_doorbells);
-	reply(req, "blind_retries=%llu", rdma->blind_retries);
+	reply(req, "blind_retries=%llu repeated_deregistrations=%llu", rdma->blind_retries,
+	      rdma->repeated_deregistrations);
 }
 
 static void rdma_start(struct adapter *a)

@@ -343,6 +343,14 @@ static void deregistration_can_ask_for_a_drain(void **state)
 	assert_non_null(strstr(rig_control("stats 1"), " mrs=0"));
 }
 
+static void a_deregistration_can_be_repeated_once(void **state)
+{
+	assert_int_equal(deregister_mr(near, RIG_KEY), 0);
+	assert_int_equal(deregister_mr(near, RIG_KEY), RDMA_RETURN_DEREGISTER_MR_BAD_STATE_ERR);
+	assert_non_null(strstr(rig_control("stats 1"), " repeated_deregistrations=1"));
+	expect_violation("mr-unknown", deregister_mr(near, RIG_KEY));
+}
+
 static void shared_receive_queue(void **state)
 {
 	struct rdma_srq_modify_ramrod_data limit = { { RIG_PLAIN_SRQ }, 2 };
@@ -616,6 +624,7 @@ int main(void)
 		rig_test(fast_registration_and_invalidation),
 		rig_test(a_valid_region_cannot_be_registered_again),
 		rig_test(deregistration_can_ask_for_a_drain),
+		rig_test(a_deregistration_can_be_repeated_once),
 		rig_test(shared_receive_queue),
 		rig_test(error_flushes_only_the_receive_under_way),
 		rig_test(malformed_wqes),
