@@ -22,9 +22,46 @@ static struct ib_mr *qedr_compat_reg_user_mr(struct ib_pd *pd, u64 addr, u64 len
 }
 #endif
 
+#ifndef HAVE_ROBUST_UDATA
+/* These cores undo a failed create with its own request, which no destroy expects. */
+#define QEDR_COMPAT_DESTROY(verb, type)					\
+static int qedr_compat_##verb(struct type *object, struct ib_udata *udata)	\
+{									\
+	return qedr_##verb(object, NULL);				\
+}
+
+QEDR_COMPAT_DESTROY(dealloc_pd, ib_pd)
+QEDR_COMPAT_DESTROY(dealloc_xrcd, ib_xrcd)
+QEDR_COMPAT_DESTROY(dereg_mr, ib_mr)
+QEDR_COMPAT_DESTROY(destroy_srq, ib_srq)
+QEDR_COMPAT_DESTROY(destroy_qp, ib_qp)
+#endif
+
+#if !defined(HAVE_ROBUST_UDATA) || !defined(HAVE_PRE_DESTROY_CQ)
+static int qedr_compat_destroy_cq(struct ib_cq *cq, struct ib_udata *udata)
+{
+	/* A notification may have restarted the poller since the core stopped it. */
+	qedr_pre_destroy_cq(cq);
+	if (cq->poll_ctx == IB_POLL_WORKQUEUE || cq->poll_ctx == IB_POLL_UNBOUND_WORKQUEUE)
+		cancel_work_sync(&cq->work);
+	return qedr_destroy_cq(cq, NULL);
+}
+#endif
+
 void qedr_compat_set_ops(struct ib_device *ibdev, const struct qedr_compat_ops *ops)
 {
 	ib_set_device_ops(ibdev, &ops->core);
+#ifndef HAVE_ROBUST_UDATA
+	if (ops->dealloc_xrcd)
+		ibdev->ops.dealloc_xrcd = qedr_compat_dealloc_xrcd;
+	ibdev->ops.dealloc_pd = qedr_compat_dealloc_pd;
+	ibdev->ops.dereg_mr = qedr_compat_dereg_mr;
+	ibdev->ops.destroy_srq = qedr_compat_destroy_srq;
+	ibdev->ops.destroy_qp = qedr_compat_destroy_qp;
+#endif
+#if !defined(HAVE_ROBUST_UDATA) || !defined(HAVE_PRE_DESTROY_CQ)
+	ibdev->ops.destroy_cq = qedr_compat_destroy_cq;
+#endif
 #ifndef HAVE_CREATE_USER_CQ
 	if (ops->create_user_cq)
 		ibdev->ops.create_cq = qedr_compat_create_cq;

@@ -23,7 +23,7 @@ struct qedr_compat_ops {
 			      struct uverbs_attr_bundle *attrs);
 #endif
 #ifndef HAVE_PRE_DESTROY_CQ
-	/* Never called: destroy_cq does the same work if it is left undone. */
+	/* Only ops.c calls this, from destroy_cq. */
 	int (*pre_destroy_cq)(struct ib_cq *cq);
 #endif
 #ifndef HAVE_REG_MR_DMAH

@@ -12,5 +12,5 @@ qedr-y += verbs_post.o verbs_poll.o mad.o stats.o restrack.o
 qedr-y += qp_state.o qp_hw.o gsi.o gsi_queue.o
 qedr-y += cm.o cm_ep.o cm_listen.o iwarp.o
 qedr-y += flush.o cq.o event.o cnq.o doorbell.o queue.o pbl.o
-qedr-y += cmd.o cmd_teardown.o stats_fw.o params.o trace.o
+qedr-y += object.o cmd.o stats_fw.o params.o trace.o
 qedr-y += attr.o cm_state.o cqe.o gsi_hdr.o mad_pma.o sizes.o wqe.o

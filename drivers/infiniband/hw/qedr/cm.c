@@ -5,17 +5,14 @@
 #include "cm_ep.h"
 #include "flush.h"
 
-/* How long a QP that is going away waits for an overdue close. */
-#define QEDR_LATE_CLOSE_TIMEOUT	(2 * HZ)
-
 static struct qedr_cm *qedr_cm_of(struct qedr_qp *qp)
 {
 	return to_qedr_dev(qp->ibqp.device)->cm;
 }
 
 /*
- * A QP gets one attempt until it is reset: qed keeps its endpoint even after a
- * failure, and nothing takes firmware's QP out of the error state.
+ * Firmware's QP gets one attempt: qed keeps its endpoint even after a failure,
+ * and nothing takes the QP out of the error state.
  */
 static int qedr_cm_check(struct qedr_qp *qp,
 			 const struct iw_cm_conn_param *param)
@@ -26,7 +23,7 @@ static int qedr_cm_check(struct qedr_qp *qp,
 
 	if (cm->lost)
 		return -ENODEV;
-	if (!qp->hw || qp->ep || qp->state == IB_QPS_ERR)
+	if (!qp->hw || qp->hw_errored || qp->ep || qp->state == IB_QPS_ERR)
 		return -EINVAL;
 	if (param->ord > cm->dev->caps.max_qp_req_rd_atomic_resc ||
 	    param->ird > cm->dev->caps.max_qp_resp_rd_atomic_resc ||
@@ -233,8 +230,12 @@ static int qedr_cm_modify_idle(struct qedr_qp *qp, enum ib_qp_state state)
 	spin_lock_bh(&cm->lock);
 	qedr_qp_set_state(qp, state);
 	spin_unlock_bh(&cm->lock);
-	if (state != IB_QPS_ERR)
+	if (state != IB_QPS_ERR) {
+		/* Firmware has the QP already, but sends need a connection. */
+		qedr_wq_open(&qp->sq, QEDR_WQ_EARLY);
+		qedr_wq_open(&qp->rq, QEDR_WQ_LIVE);
 		return 0;
+	}
 
 	qedr_flush_begin(qp);
 	err = qedr_iwarp_close(qp, false);
@@ -281,14 +282,13 @@ int qedr_cm_modify_qp(struct qedr_qp *qp, enum ib_qp_state state)
 	return err;
 }
 
-/* An endpoint that has gone is past every state. */
-static bool qedr_cm_reached(struct qedr_cm *cm, u32 id, enum qedr_ep_state state)
+static bool qedr_cm_has_ended(struct qedr_cm *cm, u32 id)
 {
 	struct qedr_ep *ep;
 
 	guard(spinlock_bh)(&cm->lock);
 	ep = xa_load(&cm->endpoints, id);
-	return !ep || ep->state >= state;
+	return !ep || ep->state >= QEDR_EP_ABANDONED;
 }
 
 /*
@@ -301,9 +301,7 @@ static void qedr_cm_wait_closed(struct qedr_qp *qp)
 	u32 id = qp->ep->id;
 
 	mutex_unlock(&qp->mutex);
-	wait_event(cm->wait, qedr_cm_reached(cm, id, QEDR_EP_ABANDONED));
-	wait_event_timeout(cm->wait, qedr_cm_reached(cm, id, QEDR_EP_CLOSED) ||
-			   READ_ONCE(cm->lost), QEDR_LATE_CLOSE_TIMEOUT);
+	wait_event(cm->wait, qedr_cm_has_ended(cm, id));
 	mutex_lock(&qp->mutex);
 }
 
@@ -325,28 +323,26 @@ static void qedr_cm_end_connection(struct qedr_qp *qp)
 		qedr_ep_send(qp->ep);
 }
 
-bool qedr_cm_release_qp(struct qedr_qp *qp)
+void qedr_cm_release_qp(struct qedr_qp *qp)
 {
 	struct qedr_cm *cm = qedr_cm_of(qp);
-	bool closed = true;
 	struct qedr_ep *ep;
 
 	mutex_lock(&qp->mutex);
 	qedr_cm_end_connection(qp);
 	ep = qp->ep;
+	if (ep)
+		qp->hw_errored = true;
 
 	spin_lock_bh(&cm->lock);
 	qedr_qp_set_state(qp, IB_QPS_ERR);
-	if (ep) {
-		closed = ep->state == QEDR_EP_CLOSED;
+	if (ep)
 		qedr_ep_unbind(ep);
-	}
 	spin_unlock_bh(&cm->lock);
 	mutex_unlock(&qp->mutex);
 
 	if (ep)
 		qedr_ep_free(ep);
-	return closed;
 }
 
 void qedr_cm_abort(struct qedr_dev *dev)
@@ -411,6 +407,7 @@ void qedr_cm_quiesce(struct qedr_dev *dev)
 {
 	dev->cm->quiesced = true;
 	qedr_listen_drain(dev->cm);
+	qedr_ep_release_overdue(dev->cm);
 }
 
 void qedr_cm_cleanup(struct qedr_dev *dev)

@@ -38,9 +38,9 @@ int qedr_cm_modify_qp(struct qedr_qp *qp, enum ib_qp_state state);
 
 /*
  * Ends the QP's connection, if any, ahead of a reset or destroy, and leaves
- * the QP unable to start another. Called without qp->mutex. Returns false if
- * qed never saw the connection close, so that its destroy would wait for that.
+ * the QP unable to start another. Called without qp->mutex. If the close is
+ * overdue, firmware's QP stays until it comes.
  */
-bool qedr_cm_release_qp(struct qedr_qp *qp);
+void qedr_cm_release_qp(struct qedr_qp *qp);
 
 #endif

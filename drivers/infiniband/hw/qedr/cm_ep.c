@@ -9,6 +9,7 @@
 #include "cm_ep.h"
 #include "event.h"
 #include "flush.h"
+#include "object.h"
 
 #define CREATE_TRACE_POINTS
 #include "cm_trace.h"
@@ -74,15 +75,59 @@ void qedr_ep_bind(struct qedr_ep *ep, struct qedr_qp *qp,
 	}
 }
 
-/* Takes an endpoint that is owed nothing from its QP, for qedr_ep_free(). */
+/*
+ * Takes an endpoint that is owed nothing from its QP, for qedr_ep_free(). If qed
+ * has yet to report on it, its id leads to firmware's QP from now on.
+ */
 void qedr_ep_unbind(struct qedr_ep *ep)
 {
-	lockdep_assert_held(&ep->qp->mutex);
-	lockdep_assert_held(&ep->cm->lock);
+	struct qedr_cm *cm = ep->cm;
 
-	xa_erase(&ep->cm->endpoints, ep->id);
+	lockdep_assert_held(&ep->qp->mutex);
+	lockdep_assert_held(&cm->lock);
+
+	xa_erase(&cm->endpoints, ep->id);
+	if (ep->state != QEDR_EP_CLOSED) {
+		struct qedr_object *object = qedr_object_connection_get(ep->qp->object);
+
+		object->id = ep->id;
+		list_add_tail(&object->link, &cm->overdue);
+	}
 	ep->to_send = 0;
 	ep->qp->ep = NULL;
+}
+
+/* Returns false unless this was qed's last word on an overdue connection. */
+static bool qedr_ep_on_overdue(struct qedr_cm *cm, u32 id,
+			       const struct qed_iwarp_cm_event_params *report)
+{
+	bool handshake = report->event == QED_IWARP_EVENT_ACTIVE_COMPLETE ||
+			 report->event == QED_IWARP_EVENT_PASSIVE_COMPLETE;
+	struct qedr_object *object;
+
+	if (handshake ? !report->status : report->event != QED_IWARP_EVENT_CLOSE)
+		return false;
+
+	list_for_each_entry(object, &cm->overdue, link) {
+		if (object->id == id) {
+			list_del(&object->link);
+			qedr_object_connection_put(object, true);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Leaves it to qed to wait for the overdue connections, as it destroys their QPs. */
+void qedr_ep_release_overdue(struct qedr_cm *cm)
+{
+	struct qedr_object *object, *next;
+
+	guard(spinlock_bh)(&cm->lock);
+	list_for_each_entry_safe(object, next, &cm->overdue, link) {
+		list_del(&object->link);
+		qedr_object_connection_put(object, false);
+	}
 }
 
 /* Called without the QP's mutex, which the work may be waiting for. */
@@ -119,8 +164,8 @@ static void qedr_ep_drive_qp(struct qedr_ep *ep, enum qedr_ep_event event,
 		qp->attr.max_rd_atomic = ep->ord;
 		qp->attr.max_dest_rd_atomic = ep->ird;
 		qedr_qp_set_state(qp, IB_QPS_RTS);
-		if (qedr_qp_is_kernel(qp))
-			qedr_wq_open(&qp->sq, QEDR_WQ_LIVE);
+		qedr_wq_open(&qp->sq, QEDR_WQ_LIVE);
+		qedr_wq_open(&qp->rq, QEDR_WQ_LIVE);
 	}
 	if (actions & QEDR_EP_QP_CLOSE)
 		qedr_qp_set_state(qp, IB_QPS_SQD);
@@ -446,7 +491,7 @@ static int qedr_ep_handler(void *context,
 		qedr_listen_on_request(cm, report);
 	else if (!id && report->event == QED_IWARP_EVENT_PASSIVE_COMPLETE)
 		qedr_listen_on_ended(cm, report->ep_context);
-	else
+	else if (!qedr_ep_on_overdue(cm, id, report))
 		atomic64_inc(&cm->dev->counters.stale_events);
 	return 0;
 }
@@ -468,6 +513,7 @@ int qedr_ep_start(struct qedr_cm *cm)
 
 	xa_init_flags(&cm->endpoints, XA_FLAGS_ALLOC1);
 	INIT_LIST_HEAD(&cm->timed);
+	INIT_LIST_HEAD(&cm->overdue);
 	INIT_DELAYED_WORK(&cm->deadline_work, qedr_ep_deadline_work);
 
 	err = xa_alloc_cyclic(&qedr_managers, &cm->key, cm, xa_limit_31b,

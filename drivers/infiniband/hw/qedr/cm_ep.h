@@ -25,6 +25,7 @@
  * @requests: the endpoints that wait for accept or reject, oldest first
  * @waiting: how many those are
  * @crowd_work: ticks while they hold most of qed's passive endpoints
+ * @overdue: firmware's QPs whose connections outlived their endpoints
  * @refusals: qed's requests that we have yet to reject; needs no allocation
  * @refusal_work: rejects them
  * @rejecting: rejects that are queued or that firmware has not finished
@@ -49,6 +50,7 @@ struct qedr_cm {
 	struct list_head requests;
 	unsigned int waiting;
 	struct delayed_work crowd_work;
+	struct list_head overdue;
 	DECLARE_KFIFO(refusals, void *, QEDR_IWARP_REQUESTS);
 	struct delayed_work refusal_work;
 	unsigned int rejecting;
@@ -127,6 +129,7 @@ struct qedr_ep *qedr_ep_create(struct qedr_cm *cm);
 void qedr_ep_bind(struct qedr_ep *ep, struct qedr_qp *qp,
 		  struct iw_cm_id *cm_id);
 void qedr_ep_unbind(struct qedr_ep *ep);
+void qedr_ep_release_overdue(struct qedr_cm *cm);
 void qedr_ep_free(struct qedr_ep *ep);
 
 void qedr_ep_post(struct qedr_ep *ep, enum qedr_ep_event event, int status,

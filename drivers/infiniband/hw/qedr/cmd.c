@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The frame around each call into qed, and the commands that build things up. */
+/* The frame around each call into qed, and the commands for objects. */
 #include <linux/debugfs.h>
 #include <linux/etherdevice.h>
 #include <linux/fault-inject.h>
@@ -9,6 +9,12 @@
 
 /* qed waits at least this long for firmware before it gives up. */
 #define QEDR_CMD_TIMEOUT_US	(5 * USEC_PER_SEC)
+
+/* qed sleeps for longer than this after it has asked for a NIG drain. */
+#define QEDR_DRAIN_US		USEC_PER_SEC
+
+/* Giving things back needs memory in qed, and a shortage may pass. */
+#define QEDR_TEARDOWN_TRIES	3
 
 #ifdef CONFIG_FAULT_INJECTION_DEBUG_FS
 static DECLARE_FAULT_ATTR(qedr_fail_command);
@@ -55,7 +61,7 @@ struct qedr_cmd qedr_cmd_begin_final(struct qedr_dev *dev, const char *name)
 	};
 }
 
-struct qedr_cmd qedr_cmd_begin(struct qedr_dev *dev, const char *name)
+struct qedr_cmd qedr_cmd_begin_local(struct qedr_dev *dev, const char *name)
 {
 	struct qedr_cmd cmd = qedr_cmd_begin_final(dev, name);
 
@@ -63,6 +69,16 @@ struct qedr_cmd qedr_cmd_begin(struct qedr_dev *dev, const char *name)
 		cmd.err = -EIO;
 	else if (qedr_cmd_should_fail())
 		cmd.err = -ENOMEM;
+	return cmd;
+}
+
+struct qedr_cmd qedr_cmd_begin(struct qedr_dev *dev, const char *name)
+{
+	struct qedr_cmd cmd;
+
+	down(&dev->command_slots);
+	cmd = qedr_cmd_begin_local(dev, name);
+	cmd.has_slot = true;
 	return cmd;
 }
 
@@ -102,6 +118,8 @@ int qedr_cmd_end(struct qedr_cmd *cmd)
 				    cmd->name);
 		mod_delayed_work(dev->wq, &dev->abort_work, 0);
 	}
+	if (cmd->has_slot)
+		up(&dev->command_slots);
 
 	qedr_cmd_count(&dev->counters, err, usecs);
 	trace_qedr_command(dev, cmd->name, err, usecs);
@@ -134,29 +152,9 @@ void qedr_cmd_leave(struct qedr_dev *dev)
 	up_read(&dev->qed_sem);
 }
 
-/* The first step of every create, so that a refusal has pinned nothing. */
-int qedr_quota_get(struct qedr_dev *dev, enum qedr_resource kind)
-{
-	struct qedr_quota *quota = &dev->quota[kind];
-	int used = atomic_read(&quota->used);
-
-	if (READ_ONCE(dev->dead) || READ_ONCE(dev->aborted))
-		return -EIO;
-	do {
-		if (used >= READ_ONCE(quota->limit))
-			return -ENOMEM;
-	} while (!atomic_try_cmpxchg(&quota->used, &used, used + 1));
-	return 0;
-}
-
-void qedr_quota_put(struct qedr_dev *dev, enum qedr_resource kind)
-{
-	atomic_dec(&dev->quota[kind].used);
-}
-
 int qedr_cmd_alloc_window(struct qedr_dev *dev, struct qedr_window *window)
 {
-	struct qedr_cmd cmd = qedr_cmd_begin(dev, "alloc_window");
+	struct qedr_cmd cmd = qedr_cmd_begin_local(dev, "alloc_window");
 	struct qed_rdma_add_user_out_params result = {};
 
 	if (!cmd.err)
@@ -171,7 +169,7 @@ int qedr_cmd_alloc_window(struct qedr_dev *dev, struct qedr_window *window)
 
 int qedr_cmd_alloc_pd(struct qedr_dev *dev, u16 *id)
 {
-	struct qedr_cmd cmd = qedr_cmd_begin(dev, "alloc_pd");
+	struct qedr_cmd cmd = qedr_cmd_begin_local(dev, "alloc_pd");
 
 	if (!cmd.err)
 		cmd.err = dev->ops->rdma_alloc_pd(dev->rdma_ctx, id);
@@ -180,7 +178,7 @@ int qedr_cmd_alloc_pd(struct qedr_dev *dev, u16 *id)
 
 int qedr_cmd_alloc_xrcd(struct qedr_dev *dev, u16 *id)
 {
-	struct qedr_cmd cmd = qedr_cmd_begin(dev, "alloc_xrcd");
+	struct qedr_cmd cmd = qedr_cmd_begin_local(dev, "alloc_xrcd");
 
 	if (!cmd.err)
 		cmd.err = dev->ops->rdma_alloc_xrcd(dev->rdma_ctx, id);
@@ -206,7 +204,12 @@ int qedr_cmd_create_mr(struct qedr_dev *dev,
 	if (!cmd.err)
 		cmd.err = ops->rdma_register_tid(dev->rdma_ctx, params);
 	err = qedr_cmd_end_as(&cmd, -EIO);
-	if (err)
+
+	/*
+	 * Firmware may have a region under an id that it refused or never answered
+	 * for. qed would offer that id to every later registration.
+	 */
+	if (err && err != -EIO && err != -ETIMEDOUT)
 		ops->rdma_free_tid(dev->rdma_ctx, params->itid);
 	return err;
 }
@@ -262,7 +265,8 @@ qedr_cmd_create_qp(struct qedr_dev *dev,
 		   struct qed_rdma_create_qp_in_params *params,
 		   struct qed_rdma_create_qp_out_params *result)
 {
-	struct qedr_cmd cmd = qedr_cmd_begin(dev, "create_qp");
+	struct qedr_cmd cmd = dev->iwarp ? qedr_cmd_begin(dev, "create_qp") :
+					   qedr_cmd_begin_local(dev, "create_qp");
 	struct qed_rdma_qp *qp = NULL;
 	int err;
 
@@ -300,6 +304,185 @@ int qedr_cmd_query_qp(struct qedr_dev *dev, struct qed_rdma_qp *qp,
 	return qedr_cmd_end_as(&cmd, -EIO);
 }
 
+static struct qed_rdma_modify_qp_in_params
+qedr_state_params(enum qed_roce_qp_state state)
+{
+	return (struct qed_rdma_modify_qp_in_params) {
+		.modify_flags = BIT(QED_RDMA_MODIFY_QP_VALID_NEW_STATE_SHIFT),
+		.new_state = state,
+	};
+}
+
+/*
+ * For the states that stop a QP. A flush hands buffers back, so this is worth
+ * trying even after one command has been lost.
+ */
+int qedr_cmd_set_qp_state(struct qedr_dev *dev, struct qed_rdma_qp *qp,
+			  enum qed_roce_qp_state state)
+{
+	struct qed_rdma_modify_qp_in_params params = qedr_state_params(state);
+	int err, tries = QEDR_TEARDOWN_TRIES;
+
+	do {
+		struct qedr_cmd cmd = qedr_cmd_begin(dev, "modify_qp");
+
+		if (cmd.err == -EIO && !READ_ONCE(dev->silent))
+			cmd.err = 0;
+		if (!cmd.err) {
+			cmd.err = dev->ops->rdma_modify_qp(dev->rdma_ctx, qp, &params);
+			/* Asked again, qed would agree without telling firmware. */
+			if (dev->iwarp)
+				tries = 1;
+		}
+		err = qedr_cmd_end(&cmd);
+	} while (err == -ENOMEM && --tries);
+	return err;
+}
+
+/* Frees qed's handle whatever the outcome. */
+static int qedr_qed_destroy_qp(struct qedr_dev *dev, struct qed_rdma_qp *qp,
+			       bool errored)
+{
+	struct qed_rdma_modify_qp_in_params to_error =
+		qedr_state_params(QED_ROCE_QP_STATE_ERR);
+	int stop_err = 0, err;
+
+	/* qed refuses a running QP, and leaks the id of one in RESET. */
+	if (!dev->iwarp && !errored)
+		stop_err = dev->ops->rdma_modify_qp(dev->rdma_ctx, qp, &to_error);
+	err = dev->ops->rdma_destroy_qp(dev->rdma_ctx, qp);
+	return err ? stop_err ?: err : 0;
+}
+
+/* For a RoCE QP that firmware has never had, so that this cannot fail or wait */
+void qedr_cmd_discard_qp(struct qedr_dev *dev, struct qed_rdma_qp *qp)
+{
+	qedr_qed_destroy_qp(dev, qp, false);
+}
+
+static void qedr_cmd_log_held(struct qedr_cmd *cmd, int err)
+{
+	if (err && !READ_ONCE(cmd->dev->dead))
+		ibdev_err_ratelimited(&cmd->dev->ibdev,
+				      "%s failed (%pe); its memory is held back until the function is reset\n",
+				      cmd->name, ERR_PTR(err));
+}
+
+/**
+ * qedr_cmd_destroy_qp() - destroy qed's QP
+ * @dev: the device
+ * @qp: the QP; NULL on return if qed has forgotten it, even after an error
+ * @errored: qed has it in the error state
+ * @connected: qed will first wait up to 20 s for its connection to close
+ *
+ * Return: 0, or an errno if firmware may still have the QP.
+ */
+int qedr_cmd_destroy_qp(struct qedr_dev *dev, struct qed_rdma_qp **qp,
+			bool errored, bool connected)
+{
+	int err, tries = QEDR_TEARDOWN_TRIES;
+	struct qedr_cmd cmd;
+
+	do {
+		/* So long a wait must not keep a slot from others. */
+		cmd = connected ? qedr_cmd_begin_local(dev, "destroy_qp") :
+				  qedr_cmd_begin(dev, "destroy_qp");
+		if (!cmd.err) {
+			cmd.err = qedr_qed_destroy_qp(dev, *qp, errored);
+			*qp = NULL;
+		}
+		err = qedr_cmd_end_as(&cmd, -EIO);
+	} while (err == -ENOMEM && *qp && --tries);
+	qedr_cmd_log_held(&cmd, err);
+	return err;
+}
+
+/*
+ * When firmware asks for a NIG drain first, stock qed repeats the command for
+ * id 0 and reports success. Only the time tells, so a slow answer is checked by
+ * asking again: firmware refuses an id that it does not have.
+ */
+static int qedr_cmd_destroy_mr(struct qedr_dev *dev, u32 id)
+{
+	int err, tries = QEDR_TEARDOWN_TRIES;
+	bool unconfirmed = false;
+	struct qedr_cmd cmd;
+
+	do {
+		cmd = qedr_cmd_begin(dev, "destroy_mr");
+		if (!cmd.err)
+			cmd.err = dev->ops->rdma_deregister_tid(dev->rdma_ctx, id);
+
+		if (cmd.err == -EINVAL && unconfirmed) {
+			cmd.err = 0;
+			unconfirmed = false;
+		} else if (!cmd.err) {
+			unconfirmed = qedr_cmd_usecs(&cmd) >= QEDR_DRAIN_US;
+		}
+		err = qedr_cmd_end_as(&cmd, -EIO) ?: unconfirmed ? -EBUSY : 0;
+	} while ((err == -EBUSY || err == -ENOMEM) && --tries);
+
+	if (!err)
+		dev->ops->rdma_free_tid(dev->rdma_ctx, id);
+	qedr_cmd_log_held(&cmd, err);
+	return err;
+}
+
+static int qedr_cmd_destroy_queue(struct qedr_dev *dev, enum qedr_resource kind,
+				  u32 id)
+{
+	struct qed_rdma_destroy_srq_in_params srq = {
+		.srq_id = id,
+		.is_xrc = kind == QEDR_RES_XRC_SRQ,
+	};
+	struct qed_rdma_destroy_cq_in_params cq = { .icid = id };
+	/* Notifications still on their way will find a stale handle. */
+	struct qed_rdma_destroy_cq_out_params notifications;
+	int err, tries = QEDR_TEARDOWN_TRIES;
+	bool is_cq = kind == QEDR_RES_CQ;
+	struct qedr_cmd cmd;
+
+	do {
+		cmd = qedr_cmd_begin(dev, is_cq ? "destroy_cq" : "destroy_srq");
+		if (!cmd.err && is_cq)
+			cmd.err = dev->ops->rdma_destroy_cq(dev->rdma_ctx, &cq,
+							    &notifications);
+		else if (!cmd.err)
+			cmd.err = dev->ops->rdma_destroy_srq(dev->rdma_ctx, &srq);
+		err = qedr_cmd_end_as(&cmd, -EIO);
+	} while (err == -ENOMEM && --tries);
+	qedr_cmd_log_held(&cmd, err);
+	return err;
+}
+
+/* These exist only as bits in qed, and freeing them cannot fail. */
+static int qedr_cmd_free_id(struct qedr_dev *dev, const char *name,
+			    void (*free_id)(void *rdma_ctx, u16 id), u16 id)
+{
+	struct qedr_cmd cmd = qedr_cmd_begin_final(dev, name);
+
+	free_id(dev->rdma_ctx, id);
+	return qedr_cmd_end(&cmd);
+}
+
+int qedr_cmd_destroy(struct qedr_dev *dev, enum qedr_resource kind, u32 id)
+{
+	const struct qed_rdma_ops *ops = dev->ops;
+
+	switch (kind) {
+	case QEDR_RES_MR:
+		return qedr_cmd_destroy_mr(dev, id);
+	case QEDR_RES_PD:
+		return qedr_cmd_free_id(dev, "free_pd", ops->rdma_dealloc_pd, id);
+	case QEDR_RES_XRCD:
+		return qedr_cmd_free_id(dev, "free_xrcd", ops->rdma_dealloc_xrcd, id);
+	case QEDR_RES_WINDOW:
+		return qedr_cmd_free_id(dev, "free_window", ops->rdma_remove_user, id);
+	default:
+		return qedr_cmd_destroy_queue(dev, kind, id);
+	}
+}
+
 /* qed has no query for this. It hands windows out from 0 upwards. */
 static int qedr_count_windows(struct qedr_dev *dev)
 {
@@ -311,6 +494,30 @@ static int qedr_count_windows(struct qedr_dev *dev)
 	for (int id = 0; id < count; id++)
 		dev->ops->rdma_remove_user(dev->rdma_ctx, id);
 	return count;
+}
+
+/* Firmware hears nothing of this. In doubt, the answer is stock qed's. */
+static bool qedr_qed_keeps_qp_ids(struct qedr_dev *dev)
+{
+	struct qed_rdma_create_qp_in_params params = { .qp_type = QED_RDMA_QP_TYPE_RC };
+	struct qed_rdma_modify_qp_in_params to_reset =
+		qedr_state_params(QED_ROCE_QP_STATE_RESET);
+	struct qed_rdma_create_qp_out_params first, second;
+	const struct qed_rdma_ops *ops = dev->ops;
+	struct qed_rdma_qp *reset, *next;
+	bool keeps;
+
+	reset = ops->rdma_create_qp(dev->rdma_ctx, &params, &first);
+	if (!reset)
+		return false;
+	ops->rdma_modify_qp(dev->rdma_ctx, reset, &to_reset);
+
+	next = ops->rdma_create_qp(dev->rdma_ctx, &params, &second);
+	keeps = next && second.icid != first.icid;
+	if (next)
+		qedr_cmd_discard_qp(dev, next);
+	ops->rdma_destroy_qp(dev->rdma_ctx, reset);
+	return keeps;
 }
 
 static void qedr_read_limits(struct qedr_dev *dev)
@@ -330,6 +537,7 @@ static void qedr_read_limits(struct qedr_dev *dev)
 	if (!dev->iwarp) {
 		quota[QEDR_RES_XRC_SRQ].limit = RDMA_MAX_XRC_SRQS;
 		quota[QEDR_RES_XRCD].limit = RDMA_MAX_XRC_SRQS;
+		dev->qed_keeps_qp_ids = qedr_qed_keeps_qp_ids(dev);
 	}
 }
 
@@ -366,5 +574,37 @@ int qedr_cmd_start(struct qedr_dev *dev, struct qed_rdma_events *events)
 	/* A restart changes no limit, and consumers may be reading them. */
 	if (!err && !dev->caps.max_qp)
 		qedr_read_limits(dev);
+	return err;
+}
+
+/*
+ * qed has no query for this. But its iWARP has the first LL2 connection from
+ * the start until the stop can no longer be refused, and qed checks that a
+ * connection exists before it finds a packet too long to send.
+ */
+bool qedr_cmd_iwarp_is_running(struct qedr_dev *dev)
+{
+	struct qed_ll2_tx_pkt_info too_long = { .num_of_bds = U8_MAX };
+
+	return dev->iwarp &&
+	       dev->ops->ll2_prepare_tx_packet(dev->rdma_ctx, 0, &too_long,
+					       false) == -EIO;
+}
+
+/*
+ * Leaves dev->reset set if firmware, or a recovery, has ended all DMA. After
+ * -EBUSY qed is still running, and only then may this be called again.
+ */
+int qedr_cmd_stop(struct qedr_dev *dev)
+{
+	struct qedr_cmd cmd = qedr_cmd_begin_final(dev, "stop");
+	int err;
+
+	cmd.err = dev->ops->rdma_stop(dev->rdma_ctx);
+	/* qed waits for as long as connections keep ending: that is no time-out. */
+	if (cmd.err == -EBUSY && qedr_cmd_iwarp_is_running(dev))
+		cmd.start = ktime_get();
+	err = qedr_cmd_end(&cmd);
+	dev->reset = !err;
 	return err;
 }

@@ -6,6 +6,13 @@
 #include "qedr.h"
 
 /*
+ * A command that is stuck for 5 s takes one of qed's eight register windows to
+ * ask for a NIG drain, and stock qed corrupts its lists if it gets none.
+ * Ethernet and management firmware need the other two.
+ */
+#define QEDR_COMMAND_SLOTS	6
+
+/*
  * Every call into qed that can fail has this shape:
  *
  *	struct qedr_cmd cmd = qedr_cmd_begin(dev, "name");
@@ -15,16 +22,19 @@
  *	return qedr_cmd_end(&cmd);
  *
  * A dead device gives -EIO without calling qed. A command that times out gives
- * -ETIMEDOUT and makes the device dead. Neither half sleeps.
+ * -ETIMEDOUT and makes the device dead. qedr_cmd_begin() waits for a slot.
+ * qedr_cmd_begin_local(), for a call that does not wait for firmware, never sleeps.
  */
 struct qedr_cmd {
 	struct qedr_dev *dev;
 	const char *name;
 	ktime_t start;
 	int err;
+	bool has_slot;
 };
 
 struct qedr_cmd qedr_cmd_begin(struct qedr_dev *dev, const char *name);
+struct qedr_cmd qedr_cmd_begin_local(struct qedr_dev *dev, const char *name);
 struct qedr_cmd qedr_cmd_begin_final(struct qedr_dev *dev, const char *name);
 int qedr_cmd_end(struct qedr_cmd *cmd);
 int qedr_cmd_end_as(struct qedr_cmd *cmd, int einval_means);
@@ -38,9 +48,6 @@ void qedr_cmd_leave(struct qedr_dev *dev);
 int qedr_cmd_start(struct qedr_dev *dev, struct qed_rdma_events *events);
 int qedr_cmd_stop(struct qedr_dev *dev);
 bool qedr_cmd_iwarp_is_running(struct qedr_dev *dev);
-
-int qedr_quota_get(struct qedr_dev *dev, enum qedr_resource kind);
-void qedr_quota_put(struct qedr_dev *dev, enum qedr_resource kind);
 
 int qedr_cmd_alloc_window(struct qedr_dev *dev, struct qedr_window *window);
 int qedr_cmd_alloc_pd(struct qedr_dev *dev, u16 *id);
@@ -61,17 +68,13 @@ int qedr_cmd_modify_qp(struct qedr_dev *dev, struct qed_rdma_qp *qp,
 		       struct qed_rdma_modify_qp_in_params *params);
 int qedr_cmd_set_qp_state(struct qedr_dev *dev, struct qed_rdma_qp *qp,
 			  enum qed_roce_qp_state state);
+void qedr_cmd_discard_qp(struct qedr_dev *dev, struct qed_rdma_qp *qp);
 int qedr_cmd_query_qp(struct qedr_dev *dev, struct qed_rdma_qp *qp,
 		      struct qed_rdma_query_qp_out_params *result);
 
-/*
- * Destroying. On an error firmware still has the object, so the caller must
- * hold back its memory and keep what it refers to. The object is tried again
- * when the device stops. With @later, that is the first attempt.
- */
-int qedr_cmd_destroy(struct qedr_dev *dev, enum qedr_resource kind, u32 id,
-		     bool later);
-int qedr_cmd_destroy_qp(struct qedr_dev *dev, struct qed_rdma_qp *qp,
-			bool errored, bool later);
+/* After an error, firmware still has the object. */
+int qedr_cmd_destroy(struct qedr_dev *dev, enum qedr_resource kind, u32 id);
+int qedr_cmd_destroy_qp(struct qedr_dev *dev, struct qed_rdma_qp **qp,
+			bool errored, bool connected);
 
 #endif

@@ -4,6 +4,7 @@
 #include "cmd.h"
 #include "cnq.h"
 #include "event.h"
+#include "object.h"
 
 /* The most that qed's start parameters have room for */
 #define QEDR_MAX_VECTORS \

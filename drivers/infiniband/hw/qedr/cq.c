@@ -44,10 +44,15 @@ struct qedr_cq_member *qedr_cq_search(struct qedr_cq *cq,
 
 	lockdep_assert_held(&cq->lock);
 	hlist_for_each_entry(member, qedr_table_bucket(&cq->members[kind], key), node) {
-		if (member->key == key) {
-			cq->recent[kind] = member;
-			return member;
+		if (member->key != key)
+			continue;
+		/* The caller consumes the entry. */
+		if (unlikely(member->stale)) {
+			member->stale--;
+			break;
 		}
+		cq->recent[kind] = member;
+		return member;
 	}
 	return NULL;
 }
@@ -152,18 +157,36 @@ static bool qedr_cqe_names(const struct qedr_cqe *cqe,
 }
 
 /*
- * Takes a queue out of the CQ together with its entries, which would otherwise
- * use up room that the CQ's owner counts on, and slots of the QP's @srq. The
- * entries that stay move up towards the newest.
+ * Makes stale all the entries that a queue has in the CQ, and gives its QP's
+ * @srq their slots back. They stay in the ring until they are polled: firmware
+ * writes two entries at a time, so no other writer is safe.
  */
+void qedr_cq_disown(struct qedr_cq *cq, enum qedr_member_kind kind,
+		    struct qedr_cq_member *member, struct qedr_srq *srq)
+{
+	u64 wr_id;
+	u8 phase;
+
+	guard(spinlock_irq)(&cq->lock);
+	cq->recent[kind] = NULL;
+	member->stale = 0;
+
+	for (u32 i = qedr_cq_backlog(cq); i--;) {
+		const struct qedr_cqe *cqe = qedr_cq_peek(cq, i, &phase);
+
+		if (!qedr_cqe_names(cqe, kind, member->key))
+			continue;
+		member->stale++;
+		if (srq)
+			qedr_srq_complete(srq, le64_to_cpu(cqe->srq_tag), &wr_id);
+	}
+}
+
 void qedr_cq_leave(struct qedr_cq *cq, enum qedr_member_kind kind,
-		   struct qedr_cq_member *member, struct qedr_srq *srq)
+		   struct qedr_cq_member *member)
 {
 	struct qedr_cq_table *table = &cq->members[kind];
 	struct hlist_head *spare __free(kvfree) = NULL;
-	u32 dropped = 0;
-	u64 wr_id;
-	u8 phase;
 
 	guard(spinlock_irq)(&cq->lock);
 	hlist_del(&member->node);
@@ -171,32 +194,6 @@ void qedr_cq_leave(struct qedr_cq *cq, enum qedr_member_kind kind,
 	if (!table->count)
 		spare = qedr_table_resize(table, NULL, 0);
 	cq->recent[kind] = NULL;
-
-	for (u32 i = qedr_cq_backlog(cq); i--;) {
-		struct qedr_cqe cqe = *qedr_cq_peek(cq, i, &phase);
-
-		if (qedr_cqe_names(&cqe, kind, member->key)) {
-			if (srq)
-				qedr_srq_complete(srq, le64_to_cpu(cqe.srq_tag),
-						  &wr_id);
-			dropped++;
-		} else if (dropped) {
-			struct qedr_cqe *to = qedr_cq_peek(cq, i + dropped, &phase);
-
-			FIELD_MODIFY(QEDR_CQE_PHASE, &cqe.flags, phase);
-			*to = cqe;
-		}
-	}
-
-	if (!dropped)
-		return;
-	while (dropped--)
-		qedr_cq_consume(cq);
-	qedr_cq_ring(cq);
-
-	/* A poll that raced with the move may have taken the CQ for empty. */
-	if (qedr_cq_has_entry(cq))
-		qedr_cq_soft_notify(cq);
 }
 
 bool qedr_cq_soft_ready(struct qedr_cq *cq)

@@ -9,8 +9,10 @@
 
 void qedr_cq_join(struct qedr_cq *cq, enum qedr_member_kind kind,
 		  struct qedr_cq_member *member, u64 key);
+void qedr_cq_disown(struct qedr_cq *cq, enum qedr_member_kind kind,
+		    struct qedr_cq_member *member, struct qedr_srq *srq);
 void qedr_cq_leave(struct qedr_cq *cq, enum qedr_member_kind kind,
-		   struct qedr_cq_member *member, struct qedr_srq *srq);
+		   struct qedr_cq_member *member);
 struct qedr_cq_member *qedr_cq_search(struct qedr_cq *cq,
 				      enum qedr_member_kind kind, u64 key);
 

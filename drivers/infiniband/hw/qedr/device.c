@@ -8,7 +8,9 @@
 #include "cnq.h"
 #include "device.h"
 #include "event.h"
+#include "flush.h"
 #include "gsi.h"
+#include "object.h"
 #include "stats.h"
 #include "verbs.h"
 
@@ -201,6 +203,7 @@ static bool qedr_firmware_refuses_stop(struct qedr_dev *dev)
 {
 	if (dev->cm)
 		qedr_cm_quiesce(dev);
+	qedr_objects_retry(dev);
 	return qedr_cmd_stop(dev) == -EBUSY && !READ_ONCE(dev->dead);
 }
 
@@ -233,14 +236,12 @@ static void qedr_firmware_cleanup(struct qedr_dev *dev)
 
 static int qedr_window_init(struct qedr_dev *dev)
 {
-	return qedr_quota_get(dev, QEDR_RES_WINDOW) ?:
-	       qedr_cmd_alloc_window(dev, &dev->window);
+	return qedr_window_alloc(dev, &dev->window);
 }
 
 static void qedr_window_cleanup(struct qedr_dev *dev)
 {
-	qedr_cmd_destroy(dev, QEDR_RES_WINDOW, dev->window.id, false);
-	qedr_quota_put(dev, QEDR_RES_WINDOW);
+	qedr_window_free(&dev->window);
 }
 
 static int qedr_transport_init(struct qedr_dev *dev)
@@ -330,10 +331,10 @@ struct qedr_dev *qedr_device_alloc(struct qed_dev *cdev, struct pci_dev *pdev,
 
 	init_rwsem(&dev->restart.sem);
 	init_rwsem(&dev->qed_sem);
-	init_rwsem(&dev->qp_id_sem);
+	sema_init(&dev->command_slots, QEDR_COMMAND_SLOTS);
+	mutex_init(&dev->qp_id_lock);
 	mutex_init(&dev->held_lock);
 	INIT_LIST_HEAD(&dev->held_objects);
-	INIT_LIST_HEAD(&dev->held_memory);
 	xa_init_flags(&dev->qp_numbers, XA_FLAGS_LOCK_IRQ);
 	qedr_event_init(dev);
 
@@ -391,7 +392,8 @@ static void qedr_device_abort_and_wait(struct qedr_dev *dev)
 	mod_delayed_work(dev->wq, &dev->abort_work, 0);
 	flush_delayed_work(&dev->abort_work);
 	read_poll_timeout(qedr_event_work_outstanding, pending, !pending,
-			  USEC_PER_MSEC, jiffies_to_usecs(QEDR_GOODBYE_TIME),
+			  USEC_PER_MSEC,
+			  jiffies_to_usecs(QEDR_FLUSH_GRACE + QEDR_GOODBYE_TIME),
 			  false, dev);
 	/* A softirq that has polled the last one may still be acting on it. */
 	synchronize_rcu();
@@ -422,7 +424,7 @@ void qedr_device_stop(struct qedr_dev *dev)
 		qedr_stage_stop(dev, i);
 
 	if (dev->reset)
-		qedr_mem_free_held(dev);
+		qedr_objects_forget(dev);
 	else
 		dev_err(&dev->pdev->dev,
 			"firmware did not stop RDMA; abandoning %lld bytes that it may still use\n",

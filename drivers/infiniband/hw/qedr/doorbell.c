@@ -2,14 +2,13 @@
 #include <rdma/qedr-abi.h>
 
 #include "cmd.h"
+#include "object.h"
 
 /* Either a context's doorbell window, or a page in which it saves a doorbell */
 struct qedr_mapping {
 	struct rdma_user_mmap_entry entry;
-	struct qedr_dev *dev;
 	struct qedr_window window;
 	struct page *page;
-	bool pinned;
 };
 
 static struct qedr_mapping *to_qedr_mapping(struct rdma_user_mmap_entry *entry)
@@ -17,21 +16,24 @@ static struct qedr_mapping *to_qedr_mapping(struct rdma_user_mmap_entry *entry)
 	return container_of(entry, struct qedr_mapping, entry);
 }
 
-static void qedr_window_free(struct qedr_mapping *mapping)
+int qedr_window_alloc(struct qedr_dev *dev, struct qedr_window *window)
 {
-	if (!qedr_cmd_destroy(mapping->dev, QEDR_RES_WINDOW, mapping->window.id,
-			      mapping->pinned))
-		qedr_quota_put(mapping->dev, QEDR_RES_WINDOW);
+	int err;
+
+	window->object = qedr_object_alloc(dev, QEDR_RES_WINDOW);
+	if (IS_ERR(window->object))
+		return PTR_ERR(window->object);
+
+	err = qedr_cmd_alloc_window(dev, window);
+	if (qedr_object_created(window->object, window->id, err))
+		qedr_window_free(window);
+	return err;
 }
 
-/*
- * Firmware keeps a CQ, and perhaps QPs on it, that this window can ring, so no
- * other context may get the window. @ucontext is NULL for the kernel's own.
- */
-void qedr_window_pin(struct qedr_ucontext *ucontext)
+/* Nobody else gets the window while firmware has a CQ that it can ring. */
+void qedr_window_free(struct qedr_window *window)
 {
-	if (ucontext)
-		to_qedr_mapping(ucontext->window_entry)->pinned = true;
+	qedr_object_release(window->object, NULL, NULL);
 }
 
 /*
@@ -47,16 +49,10 @@ int qedr_window_open(struct qedr_ucontext *ucontext)
 	mapping = kzalloc_obj(*mapping, GFP_KERNEL_ACCOUNT);
 	if (!mapping)
 		return -ENOMEM;
-	mapping->dev = dev;
 
-	err = qedr_quota_get(dev, QEDR_RES_WINDOW);
+	err = qedr_window_alloc(dev, &mapping->window);
 	if (err)
 		goto err_free_mapping;
-	err = qedr_cmd_alloc_window(dev, &mapping->window);
-	if (err) {
-		qedr_quota_put(dev, QEDR_RES_WINDOW);
-		goto err_free_mapping;
-	}
 
 	err = rdma_user_mmap_entry_insert(&ucontext->ibucontext,
 					  &mapping->entry, mapping->window.size);
@@ -68,7 +64,7 @@ int qedr_window_open(struct qedr_ucontext *ucontext)
 	return 0;
 
 err_free_window:
-	qedr_window_free(mapping);
+	qedr_window_free(&mapping->window);
 err_free_mapping:
 	kfree(mapping);
 	return err;
@@ -104,7 +100,7 @@ void qedr_mmap_free(struct rdma_user_mmap_entry *entry)
 	if (mapping->page)
 		put_page(mapping->page);
 	else
-		qedr_window_free(mapping);
+		qedr_window_free(&mapping->window);
 	kfree(mapping);
 }
 
@@ -184,7 +180,7 @@ int qedr_doorbell_add(struct qedr_dev *dev, struct qedr_doorbell *db,
 		return 0;
 	}
 
-	cmd = qedr_cmd_begin(dev, "add_doorbell");
+	cmd = qedr_cmd_begin_local(dev, "add_doorbell");
 	if (!cmd.err)
 		cmd.err = dev->ops->common->db_recovery_add(dev->cdev, db->reg,
 			db->replay, wide ? DB_REC_WIDTH_64B : DB_REC_WIDTH_32B,

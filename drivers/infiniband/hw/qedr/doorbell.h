@@ -7,10 +7,12 @@
 #include <rdma/ib_verbs.h>
 
 struct qedr_dev;
+struct qedr_object;
 struct qedr_ucontext;
 
 /* A slice of the doorbell BAR ("DPI"): the kernel has one, each context one. */
 struct qedr_window {
+	struct qedr_object *object;
 	void __iomem *base;
 	phys_addr_t phys;
 	u32 size;
@@ -38,8 +40,9 @@ struct qedr_doorbell {
 	u32 id;
 };
 
+int qedr_window_alloc(struct qedr_dev *dev, struct qedr_window *window);
+void qedr_window_free(struct qedr_window *window);
 int qedr_window_open(struct qedr_ucontext *ucontext);
-void qedr_window_pin(struct qedr_ucontext *ucontext);
 int qedr_mmap(struct ib_ucontext *ibucontext, struct vm_area_struct *vma);
 void qedr_mmap_free(struct rdma_user_mmap_entry *entry);
 

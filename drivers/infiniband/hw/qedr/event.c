@@ -3,6 +3,7 @@
 
 #include "cnq.h"
 #include "event.h"
+#include "flush.h"
 #include "trace.h"
 
 u64 qedr_new_handle(struct qedr_dev *dev, u32 index)
@@ -37,6 +38,23 @@ static u32 qedr_qp_index(const struct qedr_qp *qp)
 	return FIELD_GET(QEDR_HANDLE_INDEX, qp->handle);
 }
 
+/*
+ * Any context. A kernel QP is moved to the error state from a worker, with the
+ * command that its owner's drain would send. Users can fail any number of QPs
+ * at once, so theirs follow at the next verb.
+ */
+void qedr_qp_fail(struct qedr_qp *qp)
+{
+	struct qedr_dev *dev = to_qedr_dev(qp->ibqp.device);
+
+	if (test_and_set_bit(QEDR_QP_FAILED, &qp->flags))
+		return;
+	if (qedr_qp_is_kernel(qp))
+		queue_delayed_work(dev->wq, &qp->fail_work, 0);
+	else if (qp->ibqp.srq)
+		queue_delayed_work(dev->wq, &qp->grace_work, QEDR_FLUSH_GRACE);
+}
+
 /* Gives the QP its handle. */
 int qedr_event_add_qp(struct qedr_qp *qp)
 {
@@ -60,13 +78,10 @@ void qedr_event_publish_qp(struct qedr_qp *qp)
 		qedr_qp_fail(qp);
 }
 
-/* Makes all that firmware has said about the QP so far stale. */
-void qedr_event_renew_qp(struct qedr_qp *qp)
+/* Waits for an event that is being delivered. */
+void qedr_event_sync_qp(struct qedr_qp *qp)
 {
-	struct qedr_dev *dev = to_qedr_dev(qp->ibqp.device);
-
-	guard(spinlock_irq)(&dev->qp_handles.xa_lock);
-	qp->handle = qedr_new_handle(dev, qedr_qp_index(qp));
+	guard(spinlock_irq)(&to_qedr_dev(qp->ibqp.device)->qp_handles.xa_lock);
 }
 
 /* On return the QP's event handler is not running, and will not. */
@@ -114,7 +129,8 @@ static bool qedr_qp_event(struct qedr_dev *dev, u64 handle,
 
 	guard(spinlock_irqsave)(&dev->qp_handles.xa_lock);
 	qp = xa_load(&dev->qp_handles, FIELD_GET(QEDR_HANDLE_INDEX, handle));
-	if (!qp || qp->handle != handle)
+	/* Firmware may still report on a QP that has been reset. */
+	if (!qp || qp->handle != handle || !READ_ONCE(qp->offloaded))
 		return false;
 
 	if (info.fatal)
@@ -214,7 +230,7 @@ void qedr_event_abort(struct qedr_dev *dev)
 		if (!qedr_qp_is_kernel(qp))
 			continue;
 		set_bit(QEDR_QP_FAILED, &qp->flags);
-		queue_work(dev->wq, &qp->fail_work);
+		mod_delayed_work(dev->wq, &qp->fail_work, 0);
 	}
 }
 

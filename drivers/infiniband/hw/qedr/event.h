@@ -23,7 +23,7 @@ void qedr_event_deliver(struct qedr_dev *dev, struct ib_event *event, u32 object
 
 int qedr_event_add_qp(struct qedr_qp *qp);
 void qedr_event_publish_qp(struct qedr_qp *qp);
-void qedr_event_renew_qp(struct qedr_qp *qp);
+void qedr_event_sync_qp(struct qedr_qp *qp);
 void qedr_event_remove_qp(struct qedr_qp *qp);
 int qedr_event_add_srq(struct qedr_srq *srq);
 void qedr_event_remove_srq(struct qedr_srq *srq);
@@ -37,11 +37,6 @@ void qedr_event_raise_qp(struct qedr_qp *qp, enum ib_event_type type);
 void qedr_event_abort(struct qedr_dev *dev);
 bool qedr_event_work_outstanding(struct qedr_dev *dev);
 
-/* Any context: has the QP moved to the error state from a worker. */
-static inline void qedr_qp_fail(struct qedr_qp *qp)
-{
-	if (!test_and_set_bit(QEDR_QP_FAILED, &qp->flags))
-		queue_work(to_qedr_dev(qp->ibqp.device)->wq, &qp->fail_work);
-}
+void qedr_qp_fail(struct qedr_qp *qp);
 
 #endif

@@ -1,17 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Firmware flushes only what it was told of, only in a half of the QP that
- * exists, and only while it lives. What it does with a doorbell after an error
- * is unknown. So it is rung no more, and software flushes all the rest.
+ * A queue that firmware has is rung in the error state too, and firmware flushes
+ * it: only its CQE says that it has finished with a buffer. Software flushes a
+ * queue that firmware never had, and takes over from firmware that is silent.
  */
 #include "cq.h"
 #include "cqe.h"
 #include "event.h"
 #include "flush.h"
 #include "trace.h"
-
-/* How long firmware has to report, once it has said that the QP is stopped */
-#define QEDR_FLUSH_GRACE	msecs_to_jiffies(100)
 
 #define to_qedr_wq(source)	container_of(source, struct qedr_wq, flush)
 
@@ -22,17 +19,13 @@ void qedr_qp_set_state(struct qedr_qp *qp, enum ib_qp_state state)
 	WRITE_ONCE(qp->state, state);
 }
 
-/* How many requests software may flush now, without overtaking firmware */
+/* How many requests software may flush now */
 static u32 qedr_wq_flushable(struct qedr_wq *wq)
 {
 	lockdep_assert_held(&wq->cq->lock);
 
 	guard(spinlock)(&wq->lock);
-	if (wq->mode != QEDR_WQ_FLUSHING)
-		return 0;
-	if ((s32)(wq->rung - wq->done) > 0 && !wq->abandoned)
-		return 0;
-	return wq->posted - wq->done;
+	return wq->mode == QEDR_WQ_FLUSHING ? wq->posted - wq->done : 0;
 }
 
 static bool qedr_flush_ready(struct qedr_soft_source *source)
@@ -83,7 +76,7 @@ void qedr_wq_open(struct qedr_wq *wq, enum qedr_wq_mode mode)
 	if (!qedr_wq_is_ours(wq))
 		return;
 
-	guard(spinlock_irq)(&wq->lock);
+	guard(spinlock_irqsave)(&wq->lock);
 	if (wq->muted || wq->mode == QEDR_WQ_FLUSHING)
 		return;
 	wq->mode = mode;
@@ -111,23 +104,21 @@ void qedr_wq_rewind(struct qedr_wq *wq)
 	wq->rung = 0;
 	wq->done = 0;
 	wq->prev_size = 0;
-	wq->abandoned = false;
 	wq->muted = false;
 	if (qedr_wq_is_ours(wq))
 		qedr_ring_rewind(&wq->ring);
 }
 
-static void qedr_wq_flush(struct qedr_wq *wq, bool abandon)
+static void qedr_wq_flush(struct qedr_wq *wq, bool take_over)
 {
 	if (!qedr_wq_is_ours(wq))
 		return;
 
 	scoped_guard(spinlock_irqsave, &wq->cq->lock) {
 		guard(spinlock)(&wq->lock);
-		if (wq->muted)
+		if (wq->muted || (wq->mode == QEDR_WQ_LIVE && !take_over))
 			return;
 		wq->mode = QEDR_WQ_FLUSHING;
-		wq->abandoned |= abandon;
 	}
 	qedr_cq_kick(wq->cq, &wq->flush);
 }

@@ -5,6 +5,9 @@
 
 #include "qedr.h"
 
+/* How long firmware has to flush a stopped QP. The vendor's driver waits as long. */
+#define QEDR_FLUSH_GRACE	(5 * HZ)
+
 void qedr_flush_init(struct qedr_qp *qp);
 
 /* Records and traces a new state. The caller serialises. */
@@ -18,10 +21,9 @@ void qedr_wq_rewind(struct qedr_wq *wq);
  * The three steps of an error. Each may be repeated, skipped, and called from
  * any context but a CQ's poll, for user QPs too.
  *
- * begin: later posts stay in software, and are flushed once firmware has
- *	completed the earlier ones.
- * after_grace: firmware has stopped the QP. It gets a moment to flush and to
- *	announce the last WQE, and then software does what is left.
+ * begin: software flushes each queue that firmware was never told of.
+ * after_grace: firmware has stopped the QP, or is dead. It gets time to flush
+ *	and to announce the last WQE, and then software does what is left.
  * now: firmware will do neither, or never had anything to do.
  */
 void qedr_flush_begin(struct qedr_qp *qp);

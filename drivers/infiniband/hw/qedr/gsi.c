@@ -301,7 +301,7 @@ static void qedr_gsi_remove_filter(struct qedr_gsi *gsi)
 static int qedr_gsi_add_filter(struct qedr_gsi *gsi)
 {
 	struct qedr_dev *dev = gsi->dev;
-	struct qedr_cmd cmd = qedr_cmd_begin(dev, "ll2_set_mac_filter");
+	struct qedr_cmd cmd = qedr_cmd_begin_local(dev, "ll2_set_mac_filter");
 
 	ether_addr_copy(gsi->mac, dev->mac);
 	/* Only registers are written, so no error here means a dead device. */

@@ -18,6 +18,7 @@
 
 #define CREATE_TRACE_POINTS
 #include "gsi_trace.h"
+#include "object.h"
 
 #define QEDR_GSI_HEADER_SLOT	128
 /* A send with this bit in its Q_Key asks for the QP's own. */
@@ -480,7 +481,6 @@ err_free_sq:
 void qedr_gsi_queues_free(struct qedr_gsi *gsi)
 {
 	qedr_mem_release(gsi->dev, &gsi->headers, gsi->stuck);
-	gsi->headers = (struct qedr_mem){};
 	qedr_gsi_queue_free(&gsi->rq);
 	qedr_gsi_queue_free(&gsi->sq);
 }

@@ -350,7 +350,7 @@ int qedr_iwarp_listen(struct qedr_dev *dev, const union qedr_sockaddr *local,
 
 	in.ip_version = qedr_addr_to_qed(local, in.ip_addr, &in.port);
 
-	cmd = qedr_cmd_begin(dev, "create_listen");
+	cmd = qedr_cmd_begin_local(dev, "create_listen");
 	if (!cmd.err)
 		cmd.err = dev->ops->iwarp_create_listen(dev->rdma_ctx, &in, &out);
 	*listener = out.handle;
@@ -398,8 +398,6 @@ int qedr_iwarp_connect(struct qedr_qp *qp, const union qedr_sockaddr *local,
 	memcpy(in.local_mac_addr, dev->mac, ETH_ALEN);
 	memcpy(in.remote_mac_addr, hop->mac, ETH_ALEN);
 
-	/* The TCP connection borrows an id from the pool of QP ids. */
-	guard(rwsem_read)(&dev->qp_id_sem);
 	cmd = qedr_cmd_begin(dev, "connect");
 	if (!cmd.err)
 		cmd.err = dev->ops->iwarp_connect(dev->rdma_ctx, &in, &out);
@@ -457,7 +455,7 @@ int qedr_iwarp_reject(struct qedr_dev *dev, void *request, const void *data,
 int qedr_iwarp_send_rtr(struct qedr_dev *dev, void *connection)
 {
 	struct qed_iwarp_send_rtr_in in = { .ep_context = connection };
-	struct qedr_cmd cmd = qedr_cmd_begin(dev, "send_rtr");
+	struct qedr_cmd cmd = qedr_cmd_begin_local(dev, "send_rtr");
 
 	if (!cmd.err)
 		cmd.err = dev->ops->iwarp_send_rtr(dev->rdma_ctx, &in);

@@ -10,9 +10,10 @@
  *   restart->listens_lock	the listeners that a restart makes again
  *   stats->mutex		what the counter interfaces remember
  *   qp->mutex			one QP's state and its handle in qed
- *   dev->qp_id_sem		qed's pool of QP ids
+ *   dev->qp_id_lock		reclaiming a particular QP id from qed
  *   dev->qed_sem		qed's presence, for callers that hold no object
  *   gsi->mutex			starting and stopping QP1
+ *   dev->command_slots	commands that wait for firmware
  *   dev->held_lock		what firmware has not let go of
  *
  * Spinlocks, outermost first; all but the first are taken with interrupts off:
@@ -32,6 +33,7 @@
 #include <linux/pci.h>
 #include <linux/qed/qed_if.h>
 #include <linux/qed/qed_rdma_if.h>
+#include <linux/semaphore.h>
 #include <linux/workqueue.h>
 #include <linux/xarray.h>
 #include <rdma/ib_verbs.h>
@@ -57,7 +59,8 @@ enum qedr_resource {
 	QEDR_RES_PD,
 	QEDR_RES_XRCD,
 	QEDR_RES_WINDOW,
-	QEDR_RES_COUNT
+	QEDR_RES_COUNT,
+	QEDR_RES_NONE = QEDR_RES_COUNT
 };
 
 struct qedr_quota {
@@ -135,15 +138,15 @@ struct qedr_restart {
  * @abort_work: sets @aborted
  * @reset: firmware has let go of everything
  * @quota: use and limit of each resource
- * @held_lock: protects @held_objects, @held_memory and @lost_qp
- * @held_objects: firmware objects that could not be destroyed yet
- * @held_memory: memory that firmware may still reach
- * @lost_qp: firmware has a QP that qed can no longer name
+ * @command_slots: limits the commands that wait for firmware at once
+ * @held_lock: protects @held_objects
+ * @held_objects: what firmware would not destroy
  * @serial: makes each handle differ from all earlier ones
  * @cnqs: one per completion vector
  * @qp_handles: QPs by the handle in their events
  * @qp_numbers: QPs by number; a reserved entry keeps the number taken
- * @qp_id_sem: held for write while one QP needs a particular id
+ * @qed_keeps_qp_ids: qed leaves a RoCE QP its id through a reset
+ * @qp_id_lock: held while a QP sets other ids aside to get its own
  * @qp_ids_settled: in jiffies, when firmware should have freed all ids
  * @srqs: SRQs by id
  * @first_srq_id: the lowest id of an ordinary SRQ
@@ -185,16 +188,16 @@ struct qedr_dev {
 	bool reset;
 
 	struct qedr_quota quota[QEDR_RES_COUNT];
+	struct semaphore command_slots;
 	struct mutex held_lock; /* see above */
 	struct list_head held_objects;
-	struct list_head held_memory;
-	bool lost_qp;
 
 	atomic_t serial;
 	struct qedr_cnq *cnqs;
 	struct xarray qp_handles;
 	struct xarray qp_numbers;
-	struct rw_semaphore qp_id_sem;
+	bool qed_keeps_qp_ids;
+	struct mutex qp_id_lock; /* see above */
 	unsigned long qp_ids_settled;
 	struct xarray srqs;
 	u16 first_srq_id;
@@ -213,21 +216,16 @@ struct qedr_ucontext {
 	u32 flags;
 };
 
-/*
- * Several objects have a "pinned" flag. It says that firmware still has a QP,
- * SRQ or MR that refers to the object, so the object's id must not be reused.
- */
-
 struct qedr_pd {
 	struct ib_pd ibpd;
+	struct qedr_object *object;
 	u16 id;
-	bool pinned;
 };
 
 struct qedr_xrcd {
 	struct ib_xrcd ibxrcd;
+	struct qedr_object *object;
 	u16 id;
-	bool pinned;
 };
 
 struct qedr_ah {
@@ -237,8 +235,8 @@ struct qedr_ah {
 
 struct qedr_mr {
 	struct ib_mr ibmr;
+	struct qedr_object *object;
 	struct qedr_mem mem;
-	u32 id;
 	u32 pages;
 	u32 max_pages;
 	u8 page_shift;
@@ -252,9 +250,13 @@ enum qedr_member_kind {
 	QEDR_MEMBER_KINDS
 };
 
-/* A queue's place in its CQ. A CQE whose key has no member is stale. */
+/*
+ * A queue's place in its CQ. A CQE whose key has no member is stale, and so are
+ * the next @stale ones with its key, which were written before its QP's reset.
+ */
 struct qedr_cq_member {
 	u64 key;
+	u32 stale;
 	struct hlist_node node;
 };
 
@@ -283,11 +285,10 @@ struct qedr_soft_source {
 
 struct qedr_cq {
 	struct ib_cq ibcq;
-	struct qedr_ucontext *ucontext;
+	struct qedr_object *object;
 	u64 handle;
 	u16 id;
 	u8 vector;
-	bool pinned;
 	struct work_struct notify_work;
 
 	/* Protects all below, and the consumer side of each member. */
@@ -311,13 +312,13 @@ struct qedr_srq_slot {
 
 struct qedr_srq {
 	struct ib_srq ibsrq;
+	struct qedr_object *object;
 	struct qedr_cq_member member;
 	struct qedr_mem producers;
 	u32 depth;
 	u32 max_sge;
 	u32 limit;
 	u16 id;
-	bool pinned;
 
 	/* Protects all below. */
 	spinlock_t lock;
@@ -331,7 +332,7 @@ struct qedr_srq {
 enum qedr_wq_mode {
 	QEDR_WQ_LIVE,		/* posts go to firmware */
 	QEDR_WQ_EARLY,		/* posts wait until firmware knows the queue */
-	QEDR_WQ_FLUSHING,	/* posts are flushed in software */
+	QEDR_WQ_FLUSHING,	/* software flushes all that is outstanding */
 	QEDR_WQ_CLOSED,		/* posts are refused */
 };
 
@@ -351,7 +352,6 @@ enum qedr_wq_mode {
  * @db: the doorbell
  * @ring: the descriptors
  * @done: requests completed; written under the CQ's lock, like all below
- * @abandoned: firmware is no longer expected to complete what was rung
  * @muted: the QP is being reset or destroyed, and reports nothing
  * @member: how the CQ finds this queue
  * @flush: makes software flush completions
@@ -379,7 +379,6 @@ struct qedr_wq {
 	struct qedr_ring ring;
 
 	u32 done;
-	bool abandoned;
 	bool muted;
 	struct qedr_cq_member member;
 	struct qedr_soft_source flush;
@@ -399,24 +398,24 @@ enum qedr_qp_flag {
  * @sq: the send queue
  * @rq: the receive queue; with an SRQ, only its place in the CQ
  * @rq_flags_db: iWARP's second receive doorbell
+ * @object: firmware's side
  * @ucontext: the owner, or NULL for a kernel QP and for an XRC target
  * @xrcd: an XRC target's domain
  * @user_handle: what user space wants back in its CQEs
  * @handle: names the QP in events, and in a kernel QP's CQEs
  * @id: firmware's id; on RoCE the responder's, and the requester's is next
  * @signal_all: every send completes
- * @pinned: firmware has a QP with these rings that could not be destroyed
  * @mutex: protects @hw to @path
  * @hw: qed's QP; NULL after a reset that failed halfway
  * @hw_errored: qed has been told to move @hw to the error state
- * @offloaded: firmware has been given a half of this RoCE QP
+ * @offloaded: firmware has been given the QP; on RoCE that is from RTR on
  * @state: may be read without @mutex
  * @attr: the attributes that were set
  * @path: where the address vector led when it was set
  * @peer: the other end's address, for messages
  * @peer_port: its QP number on RoCE, its TCP port on iWARP
  * @flags: see enum qedr_qp_flag
- * @fail_work: moves the QP to the error state
+ * @fail_work: tells firmware to move the QP to the error state
  * @grace_work: ends the wait for firmware's flush
  * @ep: the iWARP connection
  * @refs: one for the QP itself, and iw_cm's
@@ -427,13 +426,13 @@ struct qedr_qp {
 	struct qedr_wq sq;
 	struct qedr_wq rq;
 	struct qedr_doorbell rq_flags_db;
+	struct qedr_object *object;
 	struct qedr_ucontext *ucontext;
 	struct qedr_xrcd *xrcd;
 	u64 user_handle;
 	u64 handle;
 	u16 id;
 	bool signal_all;
-	bool pinned;
 
 	struct mutex mutex; /* see above */
 	struct qed_rdma_qp *hw;
@@ -446,7 +445,7 @@ struct qedr_qp {
 	union ib_gid peer;
 	u32 peer_port;
 	unsigned long flags;
-	struct work_struct fail_work;
+	struct delayed_work fail_work;
 	struct delayed_work grace_work;
 
 	struct qedr_ep *ep;

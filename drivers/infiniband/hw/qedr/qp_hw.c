@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * qed gives out the lowest free QP id and cannot be asked for another. It also
- * frees the id when a QP is reset, although the QP keeps its number. So a QP
- * that needs a certain id destroys its qed QP, then creates others until one
- * has that id, while nobody else may create any.
+ * qed gives out the lowest free QP id and cannot be asked for another. Stock qed
+ * also frees a RoCE QP's id at a reset, although the id is the QP's number. There
+ * the QP destroys its qed QP, and creates others until one has that id. On RoCE
+ * none of that reaches firmware, and nobody who creates a QP waits for it.
  */
 #include <linux/delay.h>
 #include <linux/sched/signal.h>
@@ -13,14 +13,14 @@
 #include "cq.h"
 #include "event.h"
 #include "flush.h"
+#include "object.h"
 #include "qp_hw.h"
 
-/*
- * Firmware frees an id some time after the command that destroys its QP. This
- * also bounds how long one reset can keep everybody else from creating QPs.
- */
-#define QEDR_ID_WAIT		(5 * HZ)
+/* Firmware frees an id some time after the command that destroys its QP. */
+#define QEDR_ANY_ID_WAIT	(5 * HZ)
+#define QEDR_OWN_ID_WAIT	(30 * HZ)
 #define QEDR_ID_POLL_MS		10
+#define QEDR_ID_POLL_MAX_MS	500U
 
 /* A qed QP that exists only to keep its id out of the way */
 struct qedr_parked_qp {
@@ -73,60 +73,6 @@ static void qedr_qp_fill_params(struct qed_rdma_create_qp_in_params *params,
 		SET_FIELD(params->flags, QED_ROCE_EDPM_MODE, 1);
 }
 
-/* Firmware keeps a QP, which refers to all of these. */
-static void qedr_qp_pin_parents(struct qedr_qp *qp)
-{
-	qp->pinned = true;
-	if (qp->xrcd) {
-		qp->xrcd->pinned = true;
-		return;
-	}
-
-	to_qedr_pd(qp->ibqp.pd)->pinned = true;
-	qp->sq.cq->pinned = true;
-	if (qp->rq.cq)
-		qp->rq.cq->pinned = true;
-	if (qp->ibqp.srq)
-		to_qedr_srq(qp->ibqp.srq)->pinned = true;
-}
-
-static int qedr_qp_drop(struct qedr_qp *qp, struct qed_rdma_qp *hw,
-			bool errored, bool later)
-{
-	struct qedr_dev *dev = to_qedr_dev(qp->ibqp.device);
-	int err = qedr_cmd_destroy_qp(dev, hw, errored, later);
-
-	if (err)
-		qedr_qp_pin_parents(qp);
-	else if (dev->iwarp || qp->offloaded)
-		WRITE_ONCE(dev->qp_ids_settled, jiffies + QEDR_ID_WAIT);
-	return err;
-}
-
-static int qedr_qp_park(struct qedr_qp *qp, struct qed_rdma_qp *hw,
-			struct list_head *list)
-{
-	struct qedr_parked_qp *parked = kmalloc_obj(*parked);
-
-	if (!parked) {
-		qedr_qp_drop(qp, hw, false, false);
-		return -ENOMEM;
-	}
-	parked->hw = hw;
-	list_add(&parked->link, list);
-	return 0;
-}
-
-static void qedr_qp_unpark(struct qedr_qp *qp, struct list_head *list)
-{
-	struct qedr_parked_qp *parked, *next;
-
-	list_for_each_entry_safe(parked, next, list, link) {
-		qedr_qp_drop(qp, parked->hw, false, false);
-		kfree(parked);
-	}
-}
-
 static struct qed_rdma_qp *
 qedr_qp_try_create(struct qedr_qp *qp, enum qed_rdma_qp_type type,
 		   struct qed_rdma_create_qp_out_params *result)
@@ -137,28 +83,82 @@ qedr_qp_try_create(struct qedr_qp *qp, enum qed_rdma_qp_type type,
 	qedr_qp_fill_params(&params, qp, type);
 	hw = qedr_cmd_create_qp(to_qedr_dev(qp->ibqp.device), &params, result);
 	if (hw == ERR_PTR(-ETIMEDOUT))
-		qedr_qp_pin_parents(qp);
+		qp->object->state = QEDR_OBJECT_LOST;
 	return hw;
 }
 
 static void qedr_qp_adopt(struct qedr_qp *qp, struct qed_rdma_qp *hw,
 			  const struct qed_rdma_create_qp_out_params *result)
 {
+	bool iwarp = to_qedr_dev(qp->ibqp.device)->iwarp;
+
+	qp->object->state = QEDR_OBJECT_LIVE;
+	qp->id = result->icid;
 	qp->hw = hw;
 	qp->hw_errored = false;
-	qp->offloaded = false;
-	if (to_qedr_dev(qp->ibqp.device)->iwarp) {
+	WRITE_ONCE(qp->offloaded, iwarp);
+	if (iwarp) {
 		qedr_ring_list_pages(&qp->sq.ring, result->sq_pbl_virt);
 		qedr_ring_list_pages(&qp->rq.ring, result->rq_pbl_virt);
 	}
 }
 
+static void qedr_qp_ids_unsettle(struct qedr_dev *dev)
+{
+	WRITE_ONCE(dev->qp_ids_settled, jiffies + QEDR_ANY_ID_WAIT);
+}
+
+/* Destroys qed's QP, for another to take its place. */
+static int qedr_qp_drop(struct qedr_qp *qp)
+{
+	struct qedr_dev *dev = to_qedr_dev(qp->ibqp.device);
+	int err;
+
+	if (!qp->hw)
+		return qp->object->state == QEDR_OBJECT_LOST ? -EIO : 0;
+
+	err = qedr_cmd_destroy_qp(dev, &qp->hw, qp->hw_errored, false);
+	if (!qp->hw)
+		qp->object->state = err ? QEDR_OBJECT_LOST : QEDR_OBJECT_ABSENT;
+	if (!err)
+		WRITE_ONCE(qp->offloaded, false);
+	qedr_qp_ids_unsettle(dev);
+	return err;
+}
+
+static int qedr_qp_park(struct qedr_dev *dev, struct qed_rdma_qp *hw,
+			struct list_head *list)
+{
+	struct qedr_parked_qp *parked = kmalloc_obj(*parked);
+
+	if (!parked) {
+		qedr_cmd_discard_qp(dev, hw);
+		return -ENOMEM;
+	}
+	parked->hw = hw;
+	list_add(&parked->link, list);
+	return 0;
+}
+
+static void qedr_qp_unpark(struct qedr_dev *dev, struct list_head *list)
+{
+	struct qedr_parked_qp *parked, *next;
+
+	list_for_each_entry_safe(parked, next, list, link) {
+		qedr_cmd_discard_qp(dev, parked->hw);
+		kfree(parked);
+	}
+}
+
 /*
- * qed never frees the id of an XRC initiator that did not reach RTS. Until then
- * firmware hears nothing of it, so a plain QP stands in.
+ * Stock qed never frees the id of an XRC initiator that did not reach RTS. Until
+ * then firmware hears nothing of it, so an RC QP holds the id.
  */
 static enum qed_rdma_qp_type qedr_qp_idle_type(const struct qedr_qp *qp)
 {
+	if (qp->ibqp.qp_type == IB_QPT_XRC_INI &&
+	    to_qedr_dev(qp->ibqp.device)->qed_keeps_qp_ids)
+		return QED_RDMA_QP_TYPE_XRC_INI;
 	return qp->xrcd ? QED_RDMA_QP_TYPE_XRC_TGT : QED_RDMA_QP_TYPE_RC;
 }
 
@@ -170,8 +170,8 @@ static bool qedr_qp_may_go_on(struct qedr_dev *dev, unsigned long deadline)
 
 /* An empty pool may be only waiting for ids that firmware is still freeing. */
 static struct qed_rdma_qp *
-qedr_qp_create_patiently(struct qedr_qp *qp, enum qed_rdma_qp_type type,
-			 struct qed_rdma_create_qp_out_params *result)
+qedr_qp_create_any(struct qedr_qp *qp, enum qed_rdma_qp_type type,
+		   struct qed_rdma_create_qp_out_params *result)
 {
 	struct qedr_dev *dev = to_qedr_dev(qp->ibqp.device);
 	unsigned long deadline = READ_ONCE(dev->qp_ids_settled);
@@ -185,133 +185,189 @@ qedr_qp_create_patiently(struct qedr_qp *qp, enum qed_rdma_qp_type type,
 	}
 }
 
-/* Takes any id whose number no other QP has kept. */
-static int qedr_qp_take_new_id(struct qedr_qp *qp, struct list_head *parked)
+/* Takes any id that no QP is trying to get back. */
+static int qedr_roce_take_new_id(struct qedr_qp *qp)
 {
 	struct qedr_dev *dev = to_qedr_dev(qp->ibqp.device);
 	struct qed_rdma_create_qp_out_params result;
 	struct qed_rdma_qp *hw;
+	LIST_HEAD(parked);
 	int err;
 
-	lockdep_assert_held(&dev->qp_id_sem);
-	for (;;) {
-		hw = qedr_qp_create_patiently(qp, qedr_qp_idle_type(qp), &result);
-		if (IS_ERR(hw))
-			return PTR_ERR(hw);
+	do {
+		hw = qedr_qp_create_any(qp, qedr_qp_idle_type(qp), &result);
+		err = PTR_ERR_OR_ZERO(hw);
+		if (err)
+			break;
 
 		err = xa_insert_irq(&dev->qp_numbers, result.qp_id, NULL,
 				    GFP_KERNEL);
-		if (!err)
-			break;
-		if (err != -EBUSY) {
-			qedr_qp_drop(qp, hw, false, false);
-			return err;
+		if (!err) {
+			qp->ibqp.qp_num = result.qp_id;
+			qedr_qp_adopt(qp, hw, &result);
+		} else if (err == -EBUSY) {
+			err = qedr_qp_park(dev, hw, &parked);
+		} else {
+			qedr_cmd_discard_qp(dev, hw);
 		}
-		err = qedr_qp_park(qp, hw, parked);
-		if (err)
-			return err;
-	}
+	} while (!err && !qp->hw);
 
-	qp->id = result.icid;
-	qp->ibqp.qp_num = result.qp_id;
-	qedr_qp_adopt(qp, hw, &result);
-	return 0;
-}
-
-static int qedr_qp_take_own_id(struct qedr_qp *qp, enum qed_rdma_qp_type type,
-			       struct list_head *parked)
-{
-	struct qedr_dev *dev = to_qedr_dev(qp->ibqp.device);
-	unsigned long deadline = jiffies + QEDR_ID_WAIT;
-	struct qed_rdma_create_qp_out_params result;
-	struct qed_rdma_qp *hw;
-	int err;
-
-	lockdep_assert_held_write(&dev->qp_id_sem);
-	for (;;) {
-		hw = qedr_qp_create_patiently(qp, type, &result);
-		if (IS_ERR(hw))
-			return PTR_ERR(hw);
-		if (result.icid == qp->id)
-			break;
-
-		err = qedr_qp_park(qp, hw, parked);
-		if (err)
-			return err;
-		if (!qedr_qp_may_go_on(dev, deadline))
-			return -EBUSY;
-		/* A higher id means that ours is not free yet. */
-		if (result.icid > qp->id)
-			msleep(QEDR_ID_POLL_MS);
-	}
-
-	qedr_qp_adopt(qp, hw, &result);
-	return 0;
-}
-
-static int qedr_qp_recreate(struct qedr_qp *qp, enum qed_rdma_qp_type type,
-			    bool later, struct list_head *parked)
-{
-	int err = 0;
-
-	if (qp->hw)
-		err = qedr_qp_drop(qp, qp->hw, qp->hw_errored, later);
-	qp->hw = NULL;
-	if (qp->pinned)
-		return err ?: -EIO;
-
-	qedr_doorbell_rewind(&qp->sq.db);
-	qedr_doorbell_rewind(&qp->rq.db);
-	return qedr_qp_take_own_id(qp, type, parked);
-}
-
-/*
- * Replaces qed's QP by a new one with the same id. After an error qp->hw is
- * NULL, and the number stays reserved.
- */
-static int qedr_qp_replace(struct qedr_qp *qp, enum qed_rdma_qp_type type,
-			   bool later)
-{
-	struct qedr_dev *dev = to_qedr_dev(qp->ibqp.device);
-	enum qed_rdma_qp_type idle = qedr_qp_idle_type(qp);
-	LIST_HEAD(parked);
-	int err;
-
-	guard(rwsem_write)(&dev->qp_id_sem);
-	/* A parked XRC initiator would leak, so stand-ins clear the way for it. */
-	err = qedr_qp_recreate(qp, idle, later, &parked);
-	if (!err && type != idle)
-		err = qedr_qp_recreate(qp, type, false, &parked);
-	qedr_qp_unpark(qp, &parked);
+	qedr_qp_unpark(dev, &parked);
 	return err;
 }
 
-/* Gives the QP its id and reserves its number, which the caller publishes. */
+/* One pass over the free ids below the QP's own. -EBUSY if that is not free. */
+static int qedr_roce_try_own_id(struct qedr_qp *qp, enum qed_rdma_qp_type type)
+{
+	struct qedr_dev *dev = to_qedr_dev(qp->ibqp.device);
+	enum qed_rdma_qp_type idle = qedr_qp_idle_type(qp);
+	struct qed_rdma_create_qp_out_params result;
+	struct qed_rdma_qp *hw;
+	LIST_HEAD(parked);
+	int err = 0;
+
+	guard(mutex)(&dev->qp_id_lock);
+	qedr_qp_ids_unsettle(dev);
+	do {
+		hw = qedr_qp_try_create(qp, idle, &result);
+		/* A parked XRC initiator would leak, so RC QPs clear the way. */
+		if (!IS_ERR(hw) && result.icid == qp->id && type != idle) {
+			qedr_cmd_discard_qp(dev, hw);
+			hw = qedr_qp_try_create(qp, type, &result);
+		}
+
+		if (IS_ERR(hw))
+			err = PTR_ERR(hw);
+		else if (result.icid == qp->id)
+			qedr_qp_adopt(qp, hw, &result);
+		else
+			err = qedr_qp_park(dev, hw, &parked) ?:
+			      result.icid > qp->id ? -EBUSY : 0;
+	} while (!err && !qp->hw);
+
+	qedr_qp_unpark(dev, &parked);
+	return err;
+}
+
+/*
+ * Replaces qed's QP by a new one with the same id. After an error qp->hw may be
+ * NULL, and the number stays reserved.
+ */
+static int qedr_roce_replace(struct qedr_qp *qp, enum qed_rdma_qp_type type)
+{
+	struct qedr_dev *dev = to_qedr_dev(qp->ibqp.device);
+	unsigned int pause = QEDR_ID_POLL_MS;
+	unsigned long deadline;
+	int err;
+
+	err = qedr_qp_drop(qp);
+	if (err)
+		return err;
+
+	deadline = jiffies + QEDR_OWN_ID_WAIT;
+	for (;;) {
+		err = qedr_roce_try_own_id(qp, type);
+		if ((err != -EBUSY && err != -ENOMEM) ||
+		    !qedr_qp_may_go_on(dev, deadline))
+			return err;
+		msleep(pause);
+		pause = min(2 * pause, QEDR_ID_POLL_MAX_MS);
+	}
+}
+
+static int qedr_iwarp_take_new_id(struct qedr_qp *qp)
+{
+	struct qed_rdma_create_qp_out_params result;
+	struct qed_rdma_qp *hw;
+
+	hw = qedr_qp_create_any(qp, QED_RDMA_QP_TYPE_RC, &result);
+	if (IS_ERR(hw))
+		return PTR_ERR(hw);
+	qedr_qp_adopt(qp, hw, &result);
+	return 0;
+}
+
+/*
+ * Only the host knows an iWARP QP's number. It is the id, unless a QP that was
+ * reset has kept that as its number.
+ */
+static int qedr_iwarp_take_number(struct qedr_qp *qp)
+{
+	struct qedr_dev *dev = to_qedr_dev(qp->ibqp.device);
+	u32 number = qp->id;
+	int err;
+
+	while ((err = xa_insert_irq(&dev->qp_numbers, number, NULL,
+				    GFP_KERNEL)) == -EBUSY)
+		number += U16_MAX + 1;
+	qp->ibqp.qp_num = number;
+	return err;
+}
+
+/*
+ * Gives the QP its id and reserves its number, which the caller publishes.
+ * Whether or not this fails, qedr_qp_hw_release() undoes the first.
+ */
 int qedr_qp_hw_create(struct qedr_qp *qp)
 {
 	struct qedr_dev *dev = to_qedr_dev(qp->ibqp.device);
-	LIST_HEAD(parked);
 	int err;
 
-	scoped_guard(rwsem_read, &dev->qp_id_sem) {
-		err = qedr_qp_take_new_id(qp, &parked);
-		qedr_qp_unpark(qp, &parked);
-	}
+	if (dev->iwarp)
+		return qedr_iwarp_take_new_id(qp) ?: qedr_iwarp_take_number(qp);
+
+	err = qedr_roce_take_new_id(qp);
 	if (err || !qp->xrcd)
 		return err;
 
-	/* qed needed a target's number before it had chosen it. */
-	err = qedr_qp_replace(qp, QED_RDMA_QP_TYPE_XRC_TGT, false);
+	/* A target's number is its CQE handle, and was not known until now. */
+	err = qedr_roce_replace(qp, QED_RDMA_QP_TYPE_XRC_TGT);
 	if (err)
 		xa_erase_irq(&dev->qp_numbers, qp->ibqp.qp_num);
 	return err;
 }
 
-/* Swaps the stand-in for a real XRC initiator, in qed's RESET state. */
+/* Makes qed's QP a real XRC initiator, in qed's RESET state. */
 int qedr_qp_hw_start_xrc(struct qedr_qp *qp)
 {
 	lockdep_assert_held(&qp->mutex);
-	return qedr_qp_replace(qp, QED_RDMA_QP_TYPE_XRC_INI, false);
+	if (qedr_qp_idle_type(qp) == QED_RDMA_QP_TYPE_XRC_INI)
+		return 0;
+	return qedr_roce_replace(qp, QED_RDMA_QP_TYPE_XRC_INI);
+}
+
+/* Whether or not this fails, qedr_qp_remove_doorbells() undoes it. */
+int qedr_qp_add_doorbells(struct qedr_qp *qp)
+{
+	struct qedr_dev *dev = to_qedr_dev(qp->ibqp.device);
+	struct qedr_ucontext *ucontext = qp->ucontext;
+	int err;
+
+	if (!qedr_qp_has_sq(qp))
+		return 0;
+
+	err = qedr_doorbell_add(dev, &qp->sq.db, ucontext, QEDR_DB_SQ,
+				dev->iwarp ? qp->id : qp->id + 1);
+	if (err || !qedr_qp_has_rq(qp))
+		return err;
+
+	if (!dev->iwarp)
+		return qedr_doorbell_add(dev, &qp->rq.db, ucontext,
+					 QEDR_DB_ROCE_RQ, qp->id);
+	return qedr_doorbell_add(dev, &qp->rq.db, ucontext, QEDR_DB_IWARP_RQ,
+				 qp->id) ?:
+	       qedr_doorbell_add(dev, &qp->rq_flags_db, ucontext,
+				 QEDR_DB_IWARP_FLAGS,
+				 qp->id | QEDR_DB_IWARP_RQ_POSTED);
+}
+
+void qedr_qp_remove_doorbells(struct qedr_qp *qp)
+{
+	struct qedr_dev *dev = to_qedr_dev(qp->ibqp.device);
+
+	qedr_doorbell_remove(dev, &qp->rq_flags_db);
+	qedr_doorbell_remove(dev, &qp->rq.db);
+	qedr_doorbell_remove(dev, &qp->sq.db);
 }
 
 void qedr_qp_join_cqs(struct qedr_qp *qp)
@@ -334,56 +390,106 @@ void qedr_qp_mute(struct qedr_qp *qp)
 }
 
 /* Comes after the destroy command, which may itself write flush entries. */
-void qedr_qp_leave_cqs(struct qedr_qp *qp)
+static void qedr_qp_disown_cqes(struct qedr_qp *qp)
 {
 	struct ib_srq *ibsrq = qp->ibqp.srq;
 
-	if (!qedr_qp_is_kernel(qp))
-		return;
-
 	/* A worker that raced with muting may have kicked the CQ since. */
 	qedr_cq_forget(qp->sq.cq, &qp->sq.flush);
-	qedr_cq_leave(qp->sq.cq, QEDR_MEMBER_SEND, &qp->sq.member, NULL);
+	qedr_cq_disown(qp->sq.cq, QEDR_MEMBER_SEND, &qp->sq.member, NULL);
 	if (!qp->rq.cq)
 		return;
 	qedr_cq_forget(qp->rq.cq, &qp->rq.flush);
-	qedr_cq_leave(qp->rq.cq, QEDR_MEMBER_RECV, &qp->rq.member,
-		      ibsrq ? to_qedr_srq(ibsrq) : NULL);
+	qedr_cq_disown(qp->rq.cq, QEDR_MEMBER_RECV, &qp->rq.member,
+		       ibsrq ? to_qedr_srq(ibsrq) : NULL);
 }
 
-/**
- * qedr_qp_hw_reset() - leave nothing of the QP's past but its number
- * @qp: a QP whose queues are closed on return
- * @closed: qed is not waiting for a connection of this QP to close
- *
- * Return: 0, or an errno that leaves the QP without qed's side.
+void qedr_qp_leave_cqs(struct qedr_qp *qp)
+{
+	if (!qedr_qp_is_kernel(qp))
+		return;
+	qedr_qp_disown_cqes(qp);
+	qedr_cq_leave(qp->sq.cq, QEDR_MEMBER_SEND, &qp->sq.member);
+	if (qp->rq.cq)
+		qedr_cq_leave(qp->rq.cq, QEDR_MEMBER_RECV, &qp->rq.member);
+}
+
+static int qedr_roce_reset(struct qedr_qp *qp)
+{
+	struct qedr_dev *dev = to_qedr_dev(qp->ibqp.device);
+	int err;
+
+	if (!dev->qed_keeps_qp_ids) {
+		err = qedr_roce_replace(qp, qedr_qp_idle_type(qp));
+	} else {
+		/* As for a destroy, firmware stops the QP first. */
+		err = qp->hw_errored ? 0 :
+		      qedr_cmd_set_qp_state(dev, qp->hw, QED_ROCE_QP_STATE_ERR);
+		qp->hw_errored = false;
+		if (!err)
+			err = qedr_cmd_set_qp_state(dev, qp->hw, QED_ROCE_QP_STATE_RESET);
+	}
+	if (err)
+		return err;
+
+	WRITE_ONCE(qp->offloaded, false);
+	qedr_doorbell_rewind(&qp->sq.db);
+	qedr_doorbell_rewind(&qp->rq.db);
+	return 0;
+}
+
+/*
+ * Firmware cannot reset an iWARP QP, so a kernel QP gets a new one, with any id.
+ * A user's library rings by the id and never rewinds its rings, so its QP stays
+ * as it is.
  */
-int qedr_qp_hw_reset(struct qedr_qp *qp, bool closed)
+static int qedr_iwarp_reset(struct qedr_qp *qp)
+{
+	if (!qedr_qp_is_kernel(qp))
+		return 0;
+	if (READ_ONCE(qp->object->connected))
+		return -EBUSY;
+
+	qedr_qp_remove_doorbells(qp);
+	return qedr_qp_drop(qp) ?: qedr_iwarp_take_new_id(qp) ?:
+	       qedr_qp_add_doorbells(qp);
+}
+
+/* Leaves nothing of the QP's past but its number, and its queues closed. */
+int qedr_qp_hw_reset(struct qedr_qp *qp)
 {
 	int err;
 
 	lockdep_assert_held(&qp->mutex);
 	qedr_qp_mute(qp);
+	err = to_qedr_dev(qp->ibqp.device)->iwarp ? qedr_iwarp_reset(qp) :
+						    qedr_roce_reset(qp);
+
+	/* An event that found the QP offloaded has been delivered after this. */
+	qedr_event_sync_qp(qp);
 	cancel_delayed_work_sync(&qp->grace_work);
-	qedr_event_renew_qp(qp);
-
-	err = qedr_qp_replace(qp, qedr_qp_idle_type(qp), !closed);
-
-	qedr_qp_leave_cqs(qp);
 	if (qedr_qp_is_kernel(qp)) {
+		qedr_qp_disown_cqes(qp);
 		qedr_wq_rewind(&qp->sq);
 		if (qp->rq.cq)
 			qedr_wq_rewind(&qp->rq);
 	}
-	qedr_qp_join_cqs(qp);
 	WRITE_ONCE(qp->flags, 0);
 	return err;
 }
 
-/* Leaves qp->pinned set if firmware may still use the QP's rings. */
-void qedr_qp_hw_destroy(struct qedr_qp *qp, bool closed)
+/* Hands qed's QP and the rings over to be destroyed. */
+void qedr_qp_hw_release(struct qedr_qp *qp)
 {
-	if (qp->hw)
-		qedr_qp_drop(qp, qp->hw, qp->hw_errored, !closed);
-	qp->hw = NULL;
+	struct qedr_object *object = qp->object;
+
+	/* Older cores may query a QP until its destroy has returned. */
+	scoped_guard(mutex, &qp->mutex) {
+		object->qp = qp->hw;
+		object->errored = qp->hw_errored;
+		qp->hw = NULL;
+	}
+	qedr_object_release(object, &qp->sq.ring.mem, &qp->rq.ring.mem);
+	if (qp->offloaded)
+		qedr_qp_ids_unsettle(to_qedr_dev(qp->ibqp.device));
 }

@@ -7,8 +7,11 @@
 
 int qedr_qp_hw_create(struct qedr_qp *qp);
 int qedr_qp_hw_start_xrc(struct qedr_qp *qp);
-int qedr_qp_hw_reset(struct qedr_qp *qp, bool closed);
-void qedr_qp_hw_destroy(struct qedr_qp *qp, bool closed);
+int qedr_qp_hw_reset(struct qedr_qp *qp);
+void qedr_qp_hw_release(struct qedr_qp *qp);
+
+int qedr_qp_add_doorbells(struct qedr_qp *qp);
+void qedr_qp_remove_doorbells(struct qedr_qp *qp);
 
 void qedr_qp_join_cqs(struct qedr_qp *qp);
 void qedr_qp_mute(struct qedr_qp *qp);

@@ -12,27 +12,51 @@
 #define QEDR_XRC_RTR_ATTRS	(IB_QP_STATE | IB_QP_PKEY_INDEX | IB_QP_AV | \
 				 IB_QP_ACCESS_FLAGS | IB_QP_DEST_QPN | IB_QP_RQ_PSN)
 
+/* How soon firmware is told again to stop a QP, after qed has failed to */
+#define QEDR_STOP_RETRY		HZ
+
+/* No buffer goes back to its owner before firmware has stopped the QP, or died. */
+static void qedr_qp_await_flush(struct qedr_qp *qp, bool stopped)
+{
+	struct qedr_dev *dev = to_qedr_dev(qp->ibqp.device);
+
+	if (stopped || READ_ONCE(dev->dead)) {
+		qedr_flush_after_grace(qp);
+		return;
+	}
+	set_bit(QEDR_QP_FAILED, &qp->flags);
+	queue_delayed_work(dev->wq, &qp->fail_work, QEDR_STOP_RETRY);
+}
+
 /* Cannot fail, because draining depends on it. */
 static void qedr_roce_enter_error(struct qedr_qp *qp)
 {
 	struct qedr_dev *dev = to_qedr_dev(qp->ibqp.device);
 
 	lockdep_assert_held(&qp->mutex);
-	qedr_flush_begin(qp);
 	qedr_qp_set_state(qp, IB_QPS_ERR);
+	if (!qp->hw || !qp->offloaded) {
+		qedr_flush_now(qp);
+		return;
+	}
 
-	if (qp->hw && !qp->hw_errored)
+	qedr_flush_begin(qp);
+	if (!qp->hw_errored)
 		qp->hw_errored = !qedr_cmd_set_qp_state(dev, qp->hw,
 							QED_ROCE_QP_STATE_ERR);
-	if (qp->offloaded)
-		qedr_flush_after_grace(qp);
-	else
-		qedr_flush_now(qp);
+	qedr_qp_await_flush(qp, qp->hw_errored);
+}
+
+static void qedr_roce_follow_failure(struct qedr_qp *qp)
+{
+	/* A reset since the failure has cleared the flag. */
+	if (test_bit(QEDR_QP_FAILED, &qp->flags))
+		qedr_roce_enter_error(qp);
 }
 
 static void qedr_qp_fail_work(struct work_struct *work)
 {
-	struct qedr_qp *qp = container_of(work, struct qedr_qp, fail_work);
+	struct qedr_qp *qp = container_of(work, struct qedr_qp, fail_work.work);
 
 	/* iWARP's own errors come as connection events; this is an abort. */
 	if (to_qedr_dev(qp->ibqp.device)->iwarp) {
@@ -42,33 +66,26 @@ static void qedr_qp_fail_work(struct work_struct *work)
 	}
 
 	guard(mutex)(&qp->mutex);
-	/* A reset since the failure has cleared the flag. */
-	if (test_bit(QEDR_QP_FAILED, &qp->flags))
-		qedr_roce_enter_error(qp);
+	qedr_roce_follow_failure(qp);
 }
 
 void qedr_qp_state_init(struct qedr_qp *qp)
 {
 	mutex_init(&qp->mutex);
-	INIT_WORK(&qp->fail_work, qedr_qp_fail_work);
+	INIT_DELAYED_WORK(&qp->fail_work, qedr_qp_fail_work);
 	qp->state = IB_QPS_RESET;
 }
 
-/* Firmware has an iWARP QP from the start, but sends need a connection. */
-void qedr_qp_open_iwarp(struct qedr_qp *qp)
-{
-	qedr_wq_open(&qp->sq, QEDR_WQ_EARLY);
-	qedr_wq_open(&qp->rq, QEDR_WQ_LIVE);
-}
-
 /* A QP that cannot be reset is left in the error state. */
-static int qedr_qp_reset(struct qedr_qp *qp, bool closed)
+static int qedr_qp_reset(struct qedr_qp *qp)
 {
-	int err = qedr_qp_hw_reset(qp, closed);
+	int err = qedr_qp_hw_reset(qp);
 
 	if (err) {
 		qedr_qp_set_state(qp, IB_QPS_ERR);
 		qedr_flush_now(qp);
+		if (!to_qedr_dev(qp->ibqp.device)->iwarp)
+			qedr_roce_enter_error(qp);
 		return err;
 	}
 
@@ -125,7 +142,7 @@ static int qedr_roce_advance(struct qedr_qp *qp, int mask, enum ib_qp_state to)
 
 	/* Set first, since a command that fails may have got halfway. */
 	if (to != IB_QPS_INIT)
-		qp->offloaded = true;
+		WRITE_ONCE(qp->offloaded, true);
 	return qedr_roce_command(qp, mask, to);
 }
 
@@ -146,6 +163,7 @@ int qedr_qp_modify_roce(struct qedr_qp *qp, struct ib_qp_attr *attr, int mask)
 	int err;
 
 	guard(mutex)(&qp->mutex);
+	qedr_roce_follow_failure(qp);
 	to = mask & IB_QP_STATE ? attr->qp_state : qp->state;
 	if (!qedr_roce_transition_ok(qp, to, mask))
 		return -EINVAL;
@@ -157,7 +175,7 @@ int qedr_qp_modify_roce(struct qedr_qp *qp, struct ib_qp_attr *attr, int mask)
 	if (READ_ONCE(dev->aborted))
 		return -EIO;
 	if (to == IB_QPS_RESET)
-		return qp->state == IB_QPS_RESET ? 0 : qedr_qp_reset(qp, true);
+		return qp->state == IB_QPS_RESET ? 0 : qedr_qp_reset(qp);
 
 	if (mask & IB_QP_AV) {
 		err = qedr_resolve_path(&path, &attr->ah_attr);
@@ -186,9 +204,6 @@ int qedr_qp_modify_roce(struct qedr_qp *qp, struct ib_qp_attr *attr, int mask)
 
 static int qedr_iwarp_reset(struct qedr_qp *qp)
 {
-	bool closed;
-	int err;
-
 	if (READ_ONCE(to_qedr_dev(qp->ibqp.device)->aborted))
 		return -EIO;
 	if (READ_ONCE(qp->state) == IB_QPS_RESET && !READ_ONCE(qp->ep))
@@ -196,13 +211,10 @@ static int qedr_iwarp_reset(struct qedr_qp *qp)
 
 	/* A reset reports nothing, not even the flush that closing causes. */
 	qedr_qp_mute(qp);
-	closed = qedr_cm_release_qp(qp);
+	qedr_cm_release_qp(qp);
 
 	guard(mutex)(&qp->mutex);
-	err = qedr_qp_reset(qp, closed);
-	if (!err)
-		qedr_qp_open_iwarp(qp);
-	return err;
+	return qedr_qp_reset(qp);
 }
 
 /* The connection drives an iWARP QP. No attribute ever reaches firmware. */
@@ -231,6 +243,8 @@ static int qedr_roce_query(struct qedr_qp *qp, struct ib_qp_attr *attr)
 	struct qedr_dev *dev = to_qedr_dev(qp->ibqp.device);
 	struct qed_rdma_query_qp_out_params result = {};
 	int err;
+
+	qedr_roce_follow_failure(qp);
 
 	/* qed cannot query a QP that has no responder. */
 	if (!qp->hw || !qp->offloaded || qp->ibqp.qp_type == IB_QPT_XRC_INI)

@@ -6,7 +6,6 @@
 #include "qedr.h"
 
 void qedr_qp_state_init(struct qedr_qp *qp);
-void qedr_qp_open_iwarp(struct qedr_qp *qp);
 int qedr_qp_modify_roce(struct qedr_qp *qp, struct ib_qp_attr *attr, int mask);
 int qedr_qp_modify_iwarp(struct qedr_qp *qp, struct ib_qp_attr *attr, int mask);
 int qedr_qp_query_state(struct qedr_qp *qp, struct ib_qp_attr *attr);

@@ -4,12 +4,7 @@
 
 #include "qedr.h"
 
-struct qedr_held_mem {
-	struct list_head link;
-	struct qedr_mem mem;
-};
-
-static void qedr_mem_free(struct qedr_dev *dev, struct qedr_mem *mem)
+void qedr_mem_free(struct qedr_dev *dev, struct qedr_mem *mem)
 {
 	struct device *dma_dev = &dev->pdev->dev;
 
@@ -60,46 +55,6 @@ int qedr_mem_pin(struct qedr_dev *dev, struct qedr_mem *mem, u64 addr,
 size_t qedr_mem_bytes(const struct qedr_mem *mem)
 {
 	return mem->umem ? mem->umem->length : mem->page_count * PAGE_SIZE;
-}
-
-/**
- * qedr_mem_release() - give memory back, now or once firmware cannot reach it
- * @dev: the device
- * @mem: the memory; empty on return
- * @in_use: firmware was given the memory and has not said that it is finished
- */
-void qedr_mem_release(struct qedr_dev *dev, struct qedr_mem *mem, bool in_use)
-{
-	size_t bytes = qedr_mem_bytes(mem) + qedr_pbl_bytes(&mem->pbl);
-	struct qedr_held_mem *held;
-
-	if (!in_use || !bytes) {
-		qedr_mem_free(dev, mem);
-		return;
-	}
-
-	/* Destroying cannot fail, and this is small and rare. */
-	held = kmalloc_obj(*held, GFP_KERNEL | __GFP_NOFAIL);
-	held->mem = *mem;
-	*mem = (struct qedr_mem) {};
-	atomic64_add(bytes, &dev->counters.held_back_bytes);
-
-	guard(mutex)(&dev->held_lock);
-	list_add_tail(&held->link, &dev->held_memory);
-}
-
-/* Only after the function has been reset. */
-void qedr_mem_free_held(struct qedr_dev *dev)
-{
-	struct qedr_held_mem *held, *next;
-
-	guard(mutex)(&dev->held_lock);
-	list_for_each_entry_safe(held, next, &dev->held_memory, link) {
-		list_del(&held->link);
-		qedr_mem_free(dev, &held->mem);
-		kfree(held);
-	}
-	atomic64_set(&dev->counters.held_back_bytes, 0);
 }
 
 static void qedr_ring_seek(struct qedr_ring *ring, u32 page)

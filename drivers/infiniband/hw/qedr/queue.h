@@ -29,8 +29,7 @@ struct qedr_ring {
 int qedr_mem_alloc(struct qedr_dev *dev, struct qedr_mem *mem, size_t bytes);
 int qedr_mem_pin(struct qedr_dev *dev, struct qedr_mem *mem, u64 addr,
 		 u64 bytes, int access);
-void qedr_mem_release(struct qedr_dev *dev, struct qedr_mem *mem, bool in_use);
-void qedr_mem_free_held(struct qedr_dev *dev);
+void qedr_mem_free(struct qedr_dev *dev, struct qedr_mem *mem);
 size_t qedr_mem_bytes(const struct qedr_mem *mem);
 
 int qedr_ring_alloc(struct qedr_dev *dev, struct qedr_ring *ring, size_t bytes);

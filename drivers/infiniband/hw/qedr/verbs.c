@@ -5,6 +5,7 @@
 #include <rdma/qedr-abi.h>
 
 #include "cmd.h"
+#include "object.h"
 #include "params.h"
 #include "verbs.h"
 
@@ -218,13 +219,6 @@ void qedr_disassociate_ucontext(struct ib_ucontext *ibucontext)
 {
 }
 
-static void qedr_free_domain(struct qedr_dev *dev, enum qedr_resource kind,
-			     u16 id, bool pinned)
-{
-	if (!qedr_cmd_destroy(dev, kind, id, pinned))
-		qedr_quota_put(dev, kind);
-}
-
 int qedr_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 {
 	struct qedr_dev *dev = to_qedr_dev(ibpd->device);
@@ -239,55 +233,55 @@ int qedr_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 			return err;
 	}
 
-	err = qedr_quota_get(dev, QEDR_RES_PD);
-	if (err)
-		return err;
-	err = qedr_cmd_alloc_pd(dev, &pd->id);
-	if (err) {
-		qedr_quota_put(dev, QEDR_RES_PD);
-		return err;
-	}
+	pd->object = qedr_object_alloc(dev, QEDR_RES_PD);
+	if (IS_ERR(pd->object))
+		return PTR_ERR(pd->object);
 
-	resp.pd_id = pd->id;
-	err = udata ? ib_respond_udata(udata, resp) : 0;
+	err = qedr_cmd_alloc_pd(dev, &pd->id);
+	if (!qedr_object_created(pd->object, pd->id, err) && udata) {
+		resp.pd_id = pd->id;
+		err = ib_respond_udata(udata, resp);
+	}
 	if (err)
-		qedr_free_domain(dev, QEDR_RES_PD, pd->id, false);
+		qedr_object_release(pd->object, NULL, NULL);
 	return err;
 }
 
 int qedr_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 {
-	struct qedr_pd *pd = to_qedr_pd(ibpd);
 	int err = ib_no_udata_io(udata);
 
 	if (!err)
-		qedr_free_domain(to_qedr_dev(ibpd->device), QEDR_RES_PD, pd->id,
-				 pd->pinned);
+		qedr_object_release(to_qedr_pd(ibpd)->object, NULL, NULL);
 	return err;
 }
 
 int qedr_alloc_xrcd(struct ib_xrcd *ibxrcd, struct ib_udata *udata)
 {
 	struct qedr_dev *dev = to_qedr_dev(ibxrcd->device);
+	struct qedr_xrcd *xrcd = to_qedr_xrcd(ibxrcd);
 	int err;
 
-	err = ib_no_udata_io(udata) ?: qedr_quota_get(dev, QEDR_RES_XRCD);
+	err = ib_no_udata_io(udata);
 	if (err)
 		return err;
-	err = qedr_cmd_alloc_xrcd(dev, &to_qedr_xrcd(ibxrcd)->id);
-	if (err)
-		qedr_quota_put(dev, QEDR_RES_XRCD);
+
+	xrcd->object = qedr_object_alloc(dev, QEDR_RES_XRCD);
+	if (IS_ERR(xrcd->object))
+		return PTR_ERR(xrcd->object);
+
+	err = qedr_cmd_alloc_xrcd(dev, &xrcd->id);
+	if (qedr_object_created(xrcd->object, xrcd->id, err))
+		qedr_object_release(xrcd->object, NULL, NULL);
 	return err;
 }
 
 int qedr_dealloc_xrcd(struct ib_xrcd *ibxrcd, struct ib_udata *udata)
 {
-	struct qedr_xrcd *xrcd = to_qedr_xrcd(ibxrcd);
 	int err = ib_no_udata_io(udata);
 
 	if (!err)
-		qedr_free_domain(to_qedr_dev(ibxrcd->device), QEDR_RES_XRCD,
-				 xrcd->id, xrcd->pinned);
+		qedr_object_release(to_qedr_xrcd(ibxrcd)->object, NULL, NULL);
 	return err;
 }
 

@@ -3,6 +3,7 @@
 
 #include "cmd.h"
 #include "cnq.h"
+#include "object.h"
 #include "verbs.h"
 
 static int qedr_cq_check(const struct qedr_dev *dev,
@@ -16,24 +17,16 @@ static int qedr_cq_check(const struct qedr_dev *dev,
 	return 0;
 }
 
-static void qedr_cq_free(struct qedr_cq *cq, bool in_use)
+static void qedr_cq_free(struct qedr_cq *cq)
 {
-	struct qedr_dev *dev = to_qedr_dev(cq->ibcq.device);
-
-	qedr_mem_release(dev, &cq->ring.mem, in_use);
-	if (in_use)
-		qedr_window_pin(cq->ucontext);
-	else
-		qedr_quota_put(dev, QEDR_RES_CQ);
+	qedr_object_release(cq->object, &cq->ring.mem, NULL);
 }
 
 static void qedr_cq_stop(struct qedr_cq *cq)
 {
-	struct qedr_dev *dev = to_qedr_dev(cq->ibcq.device);
-
 	qedr_cnq_remove_cq(cq);
-	qedr_doorbell_remove(dev, &cq->db);
-	qedr_cq_free(cq, qedr_cmd_destroy(dev, QEDR_RES_CQ, cq->id, cq->pinned));
+	qedr_doorbell_remove(to_qedr_dev(cq->ibcq.device), &cq->db);
+	qedr_cq_free(cq);
 }
 
 static int qedr_cq_create_hw(struct qedr_cq *cq,
@@ -48,11 +41,14 @@ static int qedr_cq_create_hw(struct qedr_cq *cq,
 		.pbl_ptr = cq->ring.mem.pbl.root.bus,
 		.pbl_num_pages = qedr_ring_hw_pages(&cq->ring),
 	};
+	int err;
 
-	return qedr_cmd_create_cq(to_qedr_dev(cq->ibcq.device), &params, &cq->id);
+	qedr_object_refer(cq->object, window->object);
+	err = qedr_cmd_create_cq(to_qedr_dev(cq->ibcq.device), &params, &cq->id);
+	return qedr_object_created(cq->object, cq->id, err);
 }
 
-/* Takes over the CQ's quota and ring, and gives both back if it fails. */
+/* Takes over the CQ's object and ring, and gives both back if it fails. */
 static int qedr_cq_start(struct qedr_cq *cq, u8 vector,
 			 struct qedr_ucontext *ucontext)
 {
@@ -61,7 +57,6 @@ static int qedr_cq_start(struct qedr_cq *cq, u8 vector,
 
 	spin_lock_init(&cq->lock);
 	INIT_LIST_HEAD(&cq->soft_sources);
-	cq->ucontext = ucontext;
 	cq->vector = vector;
 	cq->phase = QEDR_CQE_PHASE;
 	cq->ibcq.cqe = qedr_mem_bytes(&cq->ring.mem) / sizeof(struct qedr_cqe) - 1;
@@ -84,7 +79,7 @@ static int qedr_cq_start(struct qedr_cq *cq, u8 vector,
 err_remove:
 	qedr_cnq_remove_cq(cq);
 err_free:
-	qedr_cq_free(cq, err == -ETIMEDOUT);
+	qedr_cq_free(cq);
 	return err;
 }
 
@@ -95,13 +90,17 @@ int qedr_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *init,
 	struct qedr_cq *cq = to_qedr_cq(ibcq);
 	int err;
 
-	err = qedr_cq_check(dev, init) ?: qedr_quota_get(dev, QEDR_RES_CQ);
+	err = qedr_cq_check(dev, init);
 	if (err)
 		return err;
 
+	cq->object = qedr_object_alloc(dev, QEDR_RES_CQ);
+	if (IS_ERR(cq->object))
+		return PTR_ERR(cq->object);
+
 	err = qedr_ring_alloc(dev, &cq->ring, qedr_cq_bytes(init->cqe, PAGE_SIZE));
 	if (err) {
-		qedr_cq_free(cq, false);
+		qedr_cq_free(cq);
 		return err;
 	}
 	return qedr_cq_start(cq, init->comp_vector, NULL);
@@ -127,14 +126,14 @@ int qedr_create_user_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *init,
 			       PAGE_SIZE))
 		return -EINVAL;
 
-	err = qedr_quota_get(dev, QEDR_RES_CQ);
-	if (err)
-		return err;
+	cq->object = qedr_object_alloc(dev, QEDR_RES_CQ);
+	if (IS_ERR(cq->object))
+		return PTR_ERR(cq->object);
 
 	err = qedr_mem_pin(dev, &cq->ring.mem, req.addr, req.len,
 			   IB_ACCESS_LOCAL_WRITE);
 	if (err) {
-		qedr_cq_free(cq, false);
+		qedr_cq_free(cq);
 		return err;
 	}
 

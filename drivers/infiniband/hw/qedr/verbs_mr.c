@@ -3,41 +3,37 @@
 #include <rdma/iter.h>
 
 #include "cmd.h"
+#include "object.h"
 #include "verbs.h"
 
-static struct qedr_mr *qedr_mr_new(struct qedr_dev *dev, gfp_t gfp)
+static struct qedr_mr *qedr_mr_new(struct ib_pd *ibpd, gfp_t gfp)
 {
+	struct qedr_object *object;
 	struct qedr_mr *mr;
-	int err;
 
-	err = qedr_quota_get(dev, QEDR_RES_MR);
-	if (err)
-		return ERR_PTR(err);
+	object = qedr_object_alloc(to_qedr_dev(ibpd->device), QEDR_RES_MR);
+	if (IS_ERR(object))
+		return ERR_CAST(object);
 
 	mr = kzalloc_obj(*mr, gfp);
 	if (!mr) {
-		qedr_quota_put(dev, QEDR_RES_MR);
+		qedr_object_release(object, NULL, NULL);
 		return ERR_PTR(-ENOMEM);
 	}
+	mr->object = object;
+	qedr_object_refer(object, to_qedr_pd(ibpd)->object);
 	return mr;
 }
 
-static void qedr_mr_free(struct ib_pd *ibpd, struct qedr_mr *mr, bool in_use)
+static void qedr_mr_free(struct qedr_mr *mr)
 {
-	struct qedr_dev *dev = to_qedr_dev(ibpd->device);
-
-	qedr_mem_release(dev, &mr->mem, in_use);
-	if (in_use)
-		to_qedr_pd(ibpd)->pinned = true;
-	else
-		qedr_quota_put(dev, QEDR_RES_MR);
+	qedr_object_release(mr->object, &mr->mem, NULL);
 	kfree(mr);
 }
 
-static struct ib_mr *qedr_mr_fail(struct ib_pd *ibpd, struct qedr_mr *mr,
-				  int err)
+static struct ib_mr *qedr_mr_fail(struct qedr_mr *mr, int err)
 {
-	qedr_mr_free(ibpd, mr, err == -ETIMEDOUT);
+	qedr_mr_free(mr);
 	return ERR_PTR(err);
 }
 
@@ -58,11 +54,10 @@ qedr_mr_register(struct ib_pd *ibpd, struct qedr_mr *mr, int access,
 	params->remote_atomic = access & IB_ACCESS_REMOTE_ATOMIC;
 
 	err = qedr_cmd_create_mr(to_qedr_dev(ibpd->device), params);
-	if (err)
-		return qedr_mr_fail(ibpd, mr, err);
+	if (qedr_object_created(mr->object, params->itid, err))
+		return qedr_mr_fail(mr, err);
 
-	mr->id = params->itid;
-	mr->ibmr.lkey = mr->id << QEDR_KEY_ID_SHIFT;
+	mr->ibmr.lkey = params->itid << QEDR_KEY_ID_SHIFT;
 	mr->ibmr.rkey = mr->ibmr.lkey;
 	return &mr->ibmr;
 }
@@ -85,7 +80,7 @@ struct ib_mr *qedr_get_dma_mr(struct ib_pd *ibpd, int access)
 		.tid_type = QED_RDMA_TID_REGISTERED_MR,
 		.dma_mr = true,
 	};
-	struct qedr_mr *mr = qedr_mr_new(to_qedr_dev(ibpd->device), GFP_KERNEL);
+	struct qedr_mr *mr = qedr_mr_new(ibpd, GFP_KERNEL);
 
 	if (IS_ERR(mr))
 		return ERR_CAST(mr);
@@ -137,7 +132,7 @@ struct ib_mr *qedr_reg_user_mr(struct ib_pd *ibpd, u64 addr, u64 length,
 	if (!length || length > dev->limits.mr_bytes)
 		return ERR_PTR(-EINVAL);
 
-	mr = qedr_mr_new(dev, GFP_KERNEL_ACCOUNT);
+	mr = qedr_mr_new(ibpd, GFP_KERNEL_ACCOUNT);
 	if (IS_ERR(mr))
 		return ERR_CAST(mr);
 
@@ -145,7 +140,7 @@ struct ib_mr *qedr_reg_user_mr(struct ib_pd *ibpd, u64 addr, u64 length,
 	if (!err)
 		err = qedr_mr_list_pages(dev, mr, iova);
 	if (err)
-		return qedr_mr_fail(ibpd, mr, err);
+		return qedr_mr_fail(mr, err);
 
 	params.pbl_ptr = mr->mem.pbl.root.bus;
 	params.page_size_log = mr->page_shift;
@@ -169,13 +164,13 @@ struct ib_mr *qedr_alloc_mr(struct ib_pd *ibpd, enum ib_mr_type type,
 	if (max_pages > dev->limits.fast_reg_pages)
 		return ERR_PTR(-EINVAL);
 
-	mr = qedr_mr_new(dev, GFP_KERNEL);
+	mr = qedr_mr_new(ibpd, GFP_KERNEL);
 	if (IS_ERR(mr))
 		return ERR_CAST(mr);
 
 	err = qedr_mr_alloc_pbl(dev, mr, max_pages);
 	if (err)
-		return qedr_mr_fail(ibpd, mr, err);
+		return qedr_mr_fail(mr, err);
 	return qedr_mr_register(ibpd, mr, 0, &params);
 }
 
@@ -198,12 +193,9 @@ int qedr_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int count,
 
 int qedr_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 {
-	struct qedr_dev *dev = to_qedr_dev(ibmr->device);
-	struct qedr_mr *mr = to_qedr_mr(ibmr);
 	int err = ib_no_udata_io(udata);
 
 	if (!err)
-		qedr_mr_free(ibmr->pd, mr,
-			     qedr_cmd_destroy(dev, QEDR_RES_MR, mr->id, false));
+		qedr_mr_free(to_qedr_mr(ibmr));
 	return err;
 }

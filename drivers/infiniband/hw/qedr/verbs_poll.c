@@ -91,7 +91,8 @@ qedr_poll_send_error(struct qedr_cq *cq, struct qedr_wq *sq,
 {
 	u32 span = qedr_wq_span(sq, cqe->sq_done);
 
-	qedr_note_failure(sq->qp);
+	if (span)
+		qedr_note_failure(sq->qp);
 	for (; span && wc != end; span--) {
 		const struct qedr_send_slot *slot = &sq->sends[sq->done & sq->mask];
 		bool failed = span == 1 || cqe->status == QEDR_SEND_FLUSHED;
@@ -148,7 +149,8 @@ qedr_poll_recv_error(struct qedr_cq *cq, struct qedr_wq *rq,
 	u32 span = qedr_wq_span(rq, cqe->status == QEDR_RECV_FLUSHED ?
 				    cqe->rq_done : cpu_to_le16(rq->done + 1));
 
-	qedr_note_failure(rq->qp);
+	if (span)
+		qedr_note_failure(rq->qp);
 	for (; span && wc != end; span--, wc++) {
 		qedr_wc_init(wc, &rq->qp->ibqp, rq->recvs[rq->done & rq->mask],
 			     IB_WC_RECV, 0);

@@ -6,6 +6,7 @@
 #include "event.h"
 #include "flush.h"
 #include "gsi.h"
+#include "object.h"
 #include "qp_hw.h"
 #include "qp_state.h"
 #include "verbs.h"
@@ -52,6 +53,7 @@ static void qedr_qp_init(struct qedr_qp *qp, const struct ib_qp_init_attr *init,
 	if (init->qp_type == IB_QPT_XRC_TGT) {
 		qp->xrcd = to_qedr_xrcd(init->xrcd);
 		qp->ibqp.srq = NULL;
+		qedr_object_refer(qp->object, qp->xrcd->object);
 		return;
 	}
 
@@ -67,8 +69,14 @@ static void qedr_qp_init(struct qedr_qp *qp, const struct ib_qp_init_attr *init,
 			 udata ? dev->limits.inline_bytes : cap->max_inline_data,
 			 qp->signal_all, dev->iwarp, dev->limits.atomics);
 
-	if (init->qp_type == IB_QPT_RC)
+	qedr_object_refer(qp->object, to_qedr_pd(qp->ibqp.pd)->object);
+	qedr_object_refer(qp->object, qp->sq.cq->object);
+	if (init->srq)
+		qedr_object_refer(qp->object, to_qedr_srq(init->srq)->object);
+	if (init->qp_type == IB_QPT_RC) {
 		qp->rq.cq = to_qedr_cq(init->recv_cq);
+		qedr_object_refer(qp->object, qp->rq.cq->object);
+	}
 	if (qedr_qp_has_rq(qp)) {
 		qp->rq.depth = max(cap->max_recv_wr, 1U);
 		qp->rq.caps.max_sge = max(cap->max_recv_sge, 1U);
@@ -140,7 +148,7 @@ static int qedr_qp_alloc_rings(struct qedr_dev *dev, struct qedr_qp *qp)
 			       qedr_rq_bytes(rq->depth, rq->caps.max_sge, PAGE_SIZE));
 }
 
-/* Whether or not this fails, qedr_qp_free_rings() undoes it. */
+/* Whether or not this fails, qedr_qp_hw_release() and qedr_qp_free() undo it. */
 static int qedr_qp_make_rings(struct qedr_dev *dev, struct qedr_qp *qp,
 			      struct ib_udata *udata)
 {
@@ -159,46 +167,6 @@ static int qedr_qp_make_rings(struct qedr_dev *dev, struct qedr_qp *qp,
 	if (err || !qedr_qp_has_rq(qp))
 		return err;
 	return qedr_ring_alloc_pbl(dev, &qp->rq.ring);
-}
-
-static void qedr_qp_free_rings(struct qedr_dev *dev, struct qedr_qp *qp)
-{
-	qedr_mem_release(dev, &qp->rq.ring.mem, qp->pinned);
-	qedr_mem_release(dev, &qp->sq.ring.mem, qp->pinned);
-	kvfree(qp->rq.recvs);
-	kvfree(qp->sq.sends);
-	kfree(qp->sq.spill);
-}
-
-/* Whether or not this fails, qedr_qp_remove_doorbells() undoes it. */
-static int qedr_qp_add_doorbells(struct qedr_dev *dev, struct qedr_qp *qp)
-{
-	struct qedr_ucontext *ucontext = qp->ucontext;
-	int err;
-
-	if (!qedr_qp_has_sq(qp))
-		return 0;
-
-	err = qedr_doorbell_add(dev, &qp->sq.db, ucontext, QEDR_DB_SQ,
-				dev->iwarp ? qp->id : qp->id + 1);
-	if (err || !qedr_qp_has_rq(qp))
-		return err;
-
-	if (!dev->iwarp)
-		return qedr_doorbell_add(dev, &qp->rq.db, ucontext,
-					 QEDR_DB_ROCE_RQ, qp->id);
-	return qedr_doorbell_add(dev, &qp->rq.db, ucontext, QEDR_DB_IWARP_RQ,
-				 qp->id) ?:
-	       qedr_doorbell_add(dev, &qp->rq_flags_db, ucontext,
-				 QEDR_DB_IWARP_FLAGS,
-				 qp->id | QEDR_DB_IWARP_RQ_POSTED);
-}
-
-static void qedr_qp_remove_doorbells(struct qedr_dev *dev, struct qedr_qp *qp)
-{
-	qedr_doorbell_remove(dev, &qp->rq_flags_db);
-	qedr_doorbell_remove(dev, &qp->rq.db);
-	qedr_doorbell_remove(dev, &qp->sq.db);
 }
 
 static int qedr_qp_respond(const struct qedr_dev *dev, const struct qedr_qp *qp,
@@ -225,18 +193,15 @@ static int qedr_qp_respond(const struct qedr_dev *dev, const struct qedr_qp *qp,
 static void qedr_qp_publish(struct qedr_dev *dev, struct qedr_qp *qp)
 {
 	qedr_qp_join_cqs(qp);
-	if (dev->iwarp)
-		qedr_qp_open_iwarp(qp);
 	xa_store_irq(&dev->qp_numbers, qp->ibqp.qp_num, qp, GFP_KERNEL);
 	qedr_event_publish_qp(qp);
 }
 
-static void qedr_qp_free(struct qedr_dev *dev, struct qedr_qp *qp)
+static void qedr_qp_free(struct qedr_qp *qp)
 {
-	qedr_qp_free_rings(dev, qp);
-	mutex_destroy(&qp->mutex);
-	if (!qp->pinned)
-		qedr_quota_put(dev, QEDR_RES_QP);
+	kvfree(qp->rq.recvs);
+	kvfree(qp->sq.sends);
+	kfree(qp->sq.spill);
 }
 
 int qedr_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
@@ -251,9 +216,13 @@ int qedr_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 	if (init->qp_type == IB_QPT_GSI && !udata && !dev->iwarp)
 		return qedr_gsi_create_qp(qp, init);
 
-	err = qedr_qp_check(dev, init) ?: qedr_quota_get(dev, QEDR_RES_QP);
+	err = qedr_qp_check(dev, init);
 	if (err)
 		return err;
+
+	qp->object = qedr_object_alloc(dev, QEDR_RES_QP);
+	if (IS_ERR(qp->object))
+		return PTR_ERR(qp->object);
 
 	qedr_qp_init(qp, init, udata);
 	err = qedr_qp_make_rings(dev, qp, udata) ?: qedr_event_add_qp(qp);
@@ -264,11 +233,11 @@ int qedr_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 	if (err)
 		goto err_remove_handle;
 
-	err = qedr_qp_add_doorbells(dev, qp);
+	err = qedr_qp_add_doorbells(qp);
 	if (!err && udata)
 		err = qedr_qp_respond(dev, qp, udata);
 	if (err)
-		goto err_destroy_hw;
+		goto err_remove_doorbells;
 
 	granted = qedr_qp_granted(qp);
 	granted.max_rdma_ctxs = init->cap.max_rdma_ctxs;
@@ -276,14 +245,14 @@ int qedr_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 	qedr_qp_publish(dev, qp);
 	return 0;
 
-err_destroy_hw:
-	qedr_qp_remove_doorbells(dev, qp);
+err_remove_doorbells:
+	qedr_qp_remove_doorbells(qp);
 	xa_erase_irq(&dev->qp_numbers, ibqp->qp_num);
-	qedr_qp_hw_destroy(qp, true);
 err_remove_handle:
 	qedr_event_remove_qp(qp);
 err_free:
-	qedr_qp_free(dev, qp);
+	qedr_qp_hw_release(qp);
+	qedr_qp_free(qp);
 	return err;
 }
 
@@ -371,7 +340,6 @@ int qedr_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 {
 	struct qedr_dev *dev = to_qedr_dev(ibqp->device);
 	struct qedr_qp *qp = to_qedr_qp(ibqp);
-	bool closed = true;
 	int err;
 
 	err = ib_no_udata_io(udata);
@@ -386,16 +354,16 @@ int qedr_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	qedr_event_remove_qp(qp);
 	qedr_qp_mute(qp);
 	xa_erase_irq(&dev->qp_numbers, ibqp->qp_num);
-	disable_work_sync(&qp->fail_work);
+	disable_delayed_work_sync(&qp->fail_work);
 	if (dev->iwarp)
-		closed = qedr_cm_release_qp(qp);
+		qedr_cm_release_qp(qp);
 	qedr_qp_put(qp);
 	wait_for_completion(&qp->released);
 	disable_delayed_work_sync(&qp->grace_work);
 
-	qedr_qp_remove_doorbells(dev, qp);
-	qedr_qp_hw_destroy(qp, closed);
+	qedr_qp_remove_doorbells(qp);
+	qedr_qp_hw_release(qp);
 	qedr_qp_leave_cqs(qp);
-	qedr_qp_free(dev, qp);
+	qedr_qp_free(qp);
 	return 0;
 }

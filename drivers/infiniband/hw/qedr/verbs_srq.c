@@ -5,6 +5,7 @@
 #include "cmd.h"
 #include "cq.h"
 #include "event.h"
+#include "object.h"
 #include "params.h"
 #include "verbs.h"
 
@@ -79,37 +80,27 @@ static int qedr_srq_create_hw(struct qedr_dev *dev, struct qedr_srq *srq)
 				  ib_umem_start_dma_addr(producers->umem) :
 				  producers->pages->bus,
 	};
+	int err;
 
+	qedr_object_refer(srq->object, to_qedr_pd(srq->ibsrq.pd)->object);
 	if (qedr_srq_is_xrc(srq)) {
+		struct qedr_xrcd *xrcd = to_qedr_xrcd(srq->ibsrq.ext.xrc.xrcd);
+		struct qedr_cq *cq = to_qedr_cq(srq->ibsrq.ext.cq);
+
+		qedr_object_refer(srq->object, xrcd->object);
+		qedr_object_refer(srq->object, cq->object);
 		params.is_xrc = true;
-		params.xrcd_id = to_qedr_xrcd(srq->ibsrq.ext.xrc.xrcd)->id;
-		params.cq_cid = to_qedr_cq(srq->ibsrq.ext.cq)->id;
+		params.xrcd_id = xrcd->id;
+		params.cq_cid = cq->id;
 	}
-	return qedr_cmd_create_srq(dev, &params, &srq->id);
+	err = qedr_cmd_create_srq(dev, &params, &srq->id);
+	return qedr_object_created(srq->object, srq->id, err);
 }
 
-static void qedr_srq_free(struct qedr_dev *dev, struct qedr_srq *srq,
-			  bool in_use)
+static void qedr_srq_free(struct qedr_srq *srq)
 {
-	qedr_mem_release(dev, &srq->producers, in_use);
-	qedr_mem_release(dev, &srq->ring.mem, in_use);
+	qedr_object_release(srq->object, &srq->ring.mem, &srq->producers);
 	kvfree(srq->slots);
-	if (!in_use) {
-		qedr_quota_put(dev, qedr_srq_kind(srq));
-		return;
-	}
-
-	to_qedr_pd(srq->ibsrq.pd)->pinned = true;
-	if (qedr_srq_is_xrc(srq)) {
-		to_qedr_xrcd(srq->ibsrq.ext.xrc.xrcd)->pinned = true;
-		to_qedr_cq(srq->ibsrq.ext.cq)->pinned = true;
-	}
-}
-
-/* Returns true if firmware still has the SRQ. */
-static bool qedr_srq_destroy_hw(struct qedr_dev *dev, struct qedr_srq *srq)
-{
-	return qedr_cmd_destroy(dev, qedr_srq_kind(srq), srq->id, srq->pinned);
 }
 
 /* Many programs never look at max_srq, and stock grants them more. So do we. */
@@ -133,9 +124,13 @@ int qedr_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 	struct qedr_create_srq_uresp resp = {};
 	int err;
 
-	err = qedr_srq_check(dev, init) ?: qedr_quota_get(dev, qedr_srq_kind(srq));
+	err = qedr_srq_check(dev, init);
 	if (err)
 		return err;
+
+	srq->object = qedr_object_alloc(dev, qedr_srq_kind(srq));
+	if (IS_ERR(srq->object))
+		return PTR_ERR(srq->object);
 
 	spin_lock_init(&srq->lock);
 	srq->depth = init->attr.max_wr;
@@ -146,26 +141,25 @@ int qedr_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 		err = qedr_ring_alloc_pbl(dev, &srq->ring);
 	if (!err)
 		err = qedr_srq_create_hw(dev, srq);
-	if (err) {
-		qedr_srq_free(dev, srq, err == -ETIMEDOUT);
-		return err;
-	}
 
 	resp.srq_id = srq->id;
-	if (udata)
+	if (!err && udata)
 		err = ib_respond_udata(udata, resp);
 	if (!err)
 		err = qedr_event_add_srq(srq);
 	if (err) {
-		qedr_srq_free(dev, srq, qedr_srq_destroy_hw(dev, srq));
+		qedr_srq_free(srq);
 		return err;
 	}
 
-	if (qedr_srq_is_xrc(srq)) {
+	if (qedr_srq_is_xrc(srq))
 		ibsrq->ext.xrc.srq_num = srq->id;
-		if (!udata)
-			qedr_cq_join(to_qedr_cq(ibsrq->ext.cq),
-				     QEDR_MEMBER_XRC_SRQ, &srq->member, srq->id);
+	if (qedr_srq_is_xrc(srq) && !udata) {
+		struct qedr_cq *cq = to_qedr_cq(ibsrq->ext.cq);
+
+		qedr_cq_join(cq, QEDR_MEMBER_XRC_SRQ, &srq->member, srq->id);
+		/* An earlier SRQ with this id may have left entries. */
+		qedr_cq_disown(cq, QEDR_MEMBER_XRC_SRQ, &srq->member, NULL);
 	}
 	qedr_srq_warn_if_unsafe(dev);
 	return 0;
@@ -212,9 +206,7 @@ int qedr_query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr)
 
 int qedr_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
 {
-	struct qedr_dev *dev = to_qedr_dev(ibsrq->device);
 	struct qedr_srq *srq = to_qedr_srq(ibsrq);
-	bool in_use;
 	int err;
 
 	err = ib_no_udata_io(udata);
@@ -224,8 +216,7 @@ int qedr_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
 	qedr_event_remove_srq(srq);
 	if (qedr_srq_is_xrc(srq) && srq->slots)
 		qedr_cq_leave(to_qedr_cq(ibsrq->ext.cq), QEDR_MEMBER_XRC_SRQ,
-			      &srq->member, NULL);
-	in_use = qedr_srq_destroy_hw(dev, srq);
-	qedr_srq_free(dev, srq, in_use);
+			      &srq->member);
+	qedr_srq_free(srq);
 	return 0;
 }

@@ -256,6 +256,24 @@ TEST(reply_unwritable, ANY)
 	}
 }
 
+/* The core then undoes the create, and older cores pass its request to the destroy. */
+TEST(reply_of_the_core_unwritable, ANY)
+{
+	struct usage before;
+	struct raw raw;
+
+	raw_open(&raw, QEDR_ALLOC_UCTX_DB_REC);
+	before = device_usage();
+	for (enum kind kind = PD; kind < KINDS; kind++) {
+		struct raw_command c = raw_prepare(&raw, kind, 16);
+
+		step("%s", kind_names[kind]);
+		c.core_reply_unwritable = true;
+		raw_expect_refusal(&c, EFAULT);
+		CHECK(!opt.exclusive || usage_returns_to(&before));
+	}
+}
+
 static bool can_map(const struct raw *raw, uint64_t offset, size_t length, int flags)
 {
 	void *mapping = mmap(NULL, length, PROT_WRITE, flags, raw->fd, offset);

@@ -42,6 +42,7 @@ struct raw_command {
 	} reply;
 	size_t reply_size;
 	bool reply_unwritable;		/* the driver's part of it only */
+	bool core_reply_unwritable;
 	uint32_t handle;		/* of the object made */
 };
 

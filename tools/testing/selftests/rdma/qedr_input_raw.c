@@ -108,6 +108,8 @@ int raw_send(struct raw_command *c)
 	memset(pages + page, UNWRITTEN, sizeof(c->reply));
 	if (c->reply_unwritable)
 		CHECK_OK(mprotect(pages + page, page, PROT_READ));
+	if (c->core_reply_unwritable)
+		CHECK_OK(mprotect(pages, page, PROT_READ));
 	memcpy(body, &c->core, core_size);
 	memcpy(body, &reply_address, sizeof(reply_address));
 	memcpy(body + core_size, &c->request, c->request_size);

@@ -165,7 +165,7 @@ static pid_t start_injector(char *words, int fd)
 
 const char *inject(const char *format, ...)
 {
-	static char reply[512];
+	static char reply[2048];
 	int output[2], status;
 	char words[256];
 	va_list args;

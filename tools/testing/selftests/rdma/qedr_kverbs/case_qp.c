@@ -140,6 +140,36 @@ KV_CASE(flush_connected)
 	flush_later_posts(target, IB_QPS_RTS);
 }
 
+/* The driver's vendor_err for a flush that it made itself */
+#define SOFTWARE_FLUSH	0x300
+
+/* Only firmware's CQE says that it has finished with a buffer, however late that is. */
+KV_CASE(flush_comes_from_firmware)
+{
+	struct kv_pair p = kv_pair_open(target, NULL);
+
+	KV_OK(kv_try_recv(p.b, 0, 0, 64));
+	kv_inject("cqe delay 500");
+	kv_move(p.b, IB_QPS_ERR);
+	KV_CHECK(kv_expect_status(p.b, 0, IB_WC_WR_FLUSH_ERR).vendor_err != SOFTWARE_FLUSH);
+	kv_inject("cqe delay 0");
+	kv_expect_no_wc(p.b);
+}
+
+KV_CASE(no_posts_in_reset)
+{
+	struct kv_end *end = kv_end_open(target, NULL);
+
+	for (int round = 0; round < 2; round++) {
+		KV_EQ(kv_try_recv(end, 0, 0, 64), -EINVAL);
+		KV_EQ(kv_try_send(end, 0, 0, 8), -EINVAL);
+		kv_bring_to(end, IB_QPS_INIT, end);
+		KV_OK(kv_try_recv(end, 1, 0, 64));
+		kv_move(end, IB_QPS_RESET);
+		kv_expect_no_wc(end);
+	}
+}
+
 /* Receives that succeeded before the error are not reported as flushed. */
 KV_CASE(flush_follows_real_completions)
 {
@@ -275,6 +305,32 @@ KV_CASE(reset_from_every_state)
 		kv_move(b, IB_QPS_RESET);
 		kv_expect_no_wc(b);
 	}
+}
+
+/* The QP keeps its number though a lower id is free, and another QP may get its old id. */
+KV_CASE(reset_with_completions_unpolled)
+{
+	struct kv_end *older = kv_end_open(target, NULL);
+	struct kv_pair p = kv_pair_open(target, NULL);
+	u32 number = p.b->qp->qp_num;
+
+	kv_destroy_qp(older);
+	leave_completions(p.a, p.b, p.b);
+	kv_move(p.b, IB_QPS_RESET);
+	kv_destroy_qp(p.a);
+	if (p.b->id)
+		rdma_destroy_id(p.b->id);
+	p.b->id = NULL;
+	p.b->cm_events = 0;
+
+	kv_create_qp(older);
+	kv_create_qp(p.a);
+	KV_EQ(p.b->qp->qp_num, number);
+	KV_CHECK(older->qp->qp_num != number && p.a->qp->qp_num != number);
+	kv_connect(p.a, p.b);
+	kv_exchange(p.a, p.b, 2000);
+	kv_exchange(p.b, p.a, 2000);
+	kv_expect_no_wc(p.b);
 }
 
 KV_CASE(sqd)

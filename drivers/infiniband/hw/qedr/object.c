@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Destroying a verbs object cannot fail, but firmware may be late, or refuse.
+ * So the id, the memory and the quota belong to a counted object, which goes
+ * when firmware has let go of it and of everything that names it.
+ */
+#include "cmd.h"
+#include "object.h"
+
+static void qedr_object_put(struct qedr_object *object, bool stopped);
+
+static int qedr_quota_get(struct qedr_quota *quota)
+{
+	int used = atomic_read(&quota->used);
+
+	do {
+		if (used >= READ_ONCE(quota->limit))
+			return -ENOMEM;
+	} while (!atomic_try_cmpxchg(&quota->used, &used, used + 1));
+	return 0;
+}
+
+/* @stopped says that RDMA has stopped, which has ended the parents too. */
+static void qedr_object_free(struct qedr_object *object, bool stopped)
+{
+	struct qedr_dev *dev = object->dev;
+
+	for (int i = 0; i < ARRAY_SIZE(object->mem); i++)
+		qedr_mem_free(dev, &object->mem[i]);
+	atomic64_sub(object->held_bytes, &dev->counters.held_back_bytes);
+	if (object->kind != QEDR_RES_NONE)
+		atomic_dec(&dev->quota[object->kind].used);
+
+	for (int i = 0; i < ARRAY_SIZE(object->parents) && object->parents[i]; i++)
+		qedr_object_put(object->parents[i], stopped);
+	kfree(object);
+}
+
+static void qedr_object_count_held(struct qedr_object *object)
+{
+	if (object->held_bytes)
+		return;
+	for (int i = 0; i < ARRAY_SIZE(object->mem); i++)
+		object->held_bytes += qedr_mem_bytes(&object->mem[i]) +
+				      qedr_pbl_bytes(&object->mem[i].pbl);
+	atomic64_add(object->held_bytes, &object->dev->counters.held_back_bytes);
+}
+
+static int qedr_object_command(struct qedr_object *object)
+{
+	int err;
+
+	if (object->kind != QEDR_RES_QP)
+		return qedr_cmd_destroy(object->dev, object->kind, object->id);
+
+	err = qedr_cmd_destroy_qp(object->dev, &object->qp, object->errored,
+				  object->connected);
+	if (!object->qp)
+		object->state = QEDR_OBJECT_LOST;
+	return err;
+}
+
+static void qedr_object_destroy(struct qedr_object *object)
+{
+	struct qedr_dev *dev = object->dev;
+
+	if (object->state == QEDR_OBJECT_LIVE && !qedr_object_command(object))
+		object->state = QEDR_OBJECT_ABSENT;
+	if (object->state == QEDR_OBJECT_ABSENT) {
+		qedr_object_free(object, false);
+		return;
+	}
+
+	qedr_object_count_held(object);
+	guard(mutex)(&dev->held_lock);
+	list_add_tail(&object->link, &dev->held_objects);
+}
+
+static void qedr_object_work(struct work_struct *work)
+{
+	qedr_object_destroy(container_of(work, struct qedr_object, work));
+}
+
+static void qedr_object_put(struct qedr_object *object, bool stopped)
+{
+	if (!refcount_dec_and_test(&object->refs))
+		return;
+	if (stopped)
+		qedr_object_free(object, true);
+	else
+		qedr_object_destroy(object);
+}
+
+static void qedr_object_init(struct qedr_object *object, struct qedr_dev *dev,
+			     enum qedr_resource kind)
+{
+	object->dev = dev;
+	object->kind = kind;
+	refcount_set(&object->refs, 1);
+	INIT_WORK(&object->work, qedr_object_work);
+}
+
+/* The first step of every create, so that a refusal has pinned nothing. */
+struct qedr_object *qedr_object_alloc(struct qedr_dev *dev,
+				      enum qedr_resource kind)
+{
+	struct qedr_object *object;
+
+	if (READ_ONCE(dev->dead) || READ_ONCE(dev->aborted))
+		return ERR_PTR(-EIO);
+
+	object = kzalloc_obj(*object, GFP_KERNEL_ACCOUNT);
+	if (!object)
+		return ERR_PTR(-ENOMEM);
+	if (qedr_quota_get(&dev->quota[kind])) {
+		kfree(object);
+		return ERR_PTR(-ENOMEM);
+	}
+	qedr_object_init(object, dev, kind);
+	return object;
+}
+
+void qedr_object_refer(struct qedr_object *object, struct qedr_object *parent)
+{
+	int i = 0;
+
+	while (object->parents[i])
+		i++;
+	refcount_inc(&parent->refs);
+	object->parents[i] = parent;
+}
+
+/* Records the outcome of the command that creates @object, and returns @err. */
+int qedr_object_created(struct qedr_object *object, u32 id, int err)
+{
+	object->id = id;
+	if (!err)
+		object->state = QEDR_OBJECT_LIVE;
+	else if (err == -ETIMEDOUT)
+		object->state = QEDR_OBJECT_LOST;
+	return err;
+}
+
+/**
+ * qedr_object_release() - let go of an object, whether or not it was created
+ * @object: the object
+ * @first: memory that firmware reaches through it, or NULL; empty on return
+ * @second: likewise
+ */
+void qedr_object_release(struct qedr_object *object, struct qedr_mem *first,
+			 struct qedr_mem *second)
+{
+	if (first)
+		swap(object->mem[0], *first);
+	if (second)
+		swap(object->mem[1], *second);
+	if (refcount_read(&object->refs) > 1)
+		qedr_object_count_held(object);
+	qedr_object_put(object, false);
+}
+
+/* Keeps a QP in firmware until its overdue connection has closed. */
+struct qedr_object *qedr_object_connection_get(struct qedr_object *object)
+{
+	WRITE_ONCE(object->connected, true);
+	refcount_inc(&object->refs);
+	return object;
+}
+
+/* Any context. Without @closed, qed will itself wait for the connection. */
+void qedr_object_connection_put(struct qedr_object *object, bool closed)
+{
+	WRITE_ONCE(object->connected, !closed);
+	if (refcount_dec_and_test(&object->refs))
+		queue_work(object->dev->wq, &object->work);
+}
+
+/* For memory of the function itself. If @fw_owned, it stays until RDMA stops. */
+void qedr_mem_release(struct qedr_dev *dev, struct qedr_mem *mem, bool fw_owned)
+{
+	struct qedr_object *object;
+
+	if (!fw_owned) {
+		qedr_mem_free(dev, mem);
+		return;
+	}
+
+	/* Stopping cannot fail, and this is small and rare. */
+	object = kzalloc_obj(*object, GFP_KERNEL | __GFP_NOFAIL);
+	qedr_object_init(object, dev, QEDR_RES_NONE);
+	object->state = QEDR_OBJECT_LOST;
+	qedr_object_release(object, mem, NULL);
+}
+
+/*
+ * Comes before qed's stop. In a recovery qed now completes commands without
+ * firmware, so a dead device gets one more chance. If it is still stuck, the
+ * first time-out ends that.
+ */
+void qedr_objects_retry(struct qedr_dev *dev)
+{
+	struct qedr_object *object, *next;
+
+	flush_workqueue(dev->wq);
+	WRITE_ONCE(dev->dead, false);
+
+	/* qed waits 20 s for each open iWARP connection: wait for all at once. */
+	scoped_guard(mutex, &dev->held_lock) {
+		list_for_each_entry_safe(object, next, &dev->held_objects, link) {
+			list_del(&object->link);
+			queue_work(dev->wq, &object->work);
+		}
+	}
+	flush_workqueue(dev->wq);
+}
+
+/* Only after firmware, or a recovery, has ended all DMA. */
+void qedr_objects_forget(struct qedr_dev *dev)
+{
+	struct qedr_object *object, *next;
+
+	guard(mutex)(&dev->held_lock);
+	list_for_each_entry_safe(object, next, &dev->held_objects, link) {
+		list_del(&object->link);
+		qedr_object_free(object, true);
+	}
+}

@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: GPL-2.0
+/* User verbs while firmware is slow, and what one user's verbs cost it. */
+#include <pthread.h>
+
+#include "qedr_lib_rc.h"
+
+/* The most commands that the driver lets wait for firmware at once */
+#define COMMAND_SLOTS	6
+#define CROWD		16
+
+static long long adapter_stat(const char *name)
+{
+	char key[64];
+
+	snprintf(key, sizeof(key), " %s=", name);
+	return atoll((char *)MUST(strstr(inject("stats"), key)) + strlen(key));
+}
+
+static void await_stat(const char *name, long long least)
+{
+	long long start = now_ms();
+
+	while (adapter_stat(name) < least)
+		CHECK(keep_waiting(start));
+}
+
+static struct ibv_qp *small_qp(struct end *end)
+{
+	struct ibv_qp_init_attr attr = end_qp_attr(end);
+
+	attr.cap = (struct ibv_qp_cap){ 1, 1, 1, 1, 0 };
+	return MUST(ibv_create_qp(end->pd, &attr));
+}
+
+static long long commands_for_reset(struct ibv_qp *qp)
+{
+	long long before;
+
+	CHECK_OK(qp_move(qp, IBV_QPS_INIT, NULL));
+	CHECK_OK(qp_move(qp, IBV_QPS_ERR, NULL));
+	before = adapter_stat("ramrods");
+	CHECK_OK(qp_move(qp, IBV_QPS_RESET, NULL));
+	return adapter_stat("ramrods") - before;
+}
+
+TEST(reset_after_older_qps_have_gone, INJECT | EXCLUSIVE)
+{
+	struct ibv_qp *older[CROWD];
+	struct end first;
+	struct pair p;
+	long long cost;
+
+	end_open(&first, opt.device, NULL);
+	for (int i = 0; i < CROWD; i++)
+		older[i] = small_qp(&first);
+	pair_create(&p, NULL);
+	cost = commands_for_reset(p.a.qp);
+	for (int i = 0; i < CROWD; i++)
+		CHECK_OK(ibv_destroy_qp(older[i]));
+	CHECK_EQ(commands_for_reset(p.a.qp), cost);
+	if (opt.iwarp)
+		return;
+	connect_ends(&p.a, &p.b);
+	exchange(&p.a, &p.b, 100);
+}
+
+/* As on the old driver, firmware's QP is untouched unless it has failed. */
+TEST(reset_of_an_unused_iwarp_qp, IWARP)
+{
+	struct pair p;
+
+	pair_create(&p, NULL);
+	CHECK_OK(qp_move(p.a.qp, IBV_QPS_INIT, NULL));
+	CHECK_OK(qp_move(p.a.qp, IBV_QPS_RESET, NULL));
+	connect_ends(&p.a, &p.b);
+	exchange(&p.a, &p.b, 100);
+}
+
+struct reconnection {
+	struct pair pair;
+	bool finished;
+};
+
+static void *reconnect(void *argument)
+{
+	struct reconnection *r = argument;
+
+	CHECK_OK(qp_move(r->pair.a.qp, IBV_QPS_RESET, NULL));
+	qp_bring_to(r->pair.a.qp, IBV_QPS_RTS, r->pair.b.qp);
+	__atomic_store_n(&r->finished, true, __ATOMIC_SEQ_CST);
+	return NULL;
+}
+
+/* Firmware keeps the id of the QP that is reset, until the bystander is done. */
+TEST(reset_makes_nobody_else_wait, ROCE | INJECT | EXCLUSIVE | LONG)
+{
+	struct reconnection r = {};
+	long long strikes;
+	pthread_t thread;
+
+	pair_open(&r.pair, NULL);
+	CHECK_OK(qp_move(r.pair.a.qp, IBV_QPS_ERR, NULL));
+	strikes = adapter_stat("unkind_late_cid");
+	inject("unkind only=late-cid");
+	CHECK_OK(pthread_create(&thread, NULL, reconnect, &r));
+	await_stat("unkind_late_cid", strikes + 2);
+
+	CHECK(small_qp(&r.pair.a)->qp_num != r.pair.a.qp->qp_num);
+	CHECK(adapter_stat("unkind_held"));
+	inject("unkind off");
+	CHECK_OK(pthread_join(thread, NULL));
+	CHECK(r.finished);
+}
+
+static void *register_buffer(void *argument)
+{
+	struct end *end = argument;
+
+	return ibv_reg_mr(end->pd, end->buf, 64, ACCESS_RW);
+}
+
+/* Each stuck command needs one of qed's few register windows. */
+TEST(few_commands_wait_for_firmware, INJECT | EXCLUSIVE)
+{
+	long long before, pinned, stalled, start;
+	pthread_t threads[CROWD];
+	struct end end;
+	void *mr;
+
+	end_open(&end, opt.device, NULL);
+	pinned = pinned_kib();
+	before = adapter_stat("ramrods");
+	inject("ramrod register_mr stall count=%d", CROWD);
+	for (int i = 0; i < CROWD; i++)
+		CHECK_OK(pthread_create(&threads[i], NULL, register_buffer, &end));
+
+	/* Every thread has pinned its page, and so is at the command. */
+	for (start = now_ms(); pinned_kib() < pinned + CROWD * getpagesize() / KIB;)
+		CHECK(keep_waiting(start));
+	await_stat("ramrods", before + COMMAND_SLOTS);
+	stalled = adapter_stat("ramrods") - before;
+	inject("ramrod clear");
+	inject("ramrod release");
+
+	for (int i = 0; i < CROWD; i++) {
+		CHECK_OK(pthread_join(threads[i], &mr));
+		CHECK(mr);
+	}
+	CHECK_EQ(stalled, COMMAND_SLOTS);
+}
+
+TEST(failed_qps_cost_no_command, ROCE | INJECT | EXCLUSIVE)
+{
+	long long before;
+	struct pair p;
+
+	pair_open(&p, NULL);
+	before = adapter_stat("ramrods");
+	inject("event async access-error qp=%u", p.a.qp->qp_num);
+	expect_async(p.a.context, IBV_EVENT_QP_ACCESS_ERR, p.a.qp);
+	CHECK_EQ(adapter_stat("ramrods"), before);
+	CHECK_EQ(qp_state(p.a.qp), IBV_QPS_ERR);
+}
+
+static void deregister_despite(const char *fault)
+{
+	struct usage before;
+	long long regions;
+	struct ibv_mr *mr;
+	struct pair p;
+
+	pair_open(&p, NULL);
+	before = device_usage();
+	regions = adapter_stat("mrs");
+	mr = MUST(register_buffer(&p.a));
+	inject("%s", fault);
+	CHECK_OK(ibv_dereg_mr(mr));
+	CHECK_EQ(adapter_stat("mrs"), regions);
+	CHECK(usage_returns_to(&before));
+	p.a.mr = MUST(register_buffer(&p.a));
+	exchange(&p.a, &p.b, 64);
+}
+
+TEST(deregistration_needs_a_drain, INJECT | EXCLUSIVE)
+{
+	deregister_despite("unkind only=drain");
+	inject("unkind off");
+}
+
+TEST(deregistration_is_slow, INJECT | EXCLUSIVE)
+{
+	deregister_despite("ramrod deregister_mr stall ms=1100");
+}
+
+TEST(refused_region_id_is_not_reused, INJECT | EXCLUSIVE)
+{
+	struct ibv_mr *mr;
+	struct end end;
+	uint32_t next;
+
+	end_open(&end, opt.device, NULL);
+	mr = MUST(register_buffer(&end));
+	next = mr->lkey;
+	CHECK_OK(ibv_dereg_mr(mr));
+	inject("ramrod register_mr fail");
+	CHECK_REFUSED(register_buffer(&end), EIO);
+	mr = MUST(register_buffer(&end));
+	CHECK(mr->lkey != next);
+}
+
+/* The close outlasts the destroy, and its end releases all that was kept for it. */
+TEST(close_is_reported_late, IWARP | INJECT | EXCLUSIVE | LONG)
+{
+	struct usage before;
+	long long start;
+	struct pair p;
+	long pinned;
+
+	context_of(opt.device);
+	before = device_usage();
+	pinned = pinned_kib();
+	pair_open(&p, NULL);
+	exchange(&p.a, &p.b, 100);
+	inject("iwarp hold close");
+	end_close(&p.a);
+	CHECK(device_usage().held_back > before.held_back);
+	inject("iwarp clear");
+	end_close(&p.b);
+	CHECK(usage_returns_to(&before));
+	for (start = now_ms(); pinned_kib() != pinned;)
+		CHECK(keep_waiting(start));
+}
