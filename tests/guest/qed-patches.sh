@@ -343,29 +343,50 @@ without_rdma()
 }
 
 # The self-test's own verdict is of no interest: the model has no loopback mode.
-self_test_while_receiving()
+self_test()
 {
-	without_rdma
-	spawn 2 "$PROBES" send_datagrams "$(addr 1)"
 	ethtool --test eth1 offline || true
-	kill $!
+}
+
+port_answers()
+{
 	ping -c 1 -w 10 "$(addr 2)" || fail "the port is dead"
+}
+
+# A probe that records its stack gives the interrupt time to come before NAPI is enabled.
+self_test_meets_interrupt()
+{
+	local tracing=/sys/kernel/tracing round
+
+	without_rdma
+	mountpoint -q "$tracing" || mount -t tracefs none "$tracing"
+	echo 'p:slow_napi napi_enable' >> "$tracing/kprobe_events"
+	defer eval "echo -:slow_napi >> $tracing/kprobe_events"
+	echo stacktrace > "$tracing/events/kprobes/slow_napi/trigger"
+	defer eval "echo '!stacktrace' > $tracing/events/kprobes/slow_napi/trigger"
+	for round in 1 2 3 4 5; do
+		echo "self-test $round"
+		self_test
+		port_answers
+	done
 }
 
 self_test_while_sending()
 {
-	local senders
+	local peer
 
+	peer=$(addr 2)
 	without_rdma
-	spawn 2 "$PROBES" send_datagrams "$(addr 1)"
-	senders=($!)
-	"$PROBES" send_datagrams "$(addr 2)" &
-	senders+=($!)
+	port_answers
 	mark_log
-	"$PROBES" poll_after 9 ethtool --test eth1 offline
-	kill "${senders[@]}"
+	# Each datagram has a port of its own, so that every queue gets some.
+	while :; do
+		echo > "/dev/udp/$peer/9" || true
+	done &
+	self_test
+	kill $!
+	port_answers
 	assert_eq "$(log_since_mark | grep -m 1 'skb is null')" "" "qede's complaint"
-	ping -c 1 -w 10 "$(addr 2)"
 }
 
 # KASAN reports the use of a device that an earlier load left behind.
@@ -466,7 +487,7 @@ RETURN_PATIENCE=60
 if [ "$QEDR_QED" = stock ]; then
 	# These waits are going to be in vain.
 	RETURN_PATIENCE=5 RTNL_PATIENCE=8
-	for violation in mr-unknown qp-id qp-unknown rdma-objects-left ll2-tx; do
+	for violation in mr-unknown qp-id qp-order qp-unknown rdma-objects-left ll2-tx; do
 		model expect $violation > /dev/null
 	done
 fi
@@ -506,7 +527,8 @@ else
 	patch 3c "a QP keeps its id in RESET" \
 		'^AssertionError: two QPs have the number' qp_probe reset_keeps_number
 	patch 3d "a QP returns its id once from any state, however late firmware is" \
-		'^AssertionError: .*the first numbers again' with_late_ids qp_probe numbers_return
+		'Failed to create QP|^AssertionError: .*the first numbers again' \
+		with_late_ids qp_probe numbers_return
 	patch 4a "a reset QP connects again, however late firmware is" \
 		'qp-id=[1-9]|^AssertionError: .*the message' with_late_ids qp_probe reconnect
 	patch 4b "the wait for an id ends" \
@@ -517,9 +539,8 @@ else
 	fatal_patch 19b "a ramrod completes while its waiter wants a PTT" \
 		probe stuck_together some-are-trying
 	patch 23 "the self-test leaves interrupts working" \
-		'the port is dead' self_test_while_receiving
-	patch 24 "the self-test leaves the transmit ring whole" \
-		'skb is null' self_test_while_sending
+		'the port is dead' self_test_meets_interrupt
+	fatal_patch 24 "the self-test leaves the transmit ring whole" self_test_while_sending
 	patch 11a "the RDMA device returns after recovery" \
 		'not within .* known_to_cm' device_returns
 	fatal_patch 11b "the RDMA driver loads during recovery" load_during_recovery

@@ -224,28 +224,5 @@ def send_syns(address, port):
             time.sleep(0.001)
 
 
-def send_datagrams(address):
-    """From many ports, so that each transmit queue gets some."""
-    while True:
-        with socket.socket(type=socket.SOCK_DGRAM) as sender:
-            sender.sendto(b"x", (address, 9))
-        time.sleep(0.01)
-
-
-def poll_after(port, *command):
-    """Run NAPI after `command`, interrupts or none.  A datagram to `port` says which NAPI."""
-    so_busy_poll = 46
-    with socket.socket(type=socket.SOCK_DGRAM) as receiver:
-        receiver.bind(("", int(port)))
-        receiver.recv(1)
-        subprocess.run(command, check=False)
-        receiver.setsockopt(socket.SOL_SOCKET, so_busy_poll, 1000)
-        try:
-            while True:
-                receiver.recv(1, socket.MSG_DONTWAIT)
-        except BlockingIOError:
-            pass
-
-
 if __name__ == "__main__":
     globals()[sys.argv[1]](*sys.argv[2:])
