@@ -9,7 +9,8 @@ help:
 	@echo 'make demo              move RDMA traffic through the driver, in a guest'
 	@echo 'make test [ONLY=...]   static checks and every quick suite, or some plans or jobs'
 	@echo 'make check             static checks alone'
-	@echo 'make soak, make bench  long suites; benchmarks'
+	@echo 'make soak [AFRESH=1]   long suites; goes on where it was stopped, or starts afresh'
+	@echo 'make bench             benchmarks'
 	@echo 'make modules [KDIR=]   qedr.ko for a kernel, by default the running one'
 	@echo 'make deb               a DKMS package'
 	@echo 'make apply KSRC=       apply the patch series to a kernel git tree'
@@ -20,7 +21,7 @@ demo:
 	@scripts/enter --minimal scripts/vm -- scripts/guest/demo
 
 test soak bench:
-	@set -f; scripts/run-tests $@ $(ONLY)
+	@set -f; scripts/run-tests $(if $(AFRESH),--afresh) $@ $(ONLY)
 
 check:
 	@scripts/run-tests test checks

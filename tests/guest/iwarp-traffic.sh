@@ -32,8 +32,7 @@ run_perftest() {
 }
 
 run() {
-	# siw takes a socket lock from softirq context when it is sent an RTR.
-	[[ $3 != peer ]] || expect_splat 'inconsistent lock state'
+	[[ $3 != peer ]] || expect_lockdep_in_siw
 	case $1 in
 	rping) rping_crosses "${@:2}" ;;
 	ucmatose) crosses_wire $((2 * SIZE * ROUNDS)) run_ucmatose "${@:2}" ;;
@@ -42,6 +41,7 @@ run() {
 }
 
 frames_were_lost() {
+	lockdep_may_be_off
 	assert_ge "$(model_stat wire lost)" $((lost_before + 1)) "frames lost"
 }
 

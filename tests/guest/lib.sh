@@ -12,9 +12,32 @@ is_stock() {
 	[[ $QEDR_DRIVER == stock ]]
 }
 
-# expect_splat [ERE]: allow kernel reports that match, until this case ends.
+# lockdep turns itself off at its first report, and at most others.  A case that
+# ends without it fails, unless it has called this.
+lockdep_may_be_off() {
+	: >"$ktap_scratch/unchecked"
+}
+
+lockdep_is_off() {
+	[[ -e /proc/lockdep_stats && ! $(</proc/lockdep_stats) =~ debug_locks:\ +1 ]]
+}
+
+# expect_lockdep LOCK...: allow lockdep's report on one of those foreign locks,
+# until this case ends.
+expect_lockdep() {
+	lockdep_may_be_off
+	echo "expect-lockdep: $*" >/dev/kmsg
+}
+
+# siw takes its socket's callback lock for writing in the softirq of an RTR.
+expect_lockdep_in_siw() {
+	expect_lockdep {,k-}clock-AF_INET{,6}
+}
+
+# expect_splat [ERE]: allow other kernel reports that match, until this case ends.
 # shellcheck disable=SC2120
 expect_splat() {
+	lockdep_may_be_off
 	echo "expect-splat: ${1:-.}" >/dev/kmsg
 }
 
@@ -28,12 +51,18 @@ unread_kernel_log() {
 unread_kernel_log >/dev/null
 
 before_case() {
+	[[ ! -e $ktap_scratch/unchecked ]] || rm "$ktap_scratch/unchecked"
 	echo "test: $1" >/dev/kmsg
 }
 
 after_case() {
 	echo expect-splat-end >/dev/kmsg
-	splats < <(unread_kernel_log)
+	splats < <(unread_kernel_log) || return
+	# The stock driver's cases rely on no checker, and one failure is enough.
+	if ((!ktap_failed)) && [[ ! -e $ktap_scratch/unchecked ]] && ! is_stock && lockdep_is_off; then
+		echo "FAIL: lockdep is off, so it has not checked this case"
+		return 1
+	fi
 }
 
 # An END is an adapter's number, or "peer".

@@ -30,10 +30,8 @@ with_siw() {
 		ping_pong 1 peer "$2" "$4" "$5"
 		return
 	fi
-	# siw takes its socket's callback lock for writing in the RTR's softirq.
-	expect_splat 'inconsistent lock state'
+	expect_lockdep_in_siw
 	ping_pong peer 1 "$3" "$4" "$5"
-	assert_fails grep -q '}, at: .*\[qed' <(dmesg)
 }
 
 over_ipv4() {

@@ -47,7 +47,7 @@ lossy_wire()
 # So these cases come last.
 peer_is_target()
 {
-	[ "$QEDR_PEER" != siw ] || expect_splat 'inconsistent lock state'
+	[ "$QEDR_PEER" != siw ] || expect_lockdep_in_siw
 	"$1" "$NEAR_ADDR" "$FAR_ADDR"
 }
 

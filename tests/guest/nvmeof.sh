@@ -48,7 +48,7 @@ nvmeof_target_up()
 # second of the two.  Unloading nvmet keeps that from being a later connect.
 nvmeof_target_down()
 {
-	expect_splat 'circular locking'
+	expect_lockdep nvmet_config_sem
 	rm -f "$NVME_PORT"/subsystems/*
 	echo expect-splat-end > /dev/kmsg
 	rmdir "$NVME_PORT" "$NVME_SUBSYSTEM/namespaces/1" "$NVME_SUBSYSTEM"

@@ -65,6 +65,156 @@ cases() {
 	assert_eq "$status" 1 "the status of a script with no case"
 }
 
+# A checkout with three soak jobs, each of which notes that it ran.
+make_checkout() {
+	local copy
+
+	copy=$(mktemp -d)
+	defer rm -rf "$copy"
+	cp -r Makefile scripts .gitignore "$copy"
+	cd "$copy" || return
+	mkdir -p tests/plans build
+	cat >tests/plans/jobs <<-'END'
+		for job in a b c; do
+			host soak $job sh -c "echo $job >>build/ran; . build/$job"
+		done
+	END
+	touch build/{a,b,c}
+	git init
+	commit
+}
+
+commit() {
+	git add .
+	git -c user.name=test -c user.email=test@example.org commit --allow-empty -m test
+}
+
+# soak_runs 'JOB...' [VARIABLE=VALUE]
+soak_runs() {
+	: >build/ran
+	run env -u MAKEFLAGS -u ONLY -u AFRESH JOBS=1 setsid --wait make soak "${@:2}"
+	assert_eq "$(xargs <build/ran)" "$1" "the jobs that ran"
+}
+
+soak_resumes() {
+	make_checkout
+	echo 'kill 0' >build/b
+	soak_runs "a b"
+	echo false >build/b
+	soak_runs "b c"
+	assert_match "$out" "2 passed, 1 failed"
+	assert_match "$(<build/soak-results)" "$(git rev-parse HEAD) b FAILED"
+	: >build/b
+	soak_runs b
+	soak_runs ""
+	assert_eq "$status" 0 "status"
+	assert_match "$out" "3 passed, 0 failed"
+
+	echo false >build/a
+	soak_runs "a b c" AFRESH=1
+	: >build/a
+	soak_runs a
+}
+
+soak_notices_changes() {
+	make_checkout
+	soak_runs "a b c"
+	touch new
+	soak_runs "a b c"
+	soak_runs "a b c"
+	commit
+	echo 'touch newer' >build/c
+	soak_runs "a b c"
+	rm newer
+	: >build/c
+	soak_runs c
+}
+
+# lockdep_report cycle|usage [SED_SCRIPT]: a report in which our modules have no part.
+lockdep_report() {
+	sed "${2-}" "tests/host/lockdep/$1.txt"
+}
+
+# filter excuses|refuses 'MARK' REPORT [SED_SCRIPT], in both formats of the log
+filter() {
+	local prefix want=0
+
+	[[ $1 == excuses ]] || want=1
+	for prefix in '[   12.345678] ' '4,1234,12345678,-;'; do
+		run scripts/guest/splats <({ echo -e "$2"; lockdep_report "${@:3}"; } | sed "s/^/$prefix/")
+		assert_eq "$status $(grep -c ^WARNING <<<"$out")" "$want $want" "splats, given: ${*:2}"
+	done
+}
+
+lockdep_excuses() {
+	local nvmet='expect-lockdep: nvmet_config_sem' siw='expect-lockdep: a k-clock-AF_INET'
+
+	filter excuses "$nvmet" cycle
+	filter excuses "$siw" usage
+	filter refuses "" cycle
+	filter refuses "expect-splat: circular locking" cycle
+	filter refuses "expect-splat: ." usage
+	filter refuses "$siw" cycle
+	filter refuses "$nvmet\nexpect-splat-end" cycle
+	filter refuses "expect-lockdep: nvmet" cycle
+	# This lock is held, but is not in the cycle.
+	filter refuses "expect-lockdep: sb_writers" cycle
+
+	filter refuses "$nvmet" cycle 's/(&id_priv->handler_mutex)/(qedr_functions_lock)/'
+	filter refuses "$nvmet" cycle 's/cma_iw_handler\(.*\)rdma_cm/send_event\1qedr/'
+	filter refuses "$nvmet" cycle 's/cma_iw_handler\(.*\) .rdma_cm./qedr_built_in\1/'
+	filter refuses "$siw" usage '/}, at: siw_qp/s/siw]/qedr]/'
+	filter refuses "$siw" usage 's/tcp_data_queue\(.*\)/receive\1 [qedr]/'
+	filter refuses "$nvmet" cycle '/is trying to acquire/Q'
+}
+
+lockdep_must_be_on() {
+	# shellcheck disable=SC2016
+	run "${vm[@]}" --adapter none -- bash -c '. tests/guest/lib.sh
+		lockdep_is_off() { true; }
+		check excused expect_lockdep some_lock
+		check relies true
+		finish'
+	assert_match "$out" $'\nok 1 excused.*lockdep is off.*not ok 2 relies'
+}
+
+# rounds ARG...: what the storm would do on iWARP, which has every action.
+rounds() {
+	QEDR_ADAPTERS=iwarp tests/storm/run --list "$@"
+}
+
+storm_deals() {
+	local seed actions
+
+	actions=$(rounds --only '?' 2>&1 | sed -n 's/.*there are //p' | wc -w)
+	for seed in {1..20}; do
+		run rounds --seed "$seed"
+		assert_eq "$(grep -cE '^[0-9]+: [^,]+(, [^,]+){1,2}$' <<<"$out")" 40 "rounds of two or three"
+		assert_eq "$(grep -oE '[a-z-]+ on' <<<"$out" | sort | uniq -d | wc -l)" "$actions" \
+			"actions that come twice"
+	done
+	assert_eq "$(rounds --seed 20 --first-round 31 --rounds 10)" "$(tail <<<"$out")" "later rounds"
+	assert_fails test "$(rounds --seed 19)" = "$out"
+}
+
+# row_is STATUS STOCK OURS
+row_is() {
+	echo -e "$2" | sed '/./!d; s/^/Scenario\t/' >"$QEDR_LOGS/roce-stock.txt"
+	echo -e "$3" | sed '/./!d; s/^/Scenario\t/' >"$QEDR_LOGS/roce-new.txt"
+	run awk -f tests/owner/table.awk "$QEDR_LOGS"/roce-{stock,new}.txt
+	assert_eq "$status" "$1" "the status when stock has '$2' and ours '$3'"
+}
+
+owners_table() {
+	row_is 0 pass 'FAIL\npass'
+	row_is 0 FAIL pass
+	row_is 0 FAIL FAIL
+	row_is 1 'FAIL\npass' FAIL
+	row_is 1 pass ''
+	row_is 1 '' pass
+	row_is 1 '' ''
+}
+
 output_and_status() {
 	run "${vm[@]}" --adapter none -- sh -c 'pwd; echo two >/dev/stderr
 		printf "expect-splat: allowed\n" >/dev/kmsg; echo "BUG: allowed" >/dev/kmsg
@@ -116,6 +266,12 @@ no_orphans() {
 check "a wrong option gets one line" wrong_options
 check "results are counted" counting
 check "a case fails on an error, a hang or no results" cases
+check "soak goes on where it was stopped" soak_resumes
+check "soak trusts no result from another tree" soak_notices_changes
+check "a lockdep report is excused only by its foreign lock" lockdep_excuses
+check "a case fails if lockdep is off" lockdep_must_be_on
+check "40 rounds of the storm have each action twice, and repeat" storm_deals
+check "the owner's table fails where ours is worse" owners_table
 check "a guest's output and status come back" output_and_status
 check "a kernel report and a violation fail a run" splat_and_violation
 check "a run ends at its time limit" time_limit
