@@ -161,6 +161,17 @@ need_test_module() {
 		build_test_module "$1"
 }
 
+build_test_programs() {
+	make -C "$SNAPSHOT/$1"
+	find "$SNAPSHOT/$1" -maxdepth 1 -type f -executable -exec cp -t "$2" {} +
+}
+
+# need_test_programs FOLDER: a folder of the checkout with a Makefile.
+need_test_programs() {
+	snapshot "$1"
+	product programs "Building $1" "$SNAPSHOT_ID" build_test_programs "$1"
+}
+
 # Print the files of the modules that match the expression $1, each after those it needs.
 modules_matching() {
 	awk -v want="$1" '{ sub(/:/, "") } $1 ~ want {
