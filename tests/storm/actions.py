@@ -176,8 +176,7 @@ def namespace(name: str) -> Iterator[str]:
 
 def move_device(s: Strike) -> None:
     """The RDMA core itself ends the listeners of a device that it moves."""
-    upset = sum(strike.action.harm == Harm.DEVICE or strike.name == "mac"
-                for strike in s.round.strikes) > 1
+    upset = sum(strike.action.harm == Harm.DEVICE for strike in s.round.strikes) > 1
     with namespace("pod") as pod:
         if device := child(s.end, "infiniband"):
             run(f"rdma dev set {device.name} netns {pod}", may_fail=upset)

@@ -22,8 +22,7 @@ from nvme_outages import is_usable
 
 TARGET, NVME_PORT, TCP_PORT = 2, 4420, 5000
 
-# The one reason for which the driver may restart a device by itself.
-MAC_RESTART = "restart.*(MAC|address)|(MAC|address).*restart"
+MAC_PENDING = "iWARP is in use"
 
 
 def tcp_connection(end: int, port: int, seconds: float) -> socket.socket:
@@ -74,7 +73,6 @@ class Bench:
         self.servers: dict[int, Program] = {}
         # What has happened to each adapter since it was last bound: see stock_qed.py.
         self.history: dict[int, set[str]] = {end: set() for end in ENDS}
-        self.expected_violations: set[str] = set()
         self.guard(lambda: self.set_up(seed))
 
     def fail(self, why: str) -> NoReturn:
@@ -127,13 +125,21 @@ class Bench:
         while self.servers:
             self.servers.popitem()[1].finish(Program.CONNECTION_FAILED)
 
+    def stop_users(self) -> None:
+        """The NVMe-oF target goes on listening."""
+        self.stop_servers()
+        self.disk.disconnect()
+        self.await_devices()
+        require(within(90, lambda: not any(guest.counter(end, f"active_{kind}")
+                                           for end in ENDS for kind in ("pds", "cqs"))),
+                "the devices stay in use")
+
     def play(self, this: Round, title: str, seconds: int) -> None:
         self.deadline = time.monotonic() + seconds
         self.guard(lambda: self.play_and_check(this, title))
 
     def play_and_check(self, this: Round, title: str) -> None:
         self.log.say(f"test: {title}")
-        drains = {end: self.drains(end) for end in ENDS}
         self.allow_for_stock_qed(this)
         self.strike(this)
         self.enter("settling")
@@ -146,12 +152,16 @@ class Bench:
             self.disk.disconnect()
         self.enter("looking for the listeners")
         lost = self.find_lost_devices(this)
-        if self.needs_reload(lost, [end for end in ENDS if self.drains(end) > drains[end]]):
+        if self.recoveries() and any(fault.reload for fault in stock_qed.faults("recovery")):
             self.enter("reloading, for stock qed's sake")
             self.stop_servers()
             self.disk.disconnect()
             actions.reload()
             connected, lost = False, set(ENDS)
+        elif self.log.count(MAC_PENDING):
+            self.enter("stopping iWARP's users, as the driver has asked")
+            self.stop_users()
+            connected = False
         self.enter("setting up again")
         if lost or this.harm >= Harm.CONNECTIONS:
             self.await_devices()
@@ -252,9 +262,8 @@ class Bench:
         """A server ends with its device.  An idle round has none to tell by."""
         lost = set()
         for end in ENDS:
-            restarted = IWARP and this.has("mac", end) and self.log.count(MAC_RESTART, end)
-            if restarted or this.may_remove(end):
-                if end in self.servers and not restarted and self.drop_connections(end):
+            if this.may_remove(end):
+                if end in self.servers and self.drop_connections(end):
                     continue
                 lost.add(end)
                 if server := self.servers.pop(end, None):
@@ -265,27 +274,12 @@ class Bench:
                         f"adapter {end} lost its listener: {self.servers[end].last_line}")
         return lost
 
-    def drains(self, end: int) -> int:
-        return model(f"stats {end}").get("unkind_drain", 0)
-
     def allow_for_stock_qed(self, this: Round) -> None:
-        causes = {"lost-command": "recovery", "unkind": "drain"}
         for strike in this.strikes:
-            self.history[strike.end].add(causes.get(strike.name, strike.name))
+            self.history[strike.end].add(strike.name.replace("lost-command", "recovery"))
         for fault in (fault for end in ENDS for fault in stock_qed.faults(*self.history[end])):
-            for violation in fault.violations:
-                model(f"expect {violation} on")
-                self.expected_violations.add(violation)
             if fault.report:
                 self.log.say(f"expect-splat: {fault.report}")
-
-    def needs_reload(self, lost: set[int], drained: list[int]) -> bool:
-        events = ["recovery"] * bool(self.recoveries()) + ["drain"] * bool(drained)
-        if guest.STOCK_QED and not guest.STOCK_DRIVER:
-            for end in set(drained) - lost:
-                require(within(30, lambda: guest.counter(end, "held_back_bytes")),
-                        f"adapter {end} released the pages of an MR that firmware still has")
-        return any(fault.reload for fault in stock_qed.faults(*events))
 
     def check_connections(self, disk_is_connected: bool) -> None:
         self.enter("connecting")
@@ -319,8 +313,6 @@ class Bench:
         require(not violations["unexpected"], f"the model's violations: {violations}")
 
         self.log.forget_up_to("expect-splat-end")
-        while self.expected_violations:
-            model(f"expect {self.expected_violations.pop()} off")
         for end in ENDS:
             # Only what a recovery leaks outlasts a round, until the next unbind.
             self.history[end] &= set() if this.has("unbind", end) else {"recovery"}

@@ -7,16 +7,13 @@ from guest import STOCK_QED
 
 class Fault(NamedTuple):
     symptom: str
-    after: tuple[str, ...]            # all of these must have happened on one adapter
-    reload: bool = False              # the storm then reloads qedr
-    report: str = ""                  # a kernel report that is then allowed
-    violations: tuple[str, ...] = ()  # and these of the model's
+    after: tuple[str, ...]  # all of these must have happened on one adapter
+    reload: bool = False    # the storm then reloads qedr
+    report: str = ""        # a kernel report that is then allowed
 
 
 FAULTS = (
     Fault("The RDMA device does not return after a recovery", ("recovery",), reload=True),
-    Fault("A retried deregistration names MR 0, so the MR and its pages stay until a reload",
-          ("drain",), reload=True, violations=("mr-unknown", "rdma-objects-left")),
     Fault("A recovery leaks the DMA memory of QPs and endpoints, which an unbind then reports",
           ("recovery", "unbind"), report="DMA-API: .* pending DMA allocations"),
 )
