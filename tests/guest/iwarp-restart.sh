@@ -137,14 +137,58 @@ mac_change_while_starting() {
 }
 
 mac_change_with_silent_peer() {
+	defer model iwarp 1 clear
+	model iwarp 1 timeout mpa 600000
 	start_target
 	silent_peer "$NVME_SERVICE"
 	mark_log
 	change_mac
 	await_log "waiting up to .* last connections"
 	rtnl_is_free
+
+	# A wildcard listen holds RDMA CM's global lock while it visits each device.
+	rping -s -p 7100 -C 1 &
+	wait_cm_listen 1 7100
+	kill $!
+	wait $! || true
+	grep -w ACTIVE "$(port_dir 1)/state"
+	firmware_has 1 connections=1
+
+	kill "$SILENT"
 	wait_for 60 gid_is "$NEW_MAC"
 	target_answers
+}
+
+# The address is away while iWARP restarts, as it is between ifdown and ifup.
+vlan_listener_survives() {
+	local end rejects
+
+	for end in 1 2; do
+		on "$end" ip link add link "eth$end" name tagged up type vlan id 7
+		defer on "$end" ip link delete tagged
+		on "$end" ip address add "198.51.100.$end/24" dev tagged
+	done
+	nvmeof_target_up 198.51.100.1
+	defer nvmeof_target_down
+	ip address flush dev tagged
+	change_mac
+	wait_for 30 gid_is "$NEW_MAC"
+	ip address add 198.51.100.1/24 dev tagged
+	rejects=$(counter 1 cm_rejects)
+	on 2 rping -c -C 1 -a 198.51.100.1 -p "$NVME_SERVICE" || true
+	wait_for 30 counter_exceeds 1 cm_rejects "$rejects"
+}
+
+counters_survive() {
+	local before
+
+	rping_between 2 1
+	before=$(<"$(port_dir 1)/counters/port_xmit_data")
+	assert_ge "$before" 1 "port_xmit_data"
+	change_mac
+	wait_for 30 gid_is "$NEW_MAC"
+	tcp_is_answered
+	assert_ge "$(<"$(port_dir 1)/counters/port_xmit_data")" "$before" "the same after a restart"
 }
 
 mac_changes_during_reloads() {
@@ -184,8 +228,14 @@ check "a listener and the host's TCP follow a MAC change" mac_change_under_liste
 check "a device in use follows a MAC change once it is free" mac_change_in_use
 check "a MAC change while the device starts is not lost" mac_change_while_starting
 if is_soak; then
-	check "a silent peer only delays a MAC change" mac_change_with_silent_peer
+	check "a listener keeps its VLAN through a MAC change" vlan_listener_survives
 	check "MAC changes during reloads" mac_changes_during_reloads
+fi
+# Only patched qed has firmware's counters, and only stock qed waits for a silent peer.
+if [[ $QEDR_QED == patched ]]; then
+	check "firmware's counters outlast a MAC change" counters_survive
+elif is_soak; then
+	check "a silent peer delays a MAC change, and nobody else" mac_change_with_silent_peer
 	CHECK_TIMEOUT=300
 	check "a restart that fails removes the device and says why" restart_fails
 fi

@@ -105,7 +105,6 @@ stop_never_works() {
 	mark_log
 	rmmod qedr
 	assert_eq "$(logged_times 'did not stop')" 1 "stops that failed"
-	kill "$SILENT"
 
 	modprobe qedr
 	assert_eq "$(logged_times 'cannot start RDMA: it never stopped')" 1 "refusals"
@@ -115,11 +114,27 @@ stop_never_works() {
 	ip link set eth1 up
 	ping -c 1 -w 30 "$(addr 2)"
 
-	unbind 1
-	rebind 1
+	kill "$SILENT"
+	wait_for 30 firmware_has 1 connections=0
+	reload_driver
 	rping_between 2 1
 }
 
+unload_aborts_silent_peer() {
+	defer model iwarp 1 clear
+	model iwarp 1 timeout mpa 600000
+	with_closed_listener silent_peer "$PORT"
+	mark_log
+	reload_driver
+	assert_eq "$(logged_times 'waiting up to|did not stop')" 0 "stops that were refused"
+	rping_between 2 1
+}
+
+if [[ $QEDR_QED == patched ]]; then
+	check "an unload ends the connection of a peer that says nothing" unload_aborts_silent_peer
+	check "an unload waits for firmware to clean up" late_cleanup
+	finish
+fi
 check "an unload waits for a peer that says nothing" unload_with_silent_peer
 check "a request that comes during the stop is refused" request_during_stop
 if is_soak; then
@@ -127,6 +142,6 @@ if is_soak; then
 	check "an unload waits for firmware to clean up" late_cleanup
 	check "a stop that waits holds up no recovery" recovery_during_stop
 	CHECK_TIMEOUT=300
-	check "a function that never stopped is not started again" stop_never_works
+	check "a function that never stopped starts again only once it has" stop_never_works
 fi
 finish

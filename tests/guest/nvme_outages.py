@@ -172,7 +172,8 @@ class Writer:
 
     def verify(self, disk):
         """Only the blocks of the one write that failed may hold either content."""
-        assert os.preadv(disk, [self.buffer], self.start) == REGION
+        if os.preadv(disk, [self.buffer], self.start) != REGION:
+            raise OSError("the disk has lost its size, as it does with its controller")
         found = bytes(self.buffer)
         for offset in range(0, REGION, BLOCK):
             block = slice(offset, offset + BLOCK)

@@ -54,7 +54,7 @@ markings() {
 	grep "kind=$1 src=$(mac "$2")" <<<"$frames" | cut -d' ' -f3-6 | sort -u
 }
 
-# Data and CM packets, both ways; and one source port for the connection.
+# Data and CM packets, both ways.  Sets sport, the source port of data packets.
 all_are_marked() {
 	local end kind
 
@@ -65,10 +65,9 @@ all_are_marked() {
 				"vlan=100 priority=3 tclass=$TOS hops=$HOPS" "$kind from $end"
 		done
 	done
-	sport=$(values sport kind=cm)
-	assert_ge "$sport" 49152 "source port of CM packets"
-	[[ $QEDR_QED == stock ]] ||
-		assert_eq "$(values sport kind=data)" "$sport" "source port of data packets"
+	sport=$(values sport kind=data)
+	[[ $QEDR_QED == stock ]] || assert_ge "$sport" 49152 "source port of data packets"
+	assert_eq "$(values sport kind=cm)" 0 "source port of CM packets, as on stock"
 }
 
 all_are_marked_and_labelled() {
@@ -77,7 +76,8 @@ all_are_marked_and_labelled() {
 	all_are_marked "$1"
 	label=$(values flow)
 	assert_ge "$label" 1 "flow label"
-	assert_eq "$sport" $((0xc000 | (label & 0x3fff) ^ label >> 14)) "source port"
+	[[ $QEDR_QED == stock ]] ||
+		assert_eq "$sport" $((0xc000 | (label & 0x3fff) ^ label >> 14)) "source port"
 }
 
 # stock_loses SCENARIO FIELD: data has no priority, and CM packets differ in FIELD.

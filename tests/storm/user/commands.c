@@ -185,8 +185,7 @@ static void reset_in_pool(struct client *client, const char *count)
 	for (int i = 0; i < 2; i++) {
 		move(qp, IBV_QPS_ERR);
 		move(qp, IBV_QPS_RESET);
-		if (!i)
-			move(qp, IBV_QPS_INIT);
+		move(qp, IBV_QPS_INIT);
 	}
 	newcomer = client_create_qp(client);
 	if (newcomer->qp_num == qp->qp_num)

@@ -363,10 +363,7 @@ static const struct ib_device_ops qedr_cm_ops = {
 	.iw_accept = qedr_cm_accept,
 	.iw_add_ref = qedr_cm_add_ref,
 	.iw_connect = qedr_cm_connect,
-	.iw_create_listen = qedr_listen_create,
-	.iw_destroy_listen = qedr_listen_destroy,
 	.iw_get_qp = qedr_cm_get_qp,
-	.iw_reject = qedr_listen_reject,
 	.iw_rem_ref = qedr_cm_rem_ref,
 };
 

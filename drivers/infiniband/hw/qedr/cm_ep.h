@@ -137,7 +137,7 @@ void qedr_ep_post(struct qedr_ep *ep, enum qedr_ep_event event, int status,
 void qedr_ep_send(struct qedr_ep *ep);
 
 /* cm_listen.c */
-int qedr_listen_create(struct iw_cm_id *cm_id, int backlog);
+int qedr_listen_create(struct iw_cm_id *cm_id, int backlog, u16 vlan);
 int qedr_listen_destroy(struct iw_cm_id *cm_id);
 void qedr_listen_on_request(struct qedr_cm *cm,
 			    const struct qed_iwarp_cm_event_params *report);

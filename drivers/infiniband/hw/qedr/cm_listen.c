@@ -171,7 +171,7 @@ static void qedr_listen_crowd_work(struct work_struct *work)
 	}
 }
 
-int qedr_listen_create(struct iw_cm_id *cm_id, int backlog)
+int qedr_listen_create(struct iw_cm_id *cm_id, int backlog, u16 vlan)
 {
 	struct qedr_cm *cm = to_qedr_dev(cm_id->device)->cm;
 	struct qedr_listener *listener;
@@ -182,7 +182,7 @@ int qedr_listen_create(struct iw_cm_id *cm_id, int backlog)
 		return -ENOMEM;
 	listener->cm_id = cm_id;
 	memcpy(&listener->local, &cm_id->m_local_addr, sizeof(listener->local));
-	listener->vlan = qedr_iwarp_vlan(cm->dev, &listener->local);
+	listener->vlan = vlan;
 
 	err = qedr_iwarp_listen(cm->dev, &listener->local, listener->vlan,
 				backlog, qedr_ep_callback(cm, 0), &listener->hw);

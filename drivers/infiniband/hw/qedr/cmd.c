@@ -58,6 +58,7 @@ struct qedr_cmd qedr_cmd_begin_final(struct qedr_dev *dev, const char *name)
 		.dev = dev,
 		.name = name,
 		.start = ktime_get(),
+		.was_dead = READ_ONCE(dev->dead),
 	};
 }
 
@@ -65,7 +66,7 @@ struct qedr_cmd qedr_cmd_begin_local(struct qedr_dev *dev, const char *name)
 {
 	struct qedr_cmd cmd = qedr_cmd_begin_final(dev, name);
 
-	if (READ_ONCE(dev->dead))
+	if (cmd.was_dead)
 		cmd.err = -EIO;
 	else if (qedr_cmd_should_fail())
 		cmd.err = -ENOMEM;
@@ -111,7 +112,8 @@ int qedr_cmd_end(struct qedr_cmd *cmd)
 	if ((err == -EBUSY || err == -EAGAIN) && usecs >= QEDR_CMD_TIMEOUT_US) {
 		err = -ETIMEDOUT;
 		atomic64_inc(&dev->counters.command_timeouts);
-		WRITE_ONCE(dev->silent, READ_ONCE(dev->dead));
+		/* Commands that were lost together are one loss. */
+		WRITE_ONCE(dev->silent, cmd->was_dead);
 		WRITE_ONCE(dev->dead, true);
 		dev_err_ratelimited(&dev->pdev->dev,
 				    "RDMA command %s timed out; RDMA is down until the adapter is reset\n",
@@ -283,11 +285,16 @@ qedr_cmd_create_qp(struct qedr_dev *dev,
 	return err ? ERR_PTR(err) : qp;
 }
 
-/* After an error, qed's idea of the state may be ahead of firmware's. */
+/*
+ * After an error, qed's idea of the state may be ahead of firmware's. With
+ * @awaits_id qed first waits for firmware to clean up after a reset, and that
+ * wait must not keep a slot from others.
+ */
 int qedr_cmd_modify_qp(struct qedr_dev *dev, struct qed_rdma_qp *qp,
-		       struct qed_rdma_modify_qp_in_params *params)
+		       struct qed_rdma_modify_qp_in_params *params, bool awaits_id)
 {
-	struct qedr_cmd cmd = qedr_cmd_begin(dev, "modify_qp");
+	struct qedr_cmd cmd = awaits_id ? qedr_cmd_begin_local(dev, "modify_qp") :
+					  qedr_cmd_begin(dev, "modify_qp");
 
 	if (!cmd.err)
 		cmd.err = dev->ops->rdma_modify_qp(dev->rdma_ctx, qp, params);

@@ -31,6 +31,7 @@ struct qedr_cmd {
 	ktime_t start;
 	int err;
 	bool has_slot;
+	bool was_dead;
 };
 
 struct qedr_cmd qedr_cmd_begin(struct qedr_dev *dev, const char *name);
@@ -65,7 +66,7 @@ qedr_cmd_create_qp(struct qedr_dev *dev,
 		   struct qed_rdma_create_qp_in_params *params,
 		   struct qed_rdma_create_qp_out_params *result);
 int qedr_cmd_modify_qp(struct qedr_dev *dev, struct qed_rdma_qp *qp,
-		       struct qed_rdma_modify_qp_in_params *params);
+		       struct qed_rdma_modify_qp_in_params *params, bool awaits_id);
 int qedr_cmd_set_qp_state(struct qedr_dev *dev, struct qed_rdma_qp *qp,
 			  enum qed_roce_qp_state state);
 void qedr_cmd_discard_qp(struct qedr_dev *dev, struct qed_rdma_qp *qp);

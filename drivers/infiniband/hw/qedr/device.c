@@ -127,13 +127,13 @@ static void qedr_abort_work(struct work_struct *work)
 	struct qedr_dev *dev = container_of(work, struct qedr_dev,
 					    abort_work.work);
 
-	guard(rwsem_read)(&dev->restart.sem);
+	guard(rwsem_read)(&dev->restart.cm_sem);
 	if (dev->aborted)
 		return;
 	WRITE_ONCE(dev->aborted, true);
 
 	qedr_event_abort(dev);
-	if (dev->cm)
+	if (!dev->restart.cm_is_down && dev->cm)
 		qedr_cm_abort(dev);
 	if (dev->gsi)
 		qedr_gsi_abort(dev);
@@ -203,7 +203,9 @@ static bool qedr_firmware_refuses_stop(struct qedr_dev *dev)
 {
 	if (dev->cm)
 		qedr_cm_quiesce(dev);
-	qedr_objects_retry(dev);
+	/* A restart has no objects, and must not bring a dead device back. */
+	if (dev->stopped)
+		qedr_objects_retry(dev);
 	return qedr_cmd_stop(dev) == -EBUSY && !READ_ONCE(dev->dead);
 }
 
@@ -329,7 +331,7 @@ struct qedr_dev *qedr_device_alloc(struct qed_dev *cdev, struct pci_dev *pdev,
 	dev->reset = true;
 	dev->qp_ids_settled = jiffies;
 
-	init_rwsem(&dev->restart.sem);
+	init_rwsem(&dev->restart.cm_sem);
 	init_rwsem(&dev->qed_sem);
 	sema_init(&dev->command_slots, QEDR_COMMAND_SLOTS);
 	mutex_init(&dev->qp_id_lock);
@@ -347,9 +349,11 @@ struct qedr_dev *qedr_device_alloc(struct qed_dev *cdev, struct pci_dev *pdev,
 int qedr_device_start(struct qedr_dev *dev)
 {
 	/* qed would free the earlier start's state under its running queues. */
-	if (qedr_cmd_iwarp_is_running(dev)) {
+	if (qedr_cmd_iwarp_is_running(dev) && qedr_cmd_stop(dev)) {
 		dev_err(&dev->pdev->dev,
-			"cannot start RDMA: it never stopped; unbind the function from qede and bind it again\n");
+			"cannot start RDMA: it never stopped; reload qedr later, or unbind the function from qede and bind it again\n");
+		/* Nothing that still runs knows of this device. */
+		dev->reset = true;
 		return -EBUSY;
 	}
 

@@ -83,18 +83,19 @@ struct qedr_cnq {
 
 /**
  * struct qedr_restart - what lets iWARP be restarted under its consumers
- * @sem: held for write by a restart, and for read by each op that needs no object
- * @listens_lock: protects @listens among the readers of @sem
+ * @sem: held for write by a restart, and for read by each op that makes a first object
+ * @cm_sem: protects @cm_is_down; never held for write while firmware is awaited
+ * @cm_is_down: the connection manager is being replaced, or that has failed
+ * @listens_lock: protects @listens among the readers of @cm_sem
  * @listens: every listener
  * @alloc_ucontext: the op that runs under @sem
  * @alloc_pd: likewise
  * @create_cq: likewise
- * @create_listen: likewise
- * @destroy_listen: likewise
- * @reject: likewise
  */
 struct qedr_restart {
 	struct rw_semaphore sem;
+	struct rw_semaphore cm_sem;
+	bool cm_is_down;
 	struct mutex listens_lock; /* see above */
 	struct list_head listens;
 
@@ -102,9 +103,6 @@ struct qedr_restart {
 	int (*alloc_pd)(struct ib_pd *pd, struct ib_udata *udata);
 	int (*create_cq)(struct ib_cq *cq, const struct ib_cq_init_attr *init,
 			 struct uverbs_attr_bundle *attrs);
-	int (*create_listen)(struct iw_cm_id *cm_id, int backlog);
-	int (*destroy_listen)(struct iw_cm_id *cm_id);
-	int (*reject)(struct iw_cm_id *cm_id, const void *data, u8 length);
 };
 
 /**
@@ -130,8 +128,10 @@ struct qedr_restart {
  * @window: the kernel's doorbell window
  * @wq: deferred work; memory reclaim may wait for it
  * @stages: a bit for each start-up stage that is complete
- * @qed_sem: held for write to set @stopped, and while qed is restarted
+ * @qed_sem: held for write to set @stopped or @restarting
  * @stopped: qed and @ndev may be gone
+ * @restarting: qed's RDMA may be gone
+ * @link_speed: in Mb/s, when qed was last asked
  * @dead: a command timed out; only those that stop a QP are still sent
  * @silent: a second command timed out; none is sent
  * @aborted: all work has been failed, because of @dead or of removal
@@ -181,6 +181,8 @@ struct qedr_dev {
 
 	struct rw_semaphore qed_sem;
 	bool stopped;
+	bool restarting;
+	u32 link_speed;
 	bool dead;
 	bool silent;
 	bool aborted;
@@ -408,6 +410,7 @@ enum qedr_qp_flag {
  * @mutex: protects @hw to @path
  * @hw: qed's QP; NULL after a reset that failed halfway
  * @hw_errored: qed has been told to move @hw to the error state
+ * @hw_reused: @hw was reset in place, after firmware had had it
  * @offloaded: firmware has been given the QP; on RoCE that is from RTR on
  * @state: may be read without @mutex
  * @attr: the attributes that were set
@@ -437,6 +440,7 @@ struct qedr_qp {
 	struct mutex mutex; /* see above */
 	struct qed_rdma_qp *hw;
 	bool hw_errored;
+	bool hw_reused;
 	bool offloaded;
 	enum ib_qp_state state;
 	struct qedr_qp_attr attr;

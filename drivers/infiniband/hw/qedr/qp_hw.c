@@ -3,7 +3,8 @@
  * qed gives out the lowest free QP id and cannot be asked for another. Stock qed
  * also frees a RoCE QP's id at a reset, although the id is the QP's number. There
  * the QP destroys its qed QP, and creates others until one has that id. On RoCE
- * none of that reaches firmware, and nobody who creates a QP waits for it.
+ * none of that reaches firmware. A user's iWARP QP that is used again after an
+ * error does the same, with commands. Nobody who creates a QP waits for either.
  */
 #include <linux/delay.h>
 #include <linux/sched/signal.h>
@@ -126,13 +127,21 @@ static int qedr_qp_drop(struct qedr_qp *qp)
 	return err;
 }
 
+static void qedr_qp_discard(struct qedr_dev *dev, struct qed_rdma_qp *hw)
+{
+	if (dev->iwarp)
+		qedr_cmd_destroy_qp(dev, &hw, false, false);
+	else
+		qedr_cmd_discard_qp(dev, hw);
+}
+
 static int qedr_qp_park(struct qedr_dev *dev, struct qed_rdma_qp *hw,
 			struct list_head *list)
 {
 	struct qedr_parked_qp *parked = kmalloc_obj(*parked);
 
 	if (!parked) {
-		qedr_cmd_discard_qp(dev, hw);
+		qedr_qp_discard(dev, hw);
 		return -ENOMEM;
 	}
 	parked->hw = hw;
@@ -145,7 +154,7 @@ static void qedr_qp_unpark(struct qedr_dev *dev, struct list_head *list)
 	struct qedr_parked_qp *parked, *next;
 
 	list_for_each_entry_safe(parked, next, list, link) {
-		qedr_cmd_discard_qp(dev, parked->hw);
+		qedr_qp_discard(dev, parked->hw);
 		kfree(parked);
 	}
 }
@@ -217,7 +226,7 @@ static int qedr_roce_take_new_id(struct qedr_qp *qp)
 }
 
 /* One pass over the free ids below the QP's own. -EBUSY if that is not free. */
-static int qedr_roce_try_own_id(struct qedr_qp *qp, enum qed_rdma_qp_type type)
+static int qedr_qp_try_own_id(struct qedr_qp *qp, enum qed_rdma_qp_type type)
 {
 	struct qedr_dev *dev = to_qedr_dev(qp->ibqp.device);
 	enum qed_rdma_qp_type idle = qedr_qp_idle_type(qp);
@@ -226,7 +235,6 @@ static int qedr_roce_try_own_id(struct qedr_qp *qp, enum qed_rdma_qp_type type)
 	LIST_HEAD(parked);
 	int err = 0;
 
-	guard(mutex)(&dev->qp_id_lock);
 	qedr_qp_ids_unsettle(dev);
 	do {
 		hw = qedr_qp_try_create(qp, idle, &result);
@@ -243,17 +251,17 @@ static int qedr_roce_try_own_id(struct qedr_qp *qp, enum qed_rdma_qp_type type)
 		else
 			err = qedr_qp_park(dev, hw, &parked) ?:
 			      result.icid > qp->id ? -EBUSY : 0;
-	} while (!err && !qp->hw);
+	} while (!err && !qp->hw && !fatal_signal_pending(current));
 
 	qedr_qp_unpark(dev, &parked);
-	return err;
+	return qp->hw ? 0 : err ?: -EINTR;
 }
 
 /*
  * Replaces qed's QP by a new one with the same id. After an error qp->hw may be
  * NULL, and the number stays reserved.
  */
-static int qedr_roce_replace(struct qedr_qp *qp, enum qed_rdma_qp_type type)
+static int qedr_qp_replace(struct qedr_qp *qp, enum qed_rdma_qp_type type)
 {
 	struct qedr_dev *dev = to_qedr_dev(qp->ibqp.device);
 	unsigned int pause = QEDR_ID_POLL_MS;
@@ -266,7 +274,12 @@ static int qedr_roce_replace(struct qedr_qp *qp, enum qed_rdma_qp_type type)
 
 	deadline = jiffies + QEDR_OWN_ID_WAIT;
 	for (;;) {
-		err = qedr_roce_try_own_id(qp, type);
+		/* On iWARP a pass takes commands, and nobody may wait for those. */
+		if (!dev->iwarp)
+			mutex_lock(&dev->qp_id_lock);
+		err = qedr_qp_try_own_id(qp, type);
+		if (!dev->iwarp)
+			mutex_unlock(&dev->qp_id_lock);
 		if ((err != -EBUSY && err != -ENOMEM) ||
 		    !qedr_qp_may_go_on(dev, deadline))
 			return err;
@@ -275,16 +288,39 @@ static int qedr_roce_replace(struct qedr_qp *qp, enum qed_rdma_qp_type type)
 	}
 }
 
+/* @id is free in qed, so a user QP that has it is trying to get it back. */
+static bool qedr_iwarp_id_is_awaited(struct qedr_dev *dev, u16 id)
+{
+	struct qedr_qp *qp;
+	bool awaited;
+
+	xa_lock_irq(&dev->qp_numbers);
+	qp = xa_load(&dev->qp_numbers, id);
+	awaited = qp && !qedr_qp_is_kernel(qp);
+	xa_unlock_irq(&dev->qp_numbers);
+	return awaited;
+}
+
 static int qedr_iwarp_take_new_id(struct qedr_qp *qp)
 {
+	struct qedr_dev *dev = to_qedr_dev(qp->ibqp.device);
 	struct qed_rdma_create_qp_out_params result;
 	struct qed_rdma_qp *hw;
+	LIST_HEAD(parked);
+	int err = 0;
 
-	hw = qedr_qp_create_any(qp, QED_RDMA_QP_TYPE_RC, &result);
-	if (IS_ERR(hw))
-		return PTR_ERR(hw);
-	qedr_qp_adopt(qp, hw, &result);
-	return 0;
+	do {
+		hw = qedr_qp_create_any(qp, QED_RDMA_QP_TYPE_RC, &result);
+		if (IS_ERR(hw))
+			err = PTR_ERR(hw);
+		else if (qedr_iwarp_id_is_awaited(dev, result.icid))
+			err = qedr_qp_park(dev, hw, &parked);
+		else
+			qedr_qp_adopt(qp, hw, &result);
+	} while (!err && !qp->hw);
+
+	qedr_qp_unpark(dev, &parked);
+	return err;
 }
 
 /*
@@ -321,7 +357,7 @@ int qedr_qp_hw_create(struct qedr_qp *qp)
 		return err;
 
 	/* A target's number is its CQE handle, and was not known until now. */
-	err = qedr_roce_replace(qp, QED_RDMA_QP_TYPE_XRC_TGT);
+	err = qedr_qp_replace(qp, QED_RDMA_QP_TYPE_XRC_TGT);
 	if (err)
 		xa_erase_irq(&dev->qp_numbers, qp->ibqp.qp_num);
 	return err;
@@ -333,7 +369,7 @@ int qedr_qp_hw_start_xrc(struct qedr_qp *qp)
 	lockdep_assert_held(&qp->mutex);
 	if (qedr_qp_idle_type(qp) == QED_RDMA_QP_TYPE_XRC_INI)
 		return 0;
-	return qedr_roce_replace(qp, QED_RDMA_QP_TYPE_XRC_INI);
+	return qedr_qp_replace(qp, QED_RDMA_QP_TYPE_XRC_INI);
 }
 
 /* Whether or not this fails, qedr_qp_remove_doorbells() undoes it. */
@@ -420,12 +456,13 @@ static int qedr_roce_reset(struct qedr_qp *qp)
 	int err;
 
 	if (!dev->qed_keeps_qp_ids) {
-		err = qedr_roce_replace(qp, qedr_qp_idle_type(qp));
+		err = qedr_qp_replace(qp, qedr_qp_idle_type(qp));
 	} else {
 		/* As for a destroy, firmware stops the QP first. */
 		err = qp->hw_errored ? 0 :
 		      qedr_cmd_set_qp_state(dev, qp->hw, QED_ROCE_QP_STATE_ERR);
 		qp->hw_errored = false;
+		qp->hw_reused |= qp->offloaded;
 		if (!err)
 			err = qedr_cmd_set_qp_state(dev, qp->hw, QED_ROCE_QP_STATE_RESET);
 	}
@@ -440,8 +477,8 @@ static int qedr_roce_reset(struct qedr_qp *qp)
 
 /*
  * Firmware cannot reset an iWARP QP, so a kernel QP gets a new one, with any id.
- * A user's library rings by the id and never rewinds its rings, so its QP stays
- * as it is.
+ * A user's library rings by the id, which can take many commands to get back, so
+ * that is left until the QP is used again.
  */
 static int qedr_iwarp_reset(struct qedr_qp *qp)
 {
@@ -453,6 +490,22 @@ static int qedr_iwarp_reset(struct qedr_qp *qp)
 	qedr_qp_remove_doorbells(qp);
 	return qedr_qp_drop(qp) ?: qedr_iwarp_take_new_id(qp) ?:
 	       qedr_qp_add_doorbells(qp);
+}
+
+/*
+ * Gives a user's iWARP QP that leaves RESET a firmware QP that can connect. The
+ * library never rewinds its rings, so firmware would run old requests again: a
+ * QP that has had any stays as it is, and its connect is refused.
+ */
+int qedr_qp_hw_renew(struct qedr_qp *qp)
+{
+	lockdep_assert_held(&qp->mutex);
+	if (qedr_qp_is_kernel(qp) || (qp->hw && !qp->hw_errored) ||
+	    qedr_doorbell_was_rung(&qp->sq.db) || qedr_doorbell_was_rung(&qp->rq.db))
+		return 0;
+	if (READ_ONCE(qp->object->connected))
+		return -EBUSY;
+	return qedr_qp_replace(qp, QED_RDMA_QP_TYPE_RC);
 }
 
 /* Leaves nothing of the QP's past but its number, and its queues closed. */

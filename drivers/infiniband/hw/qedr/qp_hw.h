@@ -8,6 +8,7 @@
 int qedr_qp_hw_create(struct qedr_qp *qp);
 int qedr_qp_hw_start_xrc(struct qedr_qp *qp);
 int qedr_qp_hw_reset(struct qedr_qp *qp);
+int qedr_qp_hw_renew(struct qedr_qp *qp);
 void qedr_qp_hw_release(struct qedr_qp *qp);
 
 int qedr_qp_add_doorbells(struct qedr_qp *qp);

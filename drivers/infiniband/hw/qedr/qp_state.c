@@ -123,7 +123,8 @@ static int qedr_roce_command(struct qedr_qp *qp, int mask, enum ib_qp_state to)
 
 	qedr_attr_to_qed(&params, mask, to, &qp->attr, &qp->path,
 			 qp->ibqp.qp_num);
-	return qedr_cmd_modify_qp(to_qedr_dev(qp->ibqp.device), qp->hw, &params);
+	return qedr_cmd_modify_qp(to_qedr_dev(qp->ibqp.device), qp->hw, &params,
+				  qp->hw_reused && qp->state != IB_QPS_RTS);
 }
 
 /* Firmware gets a responder at RTR and a requester at RTS. */
@@ -217,6 +218,20 @@ static int qedr_iwarp_reset(struct qedr_qp *qp)
 	return qedr_qp_reset(qp);
 }
 
+static int qedr_iwarp_move(struct qedr_qp *qp, enum ib_qp_state to)
+{
+	int err = 0;
+
+	if (to == IB_QPS_RESET)
+		return qedr_iwarp_reset(qp);
+
+	scoped_guard(mutex, &qp->mutex) {
+		if (qp->state == IB_QPS_RESET && !qp->ep && to <= IB_QPS_RTS)
+			err = qedr_qp_hw_renew(qp);
+	}
+	return err ?: qedr_cm_modify_qp(qp, to);
+}
+
 /* The connection drives an iWARP QP. No attribute ever reaches firmware. */
 int qedr_qp_modify_iwarp(struct qedr_qp *qp, struct ib_qp_attr *attr, int mask)
 {
@@ -226,8 +241,7 @@ int qedr_qp_modify_iwarp(struct qedr_qp *qp, struct ib_qp_attr *attr, int mask)
 		return -EINVAL;
 
 	if (mask & IB_QP_STATE) {
-		err = attr->qp_state == IB_QPS_RESET ? qedr_iwarp_reset(qp) :
-		      qedr_cm_modify_qp(qp, attr->qp_state);
+		err = qedr_iwarp_move(qp, attr->qp_state);
 		if (err)
 			return err;
 	}

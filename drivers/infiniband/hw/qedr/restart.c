@@ -2,8 +2,8 @@
 /*
  * Only a restart gives qed's iWARP another MAC address, and it ends every
  * object that qed has. So it is done only while there is none but listeners,
- * which are made again. Consumers see nothing of it but a delay: the few ops
- * that need no object wait for it.
+ * which are made again. An op that makes a first object waits for it. Listens
+ * and rejects come under the core's global locks, and so do not wait.
  */
 #include <rdma/iw_cm.h>
 
@@ -11,12 +11,14 @@
 #include "cmd.h"
 #include "device.h"
 #include "restart.h"
+#include "stats.h"
 
 /* What it takes to make a listener again */
 struct qedr_listen {
 	struct list_head link;
 	struct iw_cm_id *cm_id;
 	int backlog;
+	u16 vlan;
 	bool in_qed;
 };
 
@@ -50,28 +52,27 @@ static int qedr_restart_create_cq(struct ib_cq *cq,
 	return restart->create_cq(cq, init, attrs);
 }
 
+/* A restart refuses every request that is open. */
 static int qedr_restart_reject(struct iw_cm_id *cm_id, const void *data, u8 length)
 {
-	struct qedr_dev *dev = to_qedr_dev(cm_id->device);
+	struct qedr_restart *restart = &to_qedr_dev(cm_id->device)->restart;
 
-	guard(rwsem_read)(&dev->restart.sem);
-	return dev->cm ? dev->restart.reject(cm_id, data, length) : 0;
+	guard(rwsem_read)(&restart->cm_sem);
+	return restart->cm_is_down ? 0 : qedr_listen_reject(cm_id, data, length);
 }
 
-static int qedr_listen_enter(struct qedr_dev *dev, struct qedr_listen *listen)
+static int qedr_listen_enter(struct qedr_listen *listen)
 {
-	int err = -EIO;
+	int err = qedr_listen_create(listen->cm_id, listen->backlog, listen->vlan);
 
-	if (dev->cm)
-		err = dev->restart.create_listen(listen->cm_id, listen->backlog);
 	listen->in_qed = !err;
 	return err;
 }
 
-static void qedr_listen_leave(struct qedr_dev *dev, struct qedr_listen *listen)
+static void qedr_listen_leave(struct qedr_listen *listen)
 {
 	if (listen->in_qed)
-		dev->restart.destroy_listen(listen->cm_id);
+		qedr_listen_destroy(listen->cm_id);
 	listen->in_qed = false;
 }
 
@@ -79,15 +80,20 @@ static int qedr_restart_create_listen(struct iw_cm_id *cm_id, int backlog)
 {
 	struct qedr_listen *listen = kzalloc_obj(*listen, GFP_KERNEL_ACCOUNT);
 	struct qedr_dev *dev = to_qedr_dev(cm_id->device);
-	int err;
+	int err = 0;
 
 	if (!listen)
 		return -ENOMEM;
 	listen->cm_id = cm_id;
 	listen->backlog = backlog;
+	/* By the time of a restart, the address may be away. */
+	listen->vlan = qedr_iwarp_vlan(dev, (void *)&cm_id->m_local_addr);
 
-	guard(rwsem_read)(&dev->restart.sem);
-	err = qedr_listen_enter(dev, listen);
+	guard(rwsem_read)(&dev->restart.cm_sem);
+	if (!dev->restart.cm_is_down)
+		err = qedr_listen_enter(listen);
+	else if (READ_ONCE(dev->dead))
+		err = -EIO;
 	if (err) {
 		kfree(listen);
 		return err;
@@ -100,14 +106,14 @@ static int qedr_restart_create_listen(struct iw_cm_id *cm_id, int backlog)
 
 static int qedr_restart_destroy_listen(struct iw_cm_id *cm_id)
 {
-	struct qedr_dev *dev = to_qedr_dev(cm_id->device);
+	struct qedr_restart *restart = &to_qedr_dev(cm_id->device)->restart;
 	struct qedr_listen *listen;
 
-	guard(rwsem_read)(&dev->restart.sem);
-	guard(mutex)(&dev->restart.listens_lock);
-	list_for_each_entry(listen, &dev->restart.listens, link) {
+	guard(rwsem_read)(&restart->cm_sem);
+	guard(mutex)(&restart->listens_lock);
+	list_for_each_entry(listen, &restart->listens, link) {
 		if (listen->cm_id == cm_id) {
-			qedr_listen_leave(dev, listen);
+			qedr_listen_leave(listen);
 			list_del(&listen->link);
 			kfree(listen);
 			break;
@@ -121,15 +127,13 @@ void qedr_restart_init(struct qedr_dev *dev)
 	struct qedr_restart *restart = &dev->restart;
 	typeof(dev->ibdev.ops) *ops = &dev->ibdev.ops;
 
+	init_rwsem(&restart->sem);
 	mutex_init(&restart->listens_lock);
 	INIT_LIST_HEAD(&restart->listens);
 
 	restart->alloc_ucontext = ops->alloc_ucontext;
 	restart->alloc_pd = ops->alloc_pd;
 	restart->create_cq = ops->create_cq;
-	restart->create_listen = ops->iw_create_listen;
-	restart->destroy_listen = ops->iw_destroy_listen;
-	restart->reject = ops->iw_reject;
 
 	ops->alloc_ucontext = qedr_restart_alloc_ucontext;
 	ops->alloc_pd = qedr_restart_alloc_pd;
@@ -190,19 +194,29 @@ static int qedr_restart_firmware(struct qedr_dev *dev)
 
 static int qedr_restart_unused(struct qedr_dev *dev)
 {
+	struct qedr_restart *restart = &dev->restart;
 	struct qedr_listen *listen;
 	int err;
 
-	list_for_each_entry(listen, &dev->restart.listens, link)
-		qedr_listen_leave(dev, listen);
-
-	scoped_guard(rwsem_write, &dev->qed_sem) {
-		err = qedr_restart_firmware(dev);
-		dev->stopped = err;
+	scoped_guard(rwsem_write, &restart->cm_sem) {
+		restart->cm_is_down = true;
+		list_for_each_entry(listen, &restart->listens, link)
+			qedr_listen_leave(listen);
 	}
 
-	list_for_each_entry(listen, &dev->restart.listens, link)
-		err = err ?: qedr_listen_enter(dev, listen);
+	scoped_guard(rwsem_write, &dev->qed_sem)
+		dev->restarting = true;
+	qedr_stats_carry_over(dev);
+	err = qedr_restart_firmware(dev);
+	if (err)
+		return err;
+	scoped_guard(rwsem_write, &dev->qed_sem)
+		dev->restarting = false;
+
+	guard(rwsem_write)(&restart->cm_sem);
+	restart->cm_is_down = false;
+	list_for_each_entry(listen, &restart->listens, link)
+		err = err ?: qedr_listen_enter(listen);
 	return err;
 }
 

@@ -148,6 +148,17 @@ static const struct qedr_stat qedr_stat_table[] = {
 	QEDR_DRIVER("stale_events", ANY, stale_events),
 };
 
+static void qedr_stats_sample_fw(struct qedr_dev *dev)
+{
+	struct qedr_stats *stats = dev->stats;
+
+	for (int i = 0; i < QEDR_FW_COUNTERS; i++)
+		stats->fw[i] -= stats->fw_run[i];
+	qedr_fw_update_stats(dev, stats->fw_run);
+	for (int i = 0; i < QEDR_FW_COUNTERS; i++)
+		stats->fw[i] += stats->fw_run[i];
+}
+
 /* Once firmware or qed is gone, the last sample stands. */
 void qedr_stats_sample(struct qedr_dev *dev)
 {
@@ -159,11 +170,21 @@ void qedr_stats_sample(struct qedr_dev *dev)
 
 	stats->link_downs = atomic_read(&dev->ndev->carrier_down_count) -
 			    stats->earlier_link_downs;
-	if (!READ_ONCE(dev->dead))
-		qedr_fw_update_stats(dev, stats->fw);
+	if (!READ_ONCE(dev->dead) && !dev->restarting)
+		qedr_stats_sample_fw(dev);
 	if (!dev->iwarp)
 		qedr_gsi_read_counters(dev, &stats->qp1);
 	qedr_cmd_leave(dev);
+}
+
+/* Comes just before a restart, which clears firmware's counters. */
+void qedr_stats_carry_over(struct qedr_dev *dev)
+{
+	struct qedr_stats *stats = dev->stats;
+
+	guard(mutex)(&stats->mutex);
+	qedr_stats_sample_fw(dev);
+	memset(stats->fw_run, 0, sizeof(stats->fw_run));
 }
 
 static u64 qedr_stat_read(struct qedr_dev *dev, const struct qedr_stat *stat)

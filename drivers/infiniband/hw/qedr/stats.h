@@ -11,6 +11,7 @@
  * struct qedr_stats - what the counter interfaces remember between reads
  * @mutex: protects @fw to @sysfs_pma; taken outside dev->qed_sem
  * @fw: firmware's totals at the last sample
+ * @fw_run: the part of those since firmware last started
  * @qp1: QP1's totals at the last sample
  * @link_downs: how often the link has gone down since the device started
  * @wire_pma: the performance agent that answers MADs
@@ -22,6 +23,7 @@
 struct qedr_stats {
 	struct mutex mutex; /* see above */
 	u64 fw[QEDR_FW_COUNTERS];
+	u64 fw_run[QEDR_FW_COUNTERS];
 	struct qedr_gsi_counters qp1;
 	u32 link_downs;
 	struct qedr_pma wire_pma;
@@ -39,6 +41,7 @@ int qedr_stats_init(struct qedr_dev *dev);
 void qedr_stats_cleanup(struct qedr_dev *dev);
 
 void qedr_stats_sample(struct qedr_dev *dev);
+void qedr_stats_carry_over(struct qedr_dev *dev);
 
 extern const struct ib_device_ops qedr_mad_ops;
 extern const struct ib_device_ops qedr_restrack_ops;

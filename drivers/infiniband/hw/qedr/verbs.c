@@ -83,8 +83,11 @@ int qedr_query_port(struct ib_device *ibdev, u32 port,
 	     !READ_ONCE(dev->dead);
 	attr->active_mtu = iboe_get_mtu(dev->iwarp ? dev->mtu :
 					READ_ONCE(dev->ndev->mtu));
-	qedr_link_rate(dev->ops->rdma_query_port(dev->rdma_ctx)->link_speed,
-		       &attr->active_speed, &attr->active_width);
+	if (!dev->restarting)
+		WRITE_ONCE(dev->link_speed,
+			   dev->ops->rdma_query_port(dev->rdma_ctx)->link_speed);
+	qedr_link_rate(READ_ONCE(dev->link_speed), &attr->active_speed,
+		       &attr->active_width);
 	qedr_cmd_leave(dev);
 
 	attr->state = up ? IB_PORT_ACTIVE : IB_PORT_DOWN;

@@ -58,8 +58,6 @@ TEST(reset_after_older_qps_have_gone, INJECT | EXCLUSIVE)
 	for (int i = 0; i < CROWD; i++)
 		CHECK_OK(ibv_destroy_qp(older[i]));
 	CHECK_EQ(commands_for_reset(p.a.qp), cost);
-	if (opt.iwarp)
-		return;
 	connect_ends(&p.a, &p.b);
 	exchange(&p.a, &p.b, 100);
 }
@@ -74,6 +72,22 @@ TEST(reset_of_an_unused_iwarp_qp, IWARP)
 	CHECK_OK(qp_move(p.a.qp, IBV_QPS_RESET, NULL));
 	connect_ends(&p.a, &p.b);
 	exchange(&p.a, &p.b, 100);
+}
+
+/* The library's rings would be ahead of a new QP's, which would use old buffers. */
+TEST(reset_of_a_used_iwarp_qp, IWARP | INJECT | EXCLUSIVE)
+{
+	long long before;
+	struct pair p;
+
+	pair_create(&p, NULL);
+	CHECK_OK(qp_move(p.b.qp, IBV_QPS_INIT, NULL));
+	post_recv(&p.b, 1, 0, 64);
+	CHECK_OK(qp_move(p.b.qp, IBV_QPS_ERR, NULL));
+	CHECK_OK(qp_move(p.b.qp, IBV_QPS_RESET, NULL));
+	before = adapter_stat("ramrods");
+	CHECK_OK(qp_move(p.b.qp, IBV_QPS_INIT, NULL));
+	CHECK_EQ(adapter_stat("ramrods"), before);
 }
 
 struct reconnection {
