@@ -70,6 +70,13 @@ def overflow_after_bursts(s: Strike) -> None:
     client.complete()
 
 
+def unbind_in_stall(s: Strike) -> None:
+    """The host's goodbye to its target must get through, however late."""
+    model(f"ramrod {s.end} destroy_qp stall ms=7000")
+    ALL_ACTIONS["unbind"].run(s)
+    require(not s.log.count("nvme.*timeout"), "an NVMe command timed out")
+
+
 def zero_based(s: Strike) -> None:
     s.client("once", s.end, "zero-based").complete()
 
@@ -128,6 +135,7 @@ SCENARIOS = (
     Scenario("Reload with an idle TCP connection", "reload", idle=True, applies=IWARP),
     Scenario("Reload", "reload", idle=True, applies=not IWARP),
     Scenario("Unbind under I/O", "unbind", HOST),
+    Scenario("Unbind while a command is slow", Action(unbind_in_stall, Harm.DEVICE), HOST),
     Scenario("Reset a QP in a pool", "qp-reset", HOST),
     Scenario("Firmware asks for a drain", "drain", HOST),
     Scenario("Change the MAC address", "mac"),

@@ -102,6 +102,15 @@ class Strike:
 unkind_locks = {end: threading.Lock() for end in ENDS}
 
 
+def raise_event(s: Strike) -> None:
+    """Healthy RoCE connections raise none.  A read with a wrong key does, at its responder."""
+    client = s.client("fail-together", other(s.end), 2)
+    if client.says("connected"):
+        client.prompt()
+        client.says("failed")
+    client.finish(*s.round.allowed_statuses)
+
+
 def unkind(kind: str, seconds: float) -> Callable[[Strike], None]:
     """Alone, a kind strikes at every chance and for its longest.  So kinds take turns."""
     def action(s: Strike) -> None:
@@ -109,6 +118,8 @@ def unkind(kind: str, seconds: float) -> Callable[[Strike], None]:
         with unkind_locks[s.end]:
             before = stat(s.end, key)
             model(f"unkind {s.end} seed={s.dice.getrandbits(32)} only={kind}")
+            if kind == "late-events" and not IWARP:
+                raise_event(s)
             struck = s.await_effect(lambda: stat(s.end, key) > before, "it never struck")
         if struck and kind == "stuck":
             within(seconds, lambda: not stat(s.end, "unkind_held"))

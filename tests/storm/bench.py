@@ -283,6 +283,10 @@ class Bench:
 
     def check_connections(self, disk_is_connected: bool) -> None:
         self.enter("connecting")
+        # This goes first: RDMA CM can miss a prompt ARP reply, and then waits out its time.
+        for end in ENDS:
+            with tcp_connection(end, TCP_PORT, 30):
+                self.tcp_listener.accept()[0].close()
         before = guest.payload()
         probe = Program.client("both-ways", 1)
         if disk_is_connected:
@@ -295,8 +299,6 @@ class Bench:
         probe.complete()
         require(guest.payload() - before >= 12000, "the traffic did not cross the wire")
         for end in ENDS:
-            with tcp_connection(end, TCP_PORT, 30):
-                self.tcp_listener.accept()[0].close()
             require(self.drop_connections(end), f"adapter {end} lost its listener afterwards")
 
     def check_counts(self, want: dict[str, int], count: Callable[[], dict[str, int]]) -> None:

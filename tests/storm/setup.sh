@@ -14,6 +14,8 @@ fi
 [[ ! -d /sys/kernel/debug/dma-api ]] || echo 1 >/sys/kernel/debug/dma-api/all_errors
 crosslink_up 2
 modprobe -a nvme-rdma 8021q
+# A host that has lost its target waits this long for the answer to its goodbye.
+echo 20 >/sys/module/nvme_core/parameters/admin_timeout
 nvmeof_target_up "$FAR_ADDR"
 export NVME_NQN NVME_PORT NVME_SUBSYSTEM NEAR_ADDR FAR_ADDR
 export PYTHONPATH=$tests/storm:$tests/guest

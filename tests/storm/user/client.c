@@ -149,6 +149,8 @@ static enum rdma_cm_event_type request(struct client *client, struct link *link,
 	struct rdma_conn_param param = {
 		.responder_resources = 1, .initiator_depth = 1, .retry_count = 7,
 		.qp_num = link->qp->qp_num,
+		/* No NVMe-oF target takes this for a record of its own. */
+		.private_data = "storm", .private_data_len = 5,
 	};
 
 	link->id = resolve(client, port);

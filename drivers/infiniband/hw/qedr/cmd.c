@@ -78,6 +78,7 @@ struct qedr_cmd qedr_cmd_begin(struct qedr_dev *dev, const char *name)
 	struct qedr_cmd cmd;
 
 	down(&dev->command_slots);
+	atomic_inc(&dev->commands_waiting);
 	cmd = qedr_cmd_begin_local(dev, name);
 	cmd.has_slot = true;
 	return cmd;
@@ -120,12 +121,22 @@ int qedr_cmd_end(struct qedr_cmd *cmd)
 				    cmd->name);
 		mod_delayed_work(dev->wq, &dev->abort_work, 0);
 	}
-	if (cmd->has_slot)
+	if (cmd->has_slot) {
+		WRITE_ONCE(dev->last_command, jiffies);
+		atomic_dec(&dev->commands_waiting);
 		up(&dev->command_slots);
+	}
 
 	qedr_cmd_count(&dev->counters, err, usecs);
 	trace_qedr_command(dev, cmd->name, err, usecs);
 	return err;
+}
+
+/* Whether anybody has waited for firmware within the last @time jiffies */
+bool qedr_cmd_was_busy(struct qedr_dev *dev, unsigned long time)
+{
+	return atomic_read(&dev->commands_waiting) ||
+	       time_is_after_jiffies(READ_ONCE(dev->last_command) + time);
 }
 
 /* qed says -EINVAL both when ids run out and when firmware refuses. */

@@ -39,6 +39,7 @@ struct qedr_cmd qedr_cmd_begin_local(struct qedr_dev *dev, const char *name);
 struct qedr_cmd qedr_cmd_begin_final(struct qedr_dev *dev, const char *name);
 int qedr_cmd_end(struct qedr_cmd *cmd);
 int qedr_cmd_end_as(struct qedr_cmd *cmd, int einval_means);
+bool qedr_cmd_was_busy(struct qedr_dev *dev, unsigned long time);
 
 void qedr_cmd_module_init(void);
 void qedr_cmd_module_exit(void);

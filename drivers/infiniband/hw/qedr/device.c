@@ -16,6 +16,7 @@
 
 /* How long consumers may take over their goodbyes when the device is removed */
 #define QEDR_GOODBYE_TIME	(5 * HZ)
+#define QEDR_GOODBYE_LIMIT	(60 * HZ)
 
 /* Longer than firmware takes to give up on a silent peer, which is about 45 s */
 #define QEDR_STOP_TIMEOUT	(60 * HZ)
@@ -121,11 +122,24 @@ static const struct ib_device_ops qedr_iwarp_ops = {
 	.query_gid = qedr_query_gid,
 };
 
+/* Slow commands are not the consumers' fault, and do not use up their time. */
+static bool qedr_goodbyes_go_on(struct qedr_dev *dev)
+{
+	return time_is_after_jiffies64(READ_ONCE(dev->goodbye_limit)) &&
+	       !READ_ONCE(dev->dead) && netif_carrier_ok(dev->ndev) &&
+	       qedr_cmd_was_busy(dev, QEDR_GOODBYE_TIME);
+}
+
 /* Right whether or not firmware still answers, since we cannot tell. */
 static void qedr_abort_work(struct work_struct *work)
 {
 	struct qedr_dev *dev = container_of(work, struct qedr_dev,
 					    abort_work.work);
+
+	if (qedr_goodbyes_go_on(dev)) {
+		queue_delayed_work(dev->wq, &dev->abort_work, HZ);
+		return;
+	}
 
 	guard(rwsem_read)(&dev->restart.cm_sem);
 	if (dev->aborted)
@@ -410,10 +424,12 @@ static void qedr_device_abort_and_wait(struct qedr_dev *dev)
  */
 void qedr_device_unregister(struct qedr_dev *dev)
 {
-	if (netif_carrier_ok(dev->ndev))
+	if (netif_carrier_ok(dev->ndev)) {
+		WRITE_ONCE(dev->goodbye_limit, get_jiffies_64() + QEDR_GOODBYE_LIMIT);
 		queue_delayed_work(dev->wq, &dev->abort_work, QEDR_GOODBYE_TIME);
-	else
+	} else {
 		qedr_device_abort_and_wait(dev);
+	}
 	ib_unregister_device(&dev->ibdev);
 }
 

@@ -136,9 +136,12 @@ struct qedr_restart {
  * @silent: a second command timed out; none is sent
  * @aborted: all work has been failed, because of @dead or of removal
  * @abort_work: sets @aborted
+ * @goodbye_limit: until when a removal may put that off, in jiffies_64
  * @reset: firmware has let go of everything
  * @quota: use and limit of each resource
  * @command_slots: limits the commands that wait for firmware at once
+ * @commands_waiting: how many are taken
+ * @last_command: when one was last given back
  * @held_lock: protects @held_objects
  * @held_objects: what firmware would not destroy
  * @serial: makes each handle differ from all earlier ones
@@ -187,10 +190,13 @@ struct qedr_dev {
 	bool silent;
 	bool aborted;
 	struct delayed_work abort_work;
+	u64 goodbye_limit;
 	bool reset;
 
 	struct qedr_quota quota[QEDR_RES_COUNT];
 	struct semaphore command_slots;
+	atomic_t commands_waiting;
+	unsigned long last_command;
 	struct mutex held_lock; /* see above */
 	struct list_head held_objects;
 
