@@ -217,10 +217,9 @@ def mac(s: Strike) -> None:
 
 
 def vlan(s: Strike) -> None:
-    may_fail = s.round.may_hide_netdev(s.end)
+    may_fail = s.round.may_hide_netdev(s.end) or s.round.has("link", s.end)
     ip(f"link add link {s.netdev} name vlan up type vlan id {s.dice.randint(2, 4094)}",
-       f"address add 198.51.100.{s.end}/24 dev vlan",
-       may_fail=may_fail or s.round.has("link", s.end))
+       f"address add 198.51.100.{s.end}/24 dev vlan", may_fail=may_fail)
     s.linger()
     ip("link delete vlan", may_fail=may_fail)
 

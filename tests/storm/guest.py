@@ -95,6 +95,8 @@ def counter(end: int, name: str) -> int:
 
 
 def pinned_pages() -> int:
+    # Each processor keeps a part of the counts to itself.
+    Path("/proc/sys/vm/stat_refresh").write_text("1")
     pins = dict(re.findall(r"nr_foll_pin_(\w+) (\d+)", Path("/proc/vmstat").read_text()))
     return int(pins["acquired"]) - int(pins["released"])
 
