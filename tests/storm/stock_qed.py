@@ -15,7 +15,8 @@ class Fault(NamedTuple):
 FAULTS = (
     Fault("The RDMA device does not return after a recovery", ("recovery",), reload=True),
     Fault("A recovery leaks the DMA memory of QPs and endpoints, which an unbind then reports",
-          ("recovery", "unbind"), report="DMA-API: .* pending DMA allocations"),
+          ("recovery", "unbind"),
+          report="DMA-API: .* pending DMA allocations|WARNING: .* dma_debug_device_change"),
 )
 
 
