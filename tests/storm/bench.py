@@ -125,15 +125,6 @@ class Bench:
         while self.servers:
             self.servers.popitem()[1].finish(Program.CONNECTION_FAILED)
 
-    def stop_users(self) -> None:
-        """The NVMe-oF target goes on listening."""
-        self.stop_servers()
-        self.disk.disconnect()
-        self.await_devices()
-        require(within(90, lambda: not any(guest.counter(end, f"active_{kind}")
-                                           for end in ENDS for kind in ("pds", "cqs"))),
-                "the devices stay in use")
-
     def play(self, this: Round, title: str, seconds: int) -> None:
         self.deadline = time.monotonic() + seconds
         self.guard(lambda: self.play_and_check(this, title))
@@ -152,16 +143,12 @@ class Bench:
             self.disk.disconnect()
         self.enter("looking for the listeners")
         lost = self.find_lost_devices(this)
-        if self.recoveries() and any(fault.reload for fault in stock_qed.faults("recovery")):
-            self.enter("reloading, for stock qed's sake")
+        if self.needs_reload():
+            self.enter("reloading")
             self.stop_servers()
             self.disk.disconnect()
             actions.reload()
             connected, lost = False, set(ENDS)
-        elif self.log.count(MAC_PENDING):
-            self.enter("stopping iWARP's users, as the driver has asked")
-            self.stop_users()
-            connected = False
         self.enter("setting up again")
         if lost or this.harm >= Harm.CONNECTIONS:
             self.await_devices()
@@ -172,6 +159,11 @@ class Bench:
         self.enter("counting")
         self.check_counts(self.baseline, guest.counts)
         self.check_reports(this)
+
+    def needs_reload(self) -> bool:
+        """NVMe-oF leaves CQs in the core's pool, so only a reload gives iWARP a new MAC address."""
+        return bool(self.log.count(MAC_PENDING) or self.recoveries() and
+                    any(fault.reload for fault in stock_qed.faults("recovery")))
 
     def enter(self, stage: str) -> None:
         self.stage = stage
