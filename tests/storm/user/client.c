@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Connections to the server. Nothing here spins: the guest has no time to spare. */
+#include <malloc.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -80,7 +81,8 @@ void client_open(struct client *client)
 	verb(client->pd = ibv_alloc_pd(context));
 	verb(client->completions = ibv_create_comp_channel(context));
 	verb(client->cq = ibv_create_cq(context, 4 * MAX_LINKS, NULL, client->completions, 0));
-	verb(client->buffer = calloc(2, SLOT_SIZE));
+	/* An iova of 0 needs a buffer that starts with a page. */
+	verb(client->buffer = valloc(2 * SLOT_SIZE));
 	if (client->zero_based)
 		access |= IBV_ACCESS_ZERO_BASED;
 	verb(client->mr = ibv_reg_mr_iova2(client->pd, client->buffer, 2 * SLOT_SIZE,
