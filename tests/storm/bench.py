@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import signal
 import socket
 import struct
 import threading
@@ -80,6 +81,7 @@ class Bench:
             reports = self.log.reports()
             self.report(f"kernel: {reports[0]}" if reports else why)
             # A thread may be stuck in the kernel, and a normal exit would wait for it.
+            os.kill(os.getppid(), signal.SIGUSR1)
             os._exit(1)
 
     def guard(self, function: Callable[[], None]) -> None:

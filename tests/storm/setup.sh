@@ -19,3 +19,10 @@ echo 20 >/sys/module/nvme_core/parameters/admin_timeout
 nvmeof_target_up "$FAR_ADDR"
 export NVME_NQN NVME_PORT NVME_SUBSYSTEM NEAR_ADDR FAR_ADDR
 export PYTHONPATH=$tests/storm:$tests/guest
+
+# A program with a thread that is stuck in the kernel never ends, so a failure is signalled.
+run_bench() {
+	trap 'exit 1' USR1
+	python3 "$@" &
+	wait $!
+}
