@@ -115,6 +115,7 @@ class Scenario(NamedTuple):
     idle: bool = False
     applies: bool = True
     seconds: int = 60
+    grows_cq_pool: bool = False  # the RDMA core keeps such CQs until the device goes
 
 
 # Those that leave something changed come last.
@@ -141,7 +142,8 @@ SCENARIOS = (
     Scenario("Change the MAC address", "mac"),
     Scenario("Recovery under I/O", "recovery", HOST, seconds=90 if IWARP else 45),
     Scenario("Give the device to a pod", Action(pod, Harm.DEVICE), idle=True),
-    Scenario("Large iSER reads", Action(large_iser_reads, Harm.NOTHING), seconds=120),
+    Scenario("Large iSER reads", Action(large_iser_reads, Harm.NOTHING), seconds=120,
+             grows_cq_pool=True),
 )
 
 
@@ -166,6 +168,8 @@ def main(results: Path, wanted: str = "") -> None:
         action = ALL_ACTIONS.get(name, scenario.action)
         assert isinstance(action, Action)
         this.strikes.append(Strike(name, action, scenario.end, random.Random(1), this))
+        if scenario.grows_cq_pool:
+            bench.baseline = {name: n for name, n in bench.baseline.items() if "cqs" not in name}
         record(title, "FAIL", "the guest crashed")
         bench.play(this, title, scenario.seconds)
         record(title, "pass")

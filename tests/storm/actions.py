@@ -29,6 +29,7 @@ class Action:
     harm: Harm
     weight: int = 1
     hides_netdev: bool = False  # commands that name the netdev may fail meanwhile
+    restarts_port: bool = False
     both_ends: bool = False
     iwarp_only: bool = False
 
@@ -49,6 +50,12 @@ class Round:
     @property
     def allowed_statuses(self) -> tuple[int, ...]:
         return (Program.CONNECTION_FAILED, Program.VERB_FAILED)[:self.harm]
+
+    @property
+    def restarts_port_in_recovery(self) -> bool:
+        return any(strike.action.restarts_port and
+                   (self.has("recovery", strike.end) or self.has("lost-command", strike.end))
+                   for strike in self.strikes)
 
     def has(self, name: str, end: int) -> bool:
         return any((strike.name, strike.end) == (name, end) for strike in self.strikes)
@@ -279,15 +286,15 @@ ALL_ACTIONS = {
     "unbind": Action(unbind, Harm.DEVICE, hides_netdev=True),
     "reload": Action(reload, Harm.DEVICE, both_ends=True),
     "move-device": Action(move_device, Harm.DEVICE),
-    "move-netdev": Action(move_netdev, Harm.CONNECTIONS, hides_netdev=True),
-    "mtu-up": Action(mtu(9000), Harm.CONNECTIONS),
-    "mtu-down": Action(mtu(1400), Harm.CONNECTIONS),
+    "move-netdev": Action(move_netdev, Harm.CONNECTIONS, hides_netdev=True, restarts_port=True),
+    "mtu-up": Action(mtu(9000), Harm.CONNECTIONS, restarts_port=True),
+    "mtu-down": Action(mtu(1400), Harm.CONNECTIONS, restarts_port=True),
     "mac": Action(mac, Harm.CONNECTIONS),
     "vlan": Action(vlan, Harm.NOTHING, 3),
-    "link": Action(link, Harm.CONNECTIONS),
+    "link": Action(link, Harm.CONNECTIONS, restarts_port=True),
     "cable": Action(cable, Harm.CONNECTIONS),
-    "channels": Action(channels, Harm.CONNECTIONS),
-    "rings": Action(rings, Harm.CONNECTIONS),
+    "channels": Action(channels, Harm.CONNECTIONS, restarts_port=True),
+    "rings": Action(rings, Harm.CONNECTIONS, restarts_port=True),
     "kill": Action(kill, Harm.NOTHING, 4),
     "qp-reset": Action(qp_reset, Harm.NOTHING, 3),
     "nvme-disconnect": Action(nvme_disconnect, Harm.CONNECTIONS),

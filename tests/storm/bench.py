@@ -134,6 +134,8 @@ class Bench:
     def play_and_check(self, this: Round, title: str) -> None:
         self.log.say(f"test: {title}")
         self.allow_for_stock_qed(this)
+        # A port that qede starts again just before a recovery rings queues that qed never started.
+        model("expect doorbell-cid" + ("" if this.restarts_port_in_recovery else " off"))
         self.strike(this)
         self.enter("settling")
         self.settle(this)
@@ -277,7 +279,6 @@ class Bench:
 
     def check_connections(self, disk_is_connected: bool) -> None:
         self.enter("connecting")
-        # This goes first: RDMA CM can miss a prompt ARP reply, and then waits out its time.
         for end in ENDS:
             with tcp_connection(end, TCP_PORT, 30):
                 self.tcp_listener.accept()[0].close()
@@ -297,9 +298,9 @@ class Bench:
 
     def check_counts(self, want: dict[str, int], count: Callable[[], dict[str, int]]) -> None:
         """The longest that firmware may keep anything is a slow close."""
-        if not within(60, lambda: count() == want):
-            raise guest.Failure("; ".join(f"{name}: {got}, not {want[name]}"
-                                          for name, got in count().items() if got != want[name]))
+        if not within(60, lambda: count().items() >= want.items()):
+            raise guest.Failure("; ".join(f"{name}: {got}, not {want[name]}" for name, got
+                                          in count().items() if got != want.get(name, got)))
 
     def check_reports(self, this: Round) -> None:
         self.log.say("expect-splat-end")

@@ -57,7 +57,8 @@ static struct rdma_cm_id *resolve(struct client *client, const char *port)
 	struct rdma_cm_id *id;
 
 	connection(!rdma_create_id(client->events, &id, NULL, RDMA_PS_TCP));
-	connection(!rdma_resolve_addr(id, (struct sockaddr *)&from, (struct sockaddr *)&to, 30000));
+	/* RDMA CM can miss a prompt ARP reply, and then looks again only after this time. */
+	connection(!rdma_resolve_addr(id, (struct sockaddr *)&from, (struct sockaddr *)&to, 5000));
 	expect_event(next_event(client, id, NULL), RDMA_CM_EVENT_ADDR_RESOLVED);
 	connection(!rdma_resolve_route(id, 30000));
 	expect_event(next_event(client, id, NULL), RDMA_CM_EVENT_ROUTE_RESOLVED);
