@@ -179,6 +179,32 @@ vlan_listener_survives() {
 	wait_for 30 counter_exceeds 1 cm_rejects "$rejects"
 }
 
+connect_once() {
+	nvmeof_connect "$NEAR_ADDR" "$FAR_ADDR" --nr-io-queues 1
+	nvmeof_disconnect
+	wait_for 60 firmware_has 2 qps=0
+}
+
+# NVMe-oF leaves its CQs in the core's pool, and takes the same ones next time.
+pooled_cqs_survive() {
+	local cqs mac
+
+	mac=$(port_mac 2)
+	defer set_port_mac 2 "$mac"
+	crosslink_up 2
+	defer crosslink_down
+	nvmeof_target_up "$FAR_ADDR"
+	defer nvmeof_target_down
+	connect_once
+	cqs=$(model_stat 2 cqs)
+	assert_ge "$cqs" 1 "pooled CQs"
+
+	ip link set eth2 address "$NEW_MAC"
+	ip neighbour flush all
+	connect_once
+	assert_eq "$(model_stat 2 cqs)" "$cqs" "pooled CQs afterwards"
+}
+
 counters_survive() {
 	local before
 
@@ -228,6 +254,7 @@ check "a listener and the host's TCP follow a MAC change" mac_change_under_liste
 check "a device in use follows a MAC change once it is free" mac_change_in_use
 check "a MAC change while the device starts is not lost" mac_change_while_starting
 if is_soak; then
+	check "the core's pooled CQs outlive a MAC change" pooled_cqs_survive
 	check "a listener keeps its VLAN through a MAC change" vlan_listener_survives
 	check "MAC changes during reloads" mac_changes_during_reloads
 fi

@@ -165,7 +165,7 @@ class Bench:
         self.check_reports(this)
 
     def needs_reload(self) -> bool:
-        """NVMe-oF leaves CQs in the core's pool, so only a reload gives iWARP a new MAC address."""
+        """The driver asks for one when iWARP's users keep it from a new MAC address."""
         return bool(self.log.count(MAC_PENDING) or self.recoveries() and
                     any(fault.reload for fault in stock_qed.faults("recovery")))
 

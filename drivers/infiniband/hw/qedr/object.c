@@ -159,6 +159,21 @@ void qedr_object_release(struct qedr_object *object, struct qedr_mem *first,
 	qedr_object_put(object, false);
 }
 
+/* Takes @object out of firmware, to be created again. Its memory and quota stay. */
+int qedr_object_evict(struct qedr_object *object)
+{
+	int err = qedr_object_command(object);
+
+	if (err)
+		return err;
+	object->state = QEDR_OBJECT_ABSENT;
+	for (int i = 0; i < ARRAY_SIZE(object->parents) && object->parents[i]; i++) {
+		qedr_object_put(object->parents[i], false);
+		object->parents[i] = NULL;
+	}
+	return 0;
+}
+
 /* Keeps a QP in firmware until its overdue connection has closed. */
 struct qedr_object *qedr_object_connection_get(struct qedr_object *object)
 {

@@ -47,6 +47,7 @@ struct qedr_object *qedr_object_alloc(struct qedr_dev *dev,
 				      enum qedr_resource kind);
 void qedr_object_refer(struct qedr_object *object, struct qedr_object *parent);
 int qedr_object_created(struct qedr_object *object, u32 id, int err);
+int qedr_object_evict(struct qedr_object *object);
 void qedr_object_release(struct qedr_object *object, struct qedr_mem *first,
 			 struct qedr_mem *second);
 

@@ -302,6 +302,7 @@ struct qedr_cq {
 	/* Protects all below, and the consumer side of each member. */
 	spinlock_t lock ____cacheline_aligned_in_smp;
 	u8 phase;
+	bool suspended;
 	u32 consumed;
 	u32 db_flags;
 	struct list_head soft_sources;
@@ -416,7 +417,7 @@ enum qedr_qp_flag {
  * @mutex: protects @hw to @path
  * @hw: qed's QP; NULL after a reset that failed halfway
  * @hw_errored: qed has been told to move @hw to the error state
- * @hw_reused: @hw was reset in place, after firmware had had it
+ * @hw_reused: @hw was reset in place, after it had been offloaded
  * @offloaded: firmware has been given the QP; on RoCE that is from RTR on
  * @state: may be read without @mutex
  * @attr: the attributes that were set

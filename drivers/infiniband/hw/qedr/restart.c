@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * Only a restart gives qed's iWARP another MAC address, and it ends every
- * object that qed has. So it is done only while there is none but listeners,
- * which are made again. An op that makes a first object waits for it. Listens
- * and rejects come under the core's global locks, and so do not wait.
+ * object that qed has. So it is done only while there is none but listeners and
+ * the core's pool of CQs, which are made again. An op that makes a first object
+ * waits for it. Listens and rejects come under the core's global locks, and so
+ * do not wait.
  */
 #include <rdma/iw_cm.h>
 
@@ -12,6 +13,7 @@
 #include "device.h"
 #include "restart.h"
 #include "stats.h"
+#include "verbs.h"
 
 /* What it takes to make a listener again */
 struct qedr_listen {
@@ -143,13 +145,43 @@ void qedr_restart_init(struct qedr_dev *dev)
 	ops->iw_reject = qedr_restart_reject;
 }
 
+/* The core keeps these until the device goes, whether or not they are in use. */
+static int qedr_count_pooled_cqs(struct qedr_dev *dev)
+{
+	unsigned long index;
+	struct qedr_cq *cq;
+	int count = 0;
+
+	for (int i = 0; i < dev->ibdev.num_comp_vectors; i++) {
+		xa_lock_irq(&dev->cnqs[i].cqs);
+		xa_for_each(&dev->cnqs[i].cqs, index, cq)
+			count += cq->ibcq.shared;
+		xa_unlock_irq(&dev->cnqs[i].cqs);
+	}
+	return count;
+}
+
+/* In a restart all CQs are pooled, so none can go. */
+static int qedr_each_cq(struct qedr_dev *dev, int (*step)(struct qedr_cq *cq))
+{
+	unsigned long index;
+	struct qedr_cq *cq;
+	int err = 0;
+
+	for (int i = 0; i < dev->ibdev.num_comp_vectors; i++)
+		xa_for_each(&dev->cnqs[i].cqs, index, cq)
+			err = err ?: step(cq);
+	return err;
+}
+
 /* An object that is held back still counts. The kernel has one window. */
 static bool qedr_restart_is_possible(struct qedr_dev *dev)
 {
 	for (int kind = 0; kind < QEDR_RES_COUNT; kind++) {
-		int own = kind == QEDR_RES_WINDOW;
+		int idle = kind == QEDR_RES_CQ ? qedr_count_pooled_cqs(dev) :
+						 kind == QEDR_RES_WINDOW;
 
-		if (atomic_read(&dev->quota[kind].used) > own)
+		if (atomic_read(&dev->quota[kind].used) > idle)
 			return false;
 	}
 	return !READ_ONCE(dev->dead) && !READ_ONCE(dev->aborted);
@@ -176,7 +208,11 @@ static int qedr_restart_cnq(struct qedr_cnq *cnq)
 static int qedr_restart_firmware(struct qedr_dev *dev)
 {
 	u32 next_ep_id = dev->cm->next_id;
-	int err = 0;
+	int err;
+
+	err = qedr_each_cq(dev, qedr_cq_suspend);
+	if (err)
+		return err;
 
 	qedr_device_stop_firmware(dev);
 	if (!dev->reset)
@@ -184,7 +220,7 @@ static int qedr_restart_firmware(struct qedr_dev *dev)
 
 	for (int i = 0; i < dev->ibdev.num_comp_vectors && !err; i++)
 		err = qedr_restart_cnq(&dev->cnqs[i]);
-	err = err ?: qedr_device_start(dev);
+	err = err ?: qedr_device_start(dev) ?: qedr_each_cq(dev, qedr_cq_resume);
 
 	/* A consumer may yet answer a request that the restart has refused. */
 	if (dev->cm)

@@ -47,6 +47,8 @@ int qedr_create_user_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *init,
 			struct uverbs_attr_bundle *attrs);
 int qedr_pre_destroy_cq(struct ib_cq *ibcq);
 int qedr_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata);
+int qedr_cq_suspend(struct qedr_cq *cq);
+int qedr_cq_resume(struct qedr_cq *cq);
 
 /* verbs_srq.c */
 int qedr_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,

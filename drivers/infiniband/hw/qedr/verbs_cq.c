@@ -3,6 +3,7 @@
 
 #include "cmd.h"
 #include "cnq.h"
+#include "cq.h"
 #include "object.h"
 #include "verbs.h"
 
@@ -147,6 +148,42 @@ int qedr_create_user_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *init,
 	if (err)
 		qedr_cq_stop(cq);
 	return err;
+}
+
+/* Takes a kernel CQ that has no QP out of firmware. Meanwhile it is empty. */
+int qedr_cq_suspend(struct qedr_cq *cq)
+{
+	const struct qedr_mem *mem = &cq->ring.mem;
+
+	scoped_guard(spinlock_irq, &cq->lock) {
+		cq->suspended = true;
+		for (u32 i = 0; i < mem->page_count; i++)
+			memset(mem->pages[i].cpu, 0, PAGE_SIZE);
+		qedr_ring_rewind(&cq->ring);
+		WRITE_ONCE(cq->phase, QEDR_CQE_PHASE);
+		cq->consumed = 0;
+	}
+	qedr_doorbell_remove(to_qedr_dev(cq->ibcq.device), &cq->db);
+	return qedr_object_evict(cq->object);
+}
+
+/* Leaves the CQ armed, since its notification may have been lost. */
+int qedr_cq_resume(struct qedr_cq *cq)
+{
+	struct qedr_dev *dev = to_qedr_dev(cq->ibcq.device);
+	int err;
+
+	err = qedr_cq_create_hw(cq, &dev->window) ?:
+	      qedr_doorbell_add(dev, &cq->db, NULL, QEDR_DB_CQ,
+				cq->id | QEDR_DB_CQ_KEEP_HIGHEST);
+	if (err)
+		return err;
+
+	guard(spinlock_irq)(&cq->lock);
+	cq->suspended = false;
+	cq->db_flags = cq->id | QEDR_DB_CQ_KEEP_HIGHEST | QEDR_DB_CQ_ARM_ANY;
+	qedr_cq_ring(cq);
+	return 0;
 }
 
 /* Lets the core stop its poller without a late notification restarting it. */

@@ -325,7 +325,8 @@ int qedr_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
 		cq->db_flags = (cq->db_flags & ~QEDR_DB_CQ_ARM) | QEDR_DB_CQ_ARM_ANY;
 	else if (flags & IB_CQ_SOLICITED && !(cq->db_flags & QEDR_DB_CQ_ARM))
 		cq->db_flags |= QEDR_DB_CQ_ARM_SOLICITED;
-	qedr_cq_ring(cq);
+	if (likely(!cq->suspended))
+		qedr_cq_ring(cq);
 
 	if (flags & IB_CQ_REPORT_MISSED_EVENTS)
 		return qedr_cq_has_entry(cq) || qedr_cq_soft_ready(cq);
