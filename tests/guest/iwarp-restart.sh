@@ -41,12 +41,12 @@ gid_is() {
 
 # Opening the device waits for a restart that is due.
 settle() {
-	ibv_devinfo -d "$(rdmadev 1)"
+	ibv_devinfo -d "$(rdmadev "$1")"
 }
 
 restore_mac() {
 	set_port_mac 1 "$1"
-	settle
+	settle 1
 }
 
 change_mac() {
@@ -201,6 +201,7 @@ pooled_cqs_survive() {
 
 	ip link set eth2 address "$NEW_MAC"
 	ip neighbour flush all
+	settle 2
 	connect_once
 	assert_eq "$(model_stat 2 cqs)" "$cqs" "pooled CQs afterwards"
 }
