@@ -136,13 +136,26 @@ mac_change_while_starting() {
 	rping_between 2 1
 }
 
-mac_change_with_silent_peer() {
-	defer model iwarp 1 clear
+# The peer is not told, so that its FIN still reaches firmware's connection.
+change_mac_under_silent_peer() {
+	defer restore_mac "$(port_mac 1)"
+	defer model iwarp 1 timeout mpa 15000
 	model iwarp 1 timeout mpa 600000
 	start_target
+	on 2 ip neighbour replace "$(addr 1)" dev eth2 lladdr "$(port_mac 1)" nud permanent
 	silent_peer "$NVME_SERVICE"
 	mark_log
-	change_mac
+	ip link set eth1 address "$NEW_MAC"
+}
+
+end_silent_peer() {
+	kill "$SILENT"
+	wait_for 30 firmware_has 1 connections=0
+	on 2 ip neighbour delete "$(addr 1)" dev eth2
+}
+
+mac_change_with_silent_peer() {
+	change_mac_under_silent_peer
 	await_log "waiting up to .* last connections"
 	rtnl_is_free
 
@@ -154,7 +167,7 @@ mac_change_with_silent_peer() {
 	grep -w ACTIVE "$(port_dir 1)/state"
 	firmware_has 1 connections=1
 
-	kill "$SILENT"
+	end_silent_peer
 	wait_for 60 gid_is "$NEW_MAC"
 	target_answers
 }
@@ -237,17 +250,15 @@ mac_changes_during_reloads() {
 }
 
 restart_fails() {
-	defer rebind 1
-	defer unbind 1
-	model iwarp 1 timeout mpa 600000
-	start_target
-	silent_peer "$NVME_SERVICE"
-	mark_log
-	set_port_mac 1 "$NEW_MAC"
+	change_mac_under_silent_peer
 	await_log 'cannot restart iWARP .* removing the device and its listeners'
 	await_log 'firmware did not stop RDMA'
 	assert_fails rdmadev 1
 	assert_eq "$(logged_times 'cannot restart iWARP')" 1 "reports"
+
+	end_silent_peer
+	reload_driver
+	rping_between 2 1
 }
 
 check "a listener and a connection outlive MTU changes" mtu_change
