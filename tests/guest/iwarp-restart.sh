@@ -136,26 +136,15 @@ mac_change_while_starting() {
 	rping_between 2 1
 }
 
-# The peer is not told, so that its FIN still reaches firmware's connection.
-change_mac_under_silent_peer() {
-	defer restore_mac "$(port_mac 1)"
-	defer model iwarp 1 timeout mpa 15000
-	model iwarp 1 timeout mpa 600000
+change_mac_after_silent_peer() {
 	start_target
-	on 2 ip neighbour replace "$(addr 1)" dev eth2 lladdr "$(port_mac 1)" nud permanent
-	silent_peer "$NVME_SERVICE"
+	silent_peer_lingers "$NVME_SERVICE"
 	mark_log
-	ip link set eth1 address "$NEW_MAC"
-}
-
-end_silent_peer() {
-	kill "$SILENT"
-	wait_for 30 firmware_has 1 connections=0
-	on 2 ip neighbour delete "$(addr 1)" dev eth2
+	change_mac
 }
 
 mac_change_with_silent_peer() {
-	change_mac_under_silent_peer
+	change_mac_after_silent_peer
 	await_log "waiting up to .* last connections"
 	rtnl_is_free
 
@@ -165,9 +154,9 @@ mac_change_with_silent_peer() {
 	kill $!
 	wait $! || true
 	grep -w ACTIVE "$(port_dir 1)/state"
-	firmware_has 1 connections=1
+	assert_fails gid_is "$NEW_MAC"
 
-	end_silent_peer
+	model iwarp 1 release
 	wait_for 60 gid_is "$NEW_MAC"
 	target_answers
 }
@@ -250,13 +239,13 @@ mac_changes_during_reloads() {
 }
 
 restart_fails() {
-	change_mac_under_silent_peer
+	change_mac_after_silent_peer
 	await_log 'cannot restart iWARP .* removing the device and its listeners'
 	await_log 'firmware did not stop RDMA'
 	assert_fails rdmadev 1
 	assert_eq "$(logged_times 'cannot restart iWARP')" 1 "reports"
 
-	end_silent_peer
+	model iwarp 1 release
 	reload_driver
 	rping_between 2 1
 }

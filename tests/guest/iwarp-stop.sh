@@ -100,8 +100,7 @@ recovery_during_stop() {
 }
 
 stop_never_works() {
-	model iwarp 1 timeout mpa 600000
-	with_closed_listener silent_peer "$PORT"
+	with_closed_listener silent_peer_lingers "$PORT"
 	mark_log
 	rmmod qedr
 	assert_eq "$(logged_times 'did not stop')" 1 "stops that failed"
@@ -114,8 +113,7 @@ stop_never_works() {
 	ip link set eth1 up
 	ping -c 1 -w 30 "$(addr 2)"
 
-	kill "$SILENT"
-	wait_for 30 firmware_has 1 connections=0
+	model iwarp 1 release
 	reload_driver
 	rping_between 2 1
 }

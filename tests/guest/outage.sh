@@ -209,3 +209,14 @@ firmware_has()
 {
 	[[ "$(model iwarp "$1" status) " == *" $2 "* ]]
 }
+
+# The same, but the peer leaves, and firmware keeps its id until "iwarp 1 release".
+# A peer cannot leave later: from its first attempt to stop, qed gives firmware no TCP.
+silent_peer_lingers()
+{
+	model iwarp 1 hold cid-cleaned
+	defer model iwarp 1 clear
+	silent_peer "$1"
+	kill "$SILENT"
+	wait_for 30 firmware_has 1 held=1
+}
