@@ -177,7 +177,8 @@ static long long cgroup_bytes(void)
 {
 	char groups[1024], path[1100], text[32], *group;
 
-	CHECK(read_file("/proc/self/cgroup", groups, sizeof(groups)));
+	if (!read_file("/proc/self/cgroup", groups, sizeof(groups)))
+		skip("the kernel has no cgroups");
 	group = strstr(groups, "0::");
 	if (!group)
 		skip("not in a memory cgroup");
