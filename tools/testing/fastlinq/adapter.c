@@ -1,42 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "adapter.h"
-#include "dmae.h"
-#include "doorbell.h"
 #include "engine.h"
-#include "fault.h"
-#include "grc.h"
-#include "igu.h"
-#include "mcp.h"
-#include "pci.h"
-#include "port.h"
-#include "regs.h"
-#include "unkind.h"
 
 static struct adapter *adapters[MAX_ADAPTERS];
 
-static void power_on(struct adapter *a)
-{
-	pci_create(a);
-	grc_create(a);
-	regs_create(a);
-	igu_create(a);
-	mcp_create(a);
-	dmae_init(a);
-	doorbell_init(a);
-	engines_start(a);
-}
-
-static void power_off(struct adapter *a)
-{
-	engines_stop(a);
-	mcp_destroy(a);
-	igu_destroy(a);
-	regs_destroy(a);
-	grc_destroy(a);
-	pci_destroy(a);
-}
-
-struct adapter *adapter_create(struct host *host, u8 protocol, const u8 *mac)
+struct adapter *adapter_alloc(struct host *host, u8 protocol, const u8 *mac)
 {
 	unsigned int number = 1;
 	struct adapter *a;
@@ -52,19 +20,11 @@ struct adapter *adapter_create(struct host *host, u8 protocol, const u8 *mac)
 	a->host = host;
 	memcpy(a->mac, mac ?: (const u8[]){ 2, 0, 0, 0, 0, number }, ETH_ALEN);
 	adapters[number - 1] = a;
-
-	unkind_create(a);
-	port_create(a);
-	power_on(a);
 	return a;
 }
 
-void adapter_destroy(struct adapter *a)
+void adapter_free(struct adapter *a)
 {
-	power_off(a);
-	port_destroy(a);
-	fault_clear(a);
-	unkind_destroy(a);
 	adapters[a->number - 1] = NULL;
 	free(a);
 }
@@ -78,10 +38,4 @@ void adapter_reset_function(struct adapter *a)
 {
 	engines_stop(a);
 	engines_start(a);
-}
-
-void adapter_reset(struct adapter *a)
-{
-	power_off(a);
-	power_on(a);
 }

@@ -22,6 +22,10 @@ struct adapter {
 	struct regs *regs;
 	struct mcp *mcp;
 	struct igu *igu;
+	struct phy {
+		bool enabled;
+		bool unplugged;
+	} phy;
 	struct port *port;
 	struct fault_rule *faults;
 	struct unkind *unkind;
@@ -37,14 +41,12 @@ struct adapter {
 	struct iwarp *iwarp;
 };
 
-/* @mac may be NULL, for 02:00:00:00:00:NUMBER. */
-struct adapter *adapter_create(struct host *host, u8 protocol, const u8 *mac);
-void adapter_destroy(struct adapter *a);
+/* Takes the lowest free number. @mac may be NULL, for 02:00:00:00:00:NUMBER. */
+struct adapter *adapter_alloc(struct host *host, u8 protocol, const u8 *mac);
+void adapter_free(struct adapter *a);
 struct adapter *adapter_find(unsigned int number);
 
 /* Firmware forgets every queue and object. */
 void adapter_reset_function(struct adapter *a);
-/* Power-on: the registers go too. */
-void adapter_reset(struct adapter *a);
 
 #endif

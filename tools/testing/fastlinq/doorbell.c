@@ -2,10 +2,8 @@
 #include "adapter.h"
 #include "doorbell.h"
 #include "engine.h"
-#include "eth.h"
 #include "grc.h"
 #include "igu.h"
-#include "ll2.h"
 #include "trace.h"
 
 /* The headers count a DPI in 8-byte units. */
@@ -96,8 +94,7 @@ static void write_burst(struct adapter *a, u16 dpi, u32 offset, const void *data
 		end_burst(a, dpi, burst);
 }
 
-/* A process killed within a burst never ends it. It must not outlive its QP's next ramrod. */
-static void end_open_bursts(struct adapter *a)
+void doorbell_end_bursts(struct adapter *a)
 {
 	struct doorbells *doorbells = a->doorbells;
 
@@ -145,8 +142,11 @@ static void ring_cq(struct adapter *a, u16 dpi, const void *data)
 static void ring_ll2(struct adapter *a, u16 dpi, const void *data)
 {
 	const struct core_pwm_prod_update_data *db = data;
+	const struct engine *engine;
 
-	ll2_rx_doorbell(a, db->icid, db->prod.bd_prod);
+	for (size_t cursor = 0; (engine = engine_next(a, &cursor));)
+		if (engine->ll2_doorbell)
+			engine->ll2_doorbell(a, db->icid, db->prod.bd_prod);
 }
 
 static const struct dpi_register {
@@ -201,12 +201,16 @@ static void write_dpi(struct adapter *a, u16 dpi, u32 offset, const void *data, 
 
 static void write_cid(struct adapter *a, u32 cid, const struct core_db_data *db, size_t len)
 {
-	if (len != sizeof(*db))
+	const struct engine *engine;
+
+	if (len != sizeof(*db)) {
 		violation(a, "doorbell-size", "%zu bytes for CID %#x", len, cid);
-	else if (spq_doorbell(a, cid, db->spq_prod))
-		end_open_bursts(a);
-	else if (!eth_tx_doorbell(a, cid, db->spq_prod) && !ll2_tx_doorbell(a, cid, db->spq_prod))
-		violation(a, "doorbell-cid", "CID %#x has no queue", cid);
+		return;
+	}
+	for (size_t cursor = 0; (engine = engine_next(a, &cursor));)
+		if (engine->cid_doorbell && engine->cid_doorbell(a, cid, db->spq_prod))
+			return;
+	violation(a, "doorbell-cid", "CID %#x has no queue", cid);
 }
 
 static void announce_overflow(struct work *work)

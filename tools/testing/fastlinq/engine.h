@@ -5,7 +5,7 @@
 
 #include "control.h"
 #include "frame.h"
-#include "spq.h"
+#include "ramrod.h"
 
 enum doorbell_kind { DOORBELL_SQ, DOORBELL_RQ, DOORBELL_CQ };
 
@@ -22,7 +22,10 @@ struct doorbell {
 	size_t burst_len;
 };
 
-/* Engines start in this order, see frames in it, and stop in reverse. */
+/*
+ * Engines start in this order, see frames and doorbells in it, and stop in
+ * reverse. Within a layer they go by the names of their files.
+ */
 enum engine_layer { LAYER_CHIP, LAYER_QUEUES, LAYER_OBJECTS, LAYER_TRANSPORT, LAYERS };
 
 struct engine {
@@ -42,6 +45,10 @@ struct engine {
 	void (*stop)(struct adapter *a);
 
 	void (*doorbell)(struct adapter *a, const struct doorbell *doorbell);
+	/* A write to a CID's own doorbell. False passes it on to the next engine. */
+	bool (*cid_doorbell)(struct adapter *a, u32 cid, u16 producer);
+	/* The producer of an LL2 receive queue, which comes through a DPI. */
+	void (*ll2_doorbell)(struct adapter *a, u32 cid, u16 producer);
 	/* A frame for one of the port's addresses. True keeps it from Ethernet. */
 	bool (*receive)(struct adapter *a, const struct frame *frame);
 	/*
@@ -55,10 +62,13 @@ struct engine {
 
 /* Usage: ENGINE(roce_engine); after that struct engine, once in a file. */
 #define ENGINE(definition) \
-	static ATTRIBUTE(constructor) void enlist(void) { engine_register(&(definition)); } \
+	static ATTRIBUTE(constructor) void enlist(void) \
+	{ \
+		engine_register(&(definition), __FILE__); \
+	} \
 	struct engine
 
-void engine_register(const struct engine *engine);
+void engine_register(const struct engine *engine, const char *path);
 
 /* The engines of adapter @a, or all of them for NULL. */
 const struct engine *engine_next(const struct adapter *a, size_t *cursor);

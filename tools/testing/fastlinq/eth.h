@@ -4,7 +4,7 @@
 #define FASTLINQ_ETH_H
 
 #include "frame.h"
-#include "spq.h"
+#include "ramrod.h"
 
 /* Receive and transmit queues each share these numbers. */
 #define ETH_QUEUES 32
@@ -38,10 +38,12 @@ struct eth {
 
 bool eth_has_mac(const struct adapter *a, const u8 *mac);
 void eth_receive(struct adapter *a, const struct frame *frame);
-/* False if @cid has no transmit queue. */
-bool eth_tx_doorbell(struct adapter *a, u32 cid, u16 producer);
 
-/* Between eth.c, eth_rx.c and eth_tx.c. */
+/* Between Ethernet's own files. */
+int eth_vport_start(struct adapter *a, const struct ramrod *ramrod);
+int eth_vport_update(struct adapter *a, const struct ramrod *ramrod);
+int eth_vport_stop(struct adapter *a, const struct ramrod *ramrod);
+int eth_filters_update(struct adapter *a, const struct ramrod *ramrod);
 bool eth_check_vport(struct adapter *a, u8 id);
 bool eth_accepts(const struct adapter *a, const struct frame *frame);
 int eth_rx_start(struct adapter *a, const struct ramrod *ramrod);
@@ -50,6 +52,8 @@ int eth_rx_stop(struct adapter *a, const struct ramrod *ramrod);
 void eth_rx_free(struct eth *eth, unsigned int id);
 int eth_tx_start(struct adapter *a, const struct ramrod *ramrod);
 int eth_tx_stop(struct adapter *a, const struct ramrod *ramrod);
+/* False if @cid has no transmit queue. */
+bool eth_tx_doorbell(struct adapter *a, u32 cid, u16 producer);
 void eth_tx_free(struct eth *eth, unsigned int slot);
 
 /* Adds a frame to a block of byte and packet counters, by kind of destination. */

@@ -28,6 +28,7 @@ extern struct iwarp_switches {
 	int destroy_keeps_events;
 	int accept_v1_reply;
 } iwarp_switches;
+extern const struct behaviour iwarp_behaviours[];
 
 struct iwarp {
 	struct adapter *a;
@@ -143,7 +144,6 @@ int iwarp_destroy_qp(struct adapter *a, const struct ramrod *ramrod);
 /* Both report a violation if they fail. */
 bool iwarp_cid_is_free(struct adapter *a, u32 cid, const char *ramrod);
 struct iwarp_qp *iwarp_find_qp(struct adapter *a, u32 cid, const char *ramrod);
-void iwarp_qp_flush(struct iwarp_qp *qp);
 void iwarp_qp_free(struct iwarp *iw, struct iwarp_qp *qp);
 
 /* iwarp_offload.c */
@@ -152,6 +152,11 @@ int iwarp_abort_tcp_offload(struct adapter *a, const struct ramrod *ramrod);
 int iwarp_mpa_offload(struct adapter *a, const struct ramrod *ramrod);
 int iwarp_send_rtr(struct adapter *a, const struct ramrod *ramrod);
 
+/* iwarp_run.c */
+struct iwarp_conn *iwarp_conn_create(struct iwarp *iw, u16 tcp_cid);
+/* For a reset: tells nobody, and leaves TCP to tcp_stack_clear(). */
+void iwarp_conn_free(struct iwarp_conn *conn);
+
 /* iwarp_setup.c */
 void iwarp_setup_run(struct iwarp_conn *conn);
 /* Sends the request or the reply. */
@@ -159,22 +164,26 @@ void iwarp_setup_offer(struct iwarp_conn *conn, const u8 *private_data, size_t l
 void iwarp_setup_send_rtr(struct iwarp_conn *conn);
 void iwarp_setup_repeat_rtr(struct timer *timer);
 void iwarp_setup_complete(struct iwarp_conn *conn);
-void iwarp_setup_fail(struct iwarp_conn *conn, u8 code);
 
 /* iwarp_conn.c */
-struct iwarp_conn *iwarp_conn_create(struct iwarp *iw, u16 tcp_cid);
-/* For a reset: tells nobody, and leaves TCP to tcp_stack_clear(). */
-void iwarp_conn_free(struct iwarp_conn *conn);
 void iwarp_conn_enter(struct iwarp_conn *conn, enum iwarp_state state);
 void iwarp_conn_report(struct iwarp_conn *conn, enum iwarp_event_kind kind, u8 code);
 /* Gives up TCP: in good order, after what is queued, or with a reset. */
 void iwarp_conn_hang_up(struct iwarp_conn *conn, bool gracefully);
+/* Returns whether the connection still had its own CID. */
+bool iwarp_conn_detach(struct iwarp_conn *conn);
 /* Leaves the QP, resets TCP if it is still there, and is freed in a later turn. */
 void iwarp_conn_finish(struct iwarp_conn *conn);
+/* Ends a handshake, and reports @code with the event that the driver waits for. */
+void iwarp_conn_fail(struct iwarp_conn *conn, u8 code);
+/* Ends an established connection, and puts its QP in the error state. */
+void iwarp_conn_end(struct iwarp_conn *conn, u8 code);
 void iwarp_conn_close(struct iwarp_conn *conn);
 void iwarp_conn_abort(struct iwarp_conn *conn);
 void iwarp_conn_break(struct iwarp_conn *conn, struct iwarp_fault fault);
 void iwarp_conn_peer_closed(struct iwarp_conn *conn);
+void iwarp_qp_flush(struct iwarp_qp *qp);
+struct iwarp_fault iwarp_access_fault(enum mr_fault fault, bool placing);
 
 static inline bool iwarp_conn_streams(const struct iwarp_conn *conn)
 {
@@ -189,8 +198,6 @@ void iwarp_tx_retire(struct iwarp_conn *conn);
 bool iwarp_tx_drained(const struct iwarp_conn *conn);
 bool iwarp_tx_between_messages(const struct iwarp_conn *conn);
 void iwarp_tx_rtr(struct iwarp_conn *conn, enum mpa_rtr type);
-void iwarp_tx_terminate(struct iwarp_conn *conn, enum term_cause cause,
-			const struct mpa_fpdu *culprit);
 void iwarp_tx_respond(struct iwarp_conn *conn, const struct rdmap_read *read);
 struct iwarp_fault iwarp_tx_take_response(struct iwarp_conn *conn, const struct ddp_segment *seg);
 /* Fails the WQE that a Terminate names, unless it has completed. */
@@ -198,11 +205,9 @@ void iwarp_tx_blame(struct iwarp_conn *conn, const struct rdmap_terminate *term)
 
 /* iwarp_rx.c: false while a whole FPDU has to wait. */
 bool iwarp_rx_run(struct iwarp_conn *conn);
-struct iwarp_fault iwarp_access_fault(enum mr_fault fault, bool placing);
 
 /* iwarp_control.c */
 extern const struct command iwarp_commands[];
-extern const struct behaviour iwarp_behaviours[];
 void iwarp_stats(struct adapter *a, struct request *req);
 
 #endif

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A connection's life, and each way in which it ends. */
-#include "iwarp.h"
+/* A connection's states, and each way in which it ends. */
+#include "iwarp_fpdu.h"
 #include "trace.h"
 
 #define SLOW_CLOSE (45 * NSEC_PER_SEC)
@@ -51,8 +51,7 @@ void iwarp_conn_hang_up(struct iwarp_conn *conn, bool gracefully)
 	timer_cancel(&conn->rtr_timer);
 }
 
-/* Returns whether the connection still had its own CID. */
-static bool detach(struct iwarp_conn *conn)
+bool iwarp_conn_detach(struct iwarp_conn *conn)
 {
 	struct iwarp_conn **slot = &conn->iw->by_tcp_cid[conn->tcp_cid];
 
@@ -68,13 +67,32 @@ static bool detach(struct iwarp_conn *conn)
 void iwarp_conn_finish(struct iwarp_conn *conn)
 {
 	iwarp_conn_hang_up(conn, false);
-	if (detach(conn))
+	if (iwarp_conn_detach(conn))
 		iwarp_event_raise(&conn->iw->events, conn->stream, EVENT_CID_CLEANED, 0,
 				  conn->tcp_cid);
 	iwarp_conn_enter(conn, CONN_DONE);
 }
 
-static void end_in_error_state(struct iwarp_conn *conn, u8 code)
+void iwarp_conn_fail(struct iwarp_conn *conn, u8 code)
+{
+	enum iwarp_event_kind kind = conn->passive ? EVENT_REQUEST : EVENT_CONNECT;
+
+	if (conn->rejecting)
+		kind = EVENT_REJECT;
+	else if (conn->qp)
+		kind = EVENT_ESTABLISHED;
+	iwarp_conn_report(conn, kind, code);
+	iwarp_conn_finish(conn);
+}
+
+void iwarp_qp_flush(struct iwarp_qp *qp)
+{
+	qp->in_error = true;
+	sq_flush(&qp->sq);
+	rq_flush(&qp->rq);
+}
+
+void iwarp_conn_end(struct iwarp_conn *conn, u8 code)
 {
 	iwarp_qp_flush(conn->qp);
 	iwarp_conn_report(conn, EVENT_CLOSE, code);
@@ -84,9 +102,9 @@ static void end_in_error_state(struct iwarp_conn *conn, u8 code)
 void iwarp_conn_abort(struct iwarp_conn *conn)
 {
 	if (conn->state < CONN_ESTABLISHED)
-		iwarp_setup_fail(conn, IWARP_CONN_ERROR_MPA_LOCAL_ERROR);
+		iwarp_conn_fail(conn, IWARP_CONN_ERROR_MPA_LOCAL_ERROR);
 	else
-		end_in_error_state(conn, IWARP_QP_IN_ERROR_BAD_CLOSE);
+		iwarp_conn_end(conn, IWARP_QP_IN_ERROR_BAD_CLOSE);
 }
 
 static void peer_reachable(struct hold *hold)
@@ -130,6 +148,35 @@ static bool waits_for_driver(const struct iwarp_conn *conn, bool reset)
 	       (iwarp_switches.error_close == ERROR_CLOSE_MIXED && reset);
 }
 
+/* DDP answers for the buffers in which it is @placing data, RDMAP for the rest. */
+struct iwarp_fault iwarp_access_fault(enum mr_fault fault, bool placing)
+{
+	struct iwarp_fault result = { IWARP_EXCEPTION_DETECTED_REMOTE_PROTECTION_ERROR };
+
+	switch (fault) {
+	case MR_OK:
+		return (struct iwarp_fault){};
+	case MR_BAD_KEY:
+	case MR_BAD_STATE:
+		result.cause = placing ? TERM_TAGGED_INVALID_STAG : TERM_RDMAP_INVALID_STAG;
+		break;
+	case MR_BAD_PD:
+		result.cause = placing ? TERM_TAGGED_FOREIGN_STAG : TERM_RDMAP_FOREIGN_STAG;
+		break;
+	case MR_BAD_BOUNDS:
+		result.cause = placing ? TERM_TAGGED_BOUNDS : TERM_RDMAP_BOUNDS;
+		break;
+	case MR_BAD_ACCESS:
+		result.cause = TERM_RDMAP_ACCESS;
+		break;
+	case MR_BAD_DMA:
+		result.exception = IWARP_EXCEPTION_DETECTED_LOCAL_CATASTROPHIC;
+		result.cause = TERM_LOCAL_CATASTROPHIC;
+		break;
+	}
+	return result;
+}
+
 static u8 handshake_error(struct iwarp_fault fault)
 {
 	if (fault.exception == IWARP_EXCEPTION_DETECTED_TERMINATE_RECEIVED)
@@ -146,10 +193,10 @@ void iwarp_conn_break(struct iwarp_conn *conn, struct iwarp_fault fault)
 	bool terminating = fault.cause != TERM_NONE && !conn->tx.shut;
 
 	if (terminating)
-		iwarp_tx_terminate(conn, fault.cause, fault.culprit);
+		fpdu_send_terminate(conn, fault.cause, fault.culprit);
 	iwarp_conn_hang_up(conn, terminating || terminated);
 	if (conn->state < CONN_ESTABLISHED) {
-		iwarp_setup_fail(conn, handshake_error(fault));
+		iwarp_conn_fail(conn, handshake_error(fault));
 		return;
 	}
 
@@ -160,120 +207,5 @@ void iwarp_conn_break(struct iwarp_conn *conn, struct iwarp_fault fault)
 	if (waits_for_driver(conn, reset))
 		iwarp_conn_enter(conn, CONN_BROKEN);
 	else
-		end_in_error_state(conn, IWARP_QP_IN_ERROR_BAD_CLOSE);
-}
-
-static void lose_stream(struct iwarp_conn *conn, u8 exception)
-{
-	iwarp_conn_break(conn, (struct iwarp_fault){ exception, TERM_NONE });
-}
-
-/* Looks at TCP, once every whole FPDU has been taken. */
-static void follow_tcp(struct iwarp_conn *conn)
-{
-	enum tcp_status status = tcp_status(conn->tcp);
-	size_t unread;
-
-	tcp_peek(conn->tcp, &unread);
-	if (status == TCP_TIMED_OUT) {
-		lose_stream(conn, IWARP_EXCEPTION_DETECTED_LLP_TIMEOUT);
-		return;
-	}
-	if (status == TCP_WAS_RESET || (tcp_peer_closed(conn->tcp) && unread)) {
-		lose_stream(conn, IWARP_EXCEPTION_DETECTED_LLP_RESET);
-		return;
-	}
-	if (tcp_peer_closed(conn->tcp))
-		iwarp_conn_peer_closed(conn);
-	if (conn->state != CONN_CLOSING)
-		return;
-
-	if (status == TCP_FINISHED) {
-		iwarp_conn_hang_up(conn, true);
-		end_in_error_state(conn, IWARP_QP_IN_ERROR_GOOD_CLOSE);
-	} else if (iwarp_tx_drained(conn)) {
-		conn->tx.shut = true;
-		tcp_shutdown(conn->tcp);
-	}
-}
-
-static bool carries_work(const struct iwarp_conn *conn)
-{
-	return conn->state == CONN_ESTABLISHED || conn->state == CONN_CLOSING;
-}
-
-/* Any of the steps may end the connection. */
-static void run(struct work *work)
-{
-	struct iwarp_conn *conn = container_of(work, struct iwarp_conn, work);
-	bool caught_up = true;
-
-	if (conn->state == CONN_DONE) {
-		iwarp_conn_free(conn);
-		return;
-	}
-	if (hold_active(&conn->cut_off))
-		return;
-	/* A send completes before the receive that answers it. */
-	if (carries_work(conn))
-		iwarp_tx_retire(conn);
-	if (iwarp_conn_streams(conn))
-		caught_up = iwarp_rx_run(conn);
-	if (conn->state < CONN_ESTABLISHED) {
-		iwarp_setup_run(conn);
-		return;
-	}
-	if (carries_work(conn))
-		iwarp_tx_run(conn);
-	if (carries_work(conn))
-		iwarp_tx_retire(conn);
-	if (carries_work(conn) && caught_up)
-		follow_tcp(conn);
-}
-
-static void deadline_passed(struct timer *timer)
-{
-	struct iwarp_conn *conn = container_of(timer, struct iwarp_conn, deadline);
-
-	if (conn->state == CONN_CLOSING)
-		iwarp_conn_abort(conn);
-	else if (conn->qp)
-		iwarp_setup_fail(conn, IWARP_CONN_ERROR_MPA_TIMEOUT);
-	else
-		iwarp_setup_fail(conn, IWARP_CONN_ERROR_TCP_CONNECT_TIMEOUT);
-}
-
-static void grace_passed(struct timer *timer)
-{
-	work_schedule(&container_of(timer, struct iwarp_conn, rx.grace)->work);
-}
-
-struct iwarp_conn *iwarp_conn_create(struct iwarp *iw, u16 tcp_cid)
-{
-	struct iwarp_conn *conn = xzalloc(sizeof(*conn));
-
-	conn->iw = iw;
-	conn->stream = ++iw->streams;
-	conn->tcp_cid = tcp_cid;
-	work_init(&conn->work, run);
-	timer_init(&conn->deadline, deadline_passed);
-	timer_init(&conn->rtr_timer, iwarp_setup_repeat_rtr);
-	timer_init(&conn->rx.grace, grace_passed);
-	iwarp_tx_init(&conn->tx);
-	LIST_INSERT_HEAD(&iw->conns, conn, link);
-	iw->by_tcp_cid[tcp_cid] = conn;
-	return conn;
-}
-
-void iwarp_conn_free(struct iwarp_conn *conn)
-{
-	detach(conn);
-	LIST_REMOVE(conn, link);
-	work_cancel(&conn->work);
-	hold_cancel(&conn->cut_off);
-	timer_cancel(&conn->deadline);
-	timer_cancel(&conn->rtr_timer);
-	timer_cancel(&conn->rx.grace);
-	iwarp_tx_free(&conn->tx);
-	free(conn);
+		iwarp_conn_end(conn, IWARP_QP_IN_ERROR_BAD_CLOSE);
 }

@@ -113,7 +113,7 @@ int iwarp_tcp_offload(struct adapter *a, const struct ramrod *ramrod)
 	conn->tcp = tcp_open(&a->iwarp->tcp, &params, passive ? &syn : NULL, &conn->work);
 	iwarp_conn_enter(conn, CONN_CONNECTING);
 	if (!conn->tcp)
-		iwarp_setup_fail(conn, IWARP_CONN_ERROR_TCP_CONNECT_INVALID_PACKET);
+		iwarp_conn_fail(conn, IWARP_CONN_ERROR_TCP_CONNECT_INVALID_PACKET);
 	return RDMA_RETURN_OK;
 }
 
@@ -134,7 +134,7 @@ int iwarp_abort_tcp_offload(struct adapter *a, const struct ramrod *ramrod)
 	if (conn->state == CONN_AWAIT_OFFLOAD)
 		iwarp_conn_finish(conn);
 	else
-		iwarp_setup_fail(conn, IWARP_CONN_ERROR_TCP_CONNECTION_RST);
+		iwarp_conn_fail(conn, IWARP_CONN_ERROR_TCP_CONNECTION_RST);
 	return RDMA_RETURN_OK;
 }
 

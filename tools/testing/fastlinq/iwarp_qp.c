@@ -82,13 +82,6 @@ int iwarp_create_qp(struct adapter *a, const struct ramrod *ramrod)
 	return RDMA_RETURN_OK;
 }
 
-void iwarp_qp_flush(struct iwarp_qp *qp)
-{
-	qp->in_error = true;
-	sq_flush(&qp->sq);
-	rq_flush(&qp->rq);
-}
-
 void iwarp_qp_free(struct iwarp *iw, struct iwarp_qp *qp)
 {
 	sq_close(&qp->sq);

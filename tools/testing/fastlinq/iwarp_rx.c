@@ -16,35 +16,6 @@ static struct iwarp_fault peer_fault(enum term_cause cause)
 	return (struct iwarp_fault){ IWARP_EXCEPTION_DETECTED_REMOTE_OPERATION_ERROR, cause };
 }
 
-/* DDP answers for the buffers in which it is @placing data, RDMAP for the rest. */
-struct iwarp_fault iwarp_access_fault(enum mr_fault fault, bool placing)
-{
-	struct iwarp_fault result = { IWARP_EXCEPTION_DETECTED_REMOTE_PROTECTION_ERROR };
-
-	switch (fault) {
-	case MR_OK:
-		return no_fault;
-	case MR_BAD_KEY:
-	case MR_BAD_STATE:
-		result.cause = placing ? TERM_TAGGED_INVALID_STAG : TERM_RDMAP_INVALID_STAG;
-		break;
-	case MR_BAD_PD:
-		result.cause = placing ? TERM_TAGGED_FOREIGN_STAG : TERM_RDMAP_FOREIGN_STAG;
-		break;
-	case MR_BAD_BOUNDS:
-		result.cause = placing ? TERM_TAGGED_BOUNDS : TERM_RDMAP_BOUNDS;
-		break;
-	case MR_BAD_ACCESS:
-		result.cause = TERM_RDMAP_ACCESS;
-		break;
-	case MR_BAD_DMA:
-		result.exception = IWARP_EXCEPTION_DETECTED_LOCAL_CATASTROPHIC;
-		result.cause = TERM_LOCAL_CATASTROPHIC;
-		break;
-	}
-	return result;
-}
-
 static bool is_send(const struct ddp_segment *seg)
 {
 	return !rdmap_is_tagged(seg->opcode) && rdmap_queue(seg->opcode) == DDP_QUEUE_SEND;

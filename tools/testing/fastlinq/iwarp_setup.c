@@ -2,22 +2,10 @@
 /* The handshake, from the SYN to the ready-to-receive message (RTR). */
 #include <assert.h>
 
-#include "iwarp.h"
+#include "iwarp_fpdu.h"
 
 #define RTR_PAUSE	(20 * NSEC_PER_MSEC)
 #define RTR_REPEATS	8
-
-void iwarp_setup_fail(struct iwarp_conn *conn, u8 code)
-{
-	enum iwarp_event_kind kind = conn->passive ? EVENT_REQUEST : EVENT_CONNECT;
-
-	if (conn->rejecting)
-		kind = EVENT_REJECT;
-	else if (conn->qp)
-		kind = EVENT_ESTABLISHED;
-	iwarp_conn_report(conn, kind, code);
-	iwarp_conn_finish(conn);
-}
 
 /* Fails the step that would end with @kind, if a test has asked for that. */
 static bool sabotaged(struct iwarp_conn *conn, enum iwarp_event_kind kind)
@@ -27,7 +15,7 @@ static bool sabotaged(struct iwarp_conn *conn, enum iwarp_event_kind kind)
 	if (!sabotage->count)
 		return false;
 	sabotage->count--;
-	iwarp_setup_fail(conn, sabotage->code);
+	iwarp_conn_fail(conn, sabotage->code);
 	return true;
 }
 
@@ -37,14 +25,14 @@ static bool peer_gone(struct iwarp_conn *conn)
 	bool mpa = conn->qp || conn->rejecting;
 
 	if (tcp_status(conn->tcp) == TCP_TIMED_OUT)
-		iwarp_setup_fail(conn, mpa ? IWARP_CONN_ERROR_MPA_TIMEOUT :
-				 IWARP_CONN_ERROR_TCP_CONNECT_TIMEOUT);
+		iwarp_conn_fail(conn, mpa ? IWARP_CONN_ERROR_MPA_TIMEOUT :
+				IWARP_CONN_ERROR_TCP_CONNECT_TIMEOUT);
 	else if (tcp_status(conn->tcp) == TCP_WAS_RESET)
-		iwarp_setup_fail(conn, mpa ? IWARP_CONN_ERROR_MPA_RST :
-				 IWARP_CONN_ERROR_TCP_CONNECTION_RST);
+		iwarp_conn_fail(conn, mpa ? IWARP_CONN_ERROR_MPA_RST :
+				IWARP_CONN_ERROR_TCP_CONNECTION_RST);
 	else if (tcp_peer_closed(conn->tcp))
-		iwarp_setup_fail(conn, mpa ? IWARP_CONN_ERROR_MPA_FIN :
-				 IWARP_CONN_ERROR_TCP_CONNECT_INVALID_PACKET);
+		iwarp_conn_fail(conn, mpa ? IWARP_CONN_ERROR_MPA_FIN :
+				IWARP_CONN_ERROR_TCP_CONNECT_INVALID_PACKET);
 	return conn->state == CONN_DONE;
 }
 
@@ -66,9 +54,9 @@ static bool receive_startup(struct iwarp_conn *conn, struct mpa_startup *frame)
 	if (result == MPA_INCOMPLETE)
 		peer_gone(conn);
 	else if (result == MPA_BAD_REVISION)
-		iwarp_setup_fail(conn, IWARP_CONN_ERROR_MPA_NOT_SUPPORTED_VER);
+		iwarp_conn_fail(conn, IWARP_CONN_ERROR_MPA_NOT_SUPPORTED_VER);
 	else if (result != MPA_OK || frame->reply == conn->passive || frame->markers)
-		iwarp_setup_fail(conn, IWARP_CONN_ERROR_MPA_INVALID_PACKET);
+		iwarp_conn_fail(conn, IWARP_CONN_ERROR_MPA_INVALID_PACKET);
 	else
 		return true;
 	return false;
@@ -95,7 +83,7 @@ static bool publish(struct iwarp_conn *conn, const struct mpa_startup *frame, u8
 	tcp_consume(conn->tcp, MPA_STARTUP_HEADER + frame->private_len);
 
 	if (out.ulp_data_len > conn->incoming.len) {
-		iwarp_setup_fail(conn, IWARP_CONN_ERROR_MPA_INVALID_PACKET);
+		iwarp_conn_fail(conn, IWARP_CONN_ERROR_MPA_INVALID_PACKET);
 		return false;
 	}
 	dma_write(a, regpair_get(conn->incoming.addr), data, out.ulp_data_len, "private data");
@@ -113,7 +101,7 @@ static void take_request(struct iwarp_conn *conn)
 	conn->enhanced = request.enhanced;
 	conn->crc = request.crc;
 	if (request.enhanced && request.private_len < MPA_LIMITS_SIZE) {
-		iwarp_setup_fail(conn, IWARP_CONN_ERROR_MPA_INVALID_PACKET);
+		iwarp_conn_fail(conn, IWARP_CONN_ERROR_MPA_INVALID_PACKET);
 		return;
 	}
 	if (!publish(conn, &request,
@@ -138,9 +126,9 @@ static enum mpa_rtr choose_rtr(u8 allowed)
 
 static void refuse_reply(struct iwarp_conn *conn, enum term_cause cause, u8 code)
 {
-	iwarp_tx_terminate(conn, cause, NULL);
+	fpdu_send_terminate(conn, cause, NULL);
 	iwarp_conn_hang_up(conn, true);
-	iwarp_setup_fail(conn, code);
+	iwarp_conn_fail(conn, code);
 }
 
 static void take_enhanced_reply(struct iwarp_conn *conn, const struct mpa_startup *reply)
@@ -184,9 +172,9 @@ static void take_reply(struct iwarp_conn *conn)
 		if (!publish(conn, &reply, 0))
 			return;
 		iwarp_conn_hang_up(conn, true);
-		iwarp_setup_fail(conn, IWARP_CONN_ERROR_MPA_ERROR_REJECT);
+		iwarp_conn_fail(conn, IWARP_CONN_ERROR_MPA_ERROR_REJECT);
 	} else if (reply.enhanced != (conn->enhanced && !conn->plays_v1)) {
-		iwarp_setup_fail(conn, IWARP_CONN_ERROR_MPA_NOT_SUPPORTED_VER);
+		iwarp_conn_fail(conn, IWARP_CONN_ERROR_MPA_NOT_SUPPORTED_VER);
 	} else if (conn->enhanced) {
 		take_enhanced_reply(conn, &reply);
 	} else if (publish(conn, &reply, 0)) {
@@ -214,7 +202,7 @@ static void send_startup(struct iwarp_conn *conn, const u8 *private_data, size_t
 void iwarp_setup_offer(struct iwarp_conn *conn, const u8 *private_data, size_t len)
 {
 	if (conn->qp && conn->qp->in_error) {
-		iwarp_setup_fail(conn, IWARP_CONN_ERROR_MPA_LOCAL_ERROR);
+		iwarp_conn_fail(conn, IWARP_CONN_ERROR_MPA_LOCAL_ERROR);
 		return;
 	}
 	if ((conn->rejecting && sabotaged(conn, EVENT_REJECT)) || peer_gone(conn))
@@ -229,7 +217,7 @@ void iwarp_setup_offer(struct iwarp_conn *conn, const u8 *private_data, size_t l
 		iwarp_conn_enter(conn, CONN_AWAIT_REPLY);
 	} else if (conn->rejecting) {
 		iwarp_conn_hang_up(conn, true);
-		iwarp_setup_fail(conn, IWARP_CONN_ERROR_MPA_ERROR_REJECT);
+		iwarp_conn_fail(conn, IWARP_CONN_ERROR_MPA_ERROR_REJECT);
 	} else if (conn->rtr && !iwarp_switches.complete_after_reply) {
 		iwarp_conn_enter(conn, CONN_AWAIT_RTR);
 	} else {

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a connection sends: the SQ's messages and read responses, one message at a time. */
-#include "iwarp.h"
-#include "trace.h"
+#include "iwarp_fpdu.h"
 
 /* No buffer is named in an RTR, but some peers refuse an STag of zero. */
 #define RTR_STAG 1
@@ -24,11 +23,6 @@ struct iwarp_response {
 	STAILQ_ENTRY(iwarp_response) link;
 	struct rdmap_read read;
 	u32 progress;
-};
-
-struct fpdu {
-	struct ddp_segment seg;
-	u8 bytes[TCP_MAX_MSS];
 };
 
 void iwarp_tx_init(struct iwarp_tx *tx)
@@ -63,47 +57,12 @@ void iwarp_tx_free(struct iwarp_tx *tx)
 		drop_first_response(tx);
 }
 
-/* Sizes the segment for a message with @left bytes to go; returns where they belong. */
-static u8 *begin_fpdu(struct iwarp_conn *conn, struct fpdu *fpdu, struct ddp_segment seg, u32 left)
-{
-	size_t room = mpa_max_ulpdu(tcp_max_record(conn->tcp)) - ddp_header_size(seg.opcode);
-	u8 *ulpdu = fpdu->bytes + MPA_LENGTH_SIZE;
-
-	seg.payload_len = min(left, room);
-	seg.last = seg.payload_len == left;
-	fpdu->seg = seg;
-	return ulpdu + ddp_build_header(ulpdu, &seg);
-}
-
-static void send_fpdu(struct iwarp_conn *conn, struct fpdu *fpdu)
-{
-	const struct ddp_segment *seg = &fpdu->seg;
-	size_t len = ddp_header_size(seg->opcode) + seg->payload_len;
-
-	if (seg->last)
-		trace(conn->iw->a, "rdmap-tx", rdmap_opcode_name(seg->opcode),
-		      "connection=%llu msn=%u stag=%#x", conn->stream, seg->msn, seg->stag);
-	tcp_send(conn->tcp, fpdu->bytes, mpa_seal_fpdu(fpdu->bytes, len, conn->crc));
-}
-
-/* Sends an untagged message that fits any segment. */
-static void send_short(struct iwarp_conn *conn, enum rdmap_opcode opcode, const u8 *data, u32 len)
-{
-	struct ddp_segment seg = { .opcode = opcode, .msn = ++conn->tx.msn[rdmap_queue(opcode)] };
-	struct fpdu fpdu;
-	u8 *payload = begin_fpdu(conn, &fpdu, seg, len);
-
-	if (len)
-		memcpy(payload, data, len);
-	send_fpdu(conn, &fpdu);
-}
-
 static void send_read_request(struct iwarp_conn *conn, const struct rdmap_read *read)
 {
 	u8 request[RDMAP_READ_SIZE];
 
 	rdmap_build_read(request, read);
-	send_short(conn, RDMAP_READ_REQUEST, request, sizeof(request));
+	fpdu_send_short(conn, RDMAP_READ_REQUEST, request, sizeof(request));
 	conn->tx.read_count++;
 }
 
@@ -115,29 +74,17 @@ void iwarp_tx_rtr(struct iwarp_conn *conn, enum mpa_rtr type)
 
 	switch (type) {
 	case MPA_RTR_SEND:
-		send_short(conn, RDMAP_SEND, NULL, 0);
+		fpdu_send_short(conn, RDMAP_SEND, NULL, 0);
 		break;
 	case MPA_RTR_WRITE:
-		begin_fpdu(conn, &fpdu, write, 0);
-		send_fpdu(conn, &fpdu);
+		fpdu_begin(conn, &fpdu, write, 0);
+		fpdu_send(conn, &fpdu);
 		break;
 	case MPA_RTR_READ:
 		send_read_request(conn, &read);
 		conn->tx.rtr_read = true;
 		break;
 	}
-}
-
-void iwarp_tx_terminate(struct iwarp_conn *conn, enum term_cause cause,
-			const struct mpa_fpdu *culprit)
-{
-	u8 message[RDMAP_MAX_TERMINATE];
-
-	trace(conn->iw->a, "iwarp", "terminate", "connection=%llu cause=%#06x", conn->stream,
-	      cause);
-	send_short(conn, RDMAP_TERMINATE, message,
-		   rdmap_build_terminate(message, cause, culprit ? culprit->ulpdu : NULL,
-					 culprit ? culprit->ulpdu_len : 0));
 }
 
 void iwarp_tx_respond(struct iwarp_conn *conn, const struct rdmap_read *read)
@@ -159,7 +106,7 @@ static void continue_response(struct iwarp_conn *conn)
 		.offset = read->sink_offset + response->progress,
 	};
 	struct fpdu fpdu;
-	u8 *payload = begin_fpdu(conn, &fpdu, seg, read->size - response->progress);
+	u8 *payload = fpdu_begin(conn, &fpdu, seg, read->size - response->progress);
 	enum mr_fault fault = mr_read(&conn->qp->rq.wq.user, read->source_stag,
 				      read->source_offset + response->progress, payload,
 				      fpdu.seg.payload_len, MR_REMOTE_READ);
@@ -168,7 +115,7 @@ static void continue_response(struct iwarp_conn *conn)
 		iwarp_conn_break(conn, iwarp_access_fault(fault, false));
 		return;
 	}
-	send_fpdu(conn, &fpdu);
+	fpdu_send(conn, &fpdu);
 	response->progress += fpdu.seg.payload_len;
 	if (fpdu.seg.last)
 		drop_first_response(&conn->tx);
@@ -203,13 +150,13 @@ static struct ddp_segment next_segment(const struct iwarp_op *op)
 static bool continue_message(struct iwarp_conn *conn, struct iwarp_op *op)
 {
 	struct fpdu fpdu;
-	u8 *payload = begin_fpdu(conn, &fpdu, next_segment(op), op->wqe.length - op->progress);
+	u8 *payload = fpdu_begin(conn, &fpdu, next_segment(op), op->wqe.length - op->progress);
 
 	op->wqe.status = sq_gather(&conn->qp->sq, &op->wqe, op->progress, payload,
 				   fpdu.seg.payload_len);
 	if (op->wqe.status != RDMA_CQE_REQ_STS_OK)
 		return false;
-	send_fpdu(conn, &fpdu);
+	fpdu_send(conn, &fpdu);
 	op->progress += fpdu.seg.payload_len;
 	return fpdu.seg.last;
 }

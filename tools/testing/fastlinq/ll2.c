@@ -196,7 +196,7 @@ bool ll2_deliver_gsi(struct adapter *a, const struct frame *frame, const u8 *mad
 	return false;
 }
 
-void ll2_rx_doorbell(struct adapter *a, u32 cid, u16 producer)
+static void ll2_rx_doorbell(struct adapter *a, u32 cid, u16 producer)
 {
 	for (struct ll2_rx *rx = a->ll2->rx; rx < a->ll2->rx + LL2_CONNECTIONS; rx++) {
 		if (rx->ring.a && rx->ring.cid == cid) {
@@ -331,7 +331,7 @@ static struct ll2_tx *tx_by_cid(struct adapter *a, u32 cid)
 	return NULL;
 }
 
-bool ll2_tx_doorbell(struct adapter *a, u32 cid, u16 producer)
+static bool ll2_tx_doorbell(struct adapter *a, u32 cid, u16 producer)
 {
 	struct ll2_tx *tx = tx_by_cid(a, cid);
 
@@ -500,6 +500,8 @@ static const struct engine ll2_engine = {
 	},
 	.start = ll2_start,
 	.stop = ll2_stop,
+	.cid_doorbell = ll2_tx_doorbell,
+	.ll2_doorbell = ll2_rx_doorbell,
 	.stats = ll2_stats,
 };
 

@@ -18,8 +18,4 @@ bool ll2_deliver(struct adapter *a, unsigned int queue_id, const struct frame *f
 bool ll2_deliver_gsi(struct adapter *a, const struct frame *frame, const u8 *mad, size_t len,
 		     u32 src_qp);
 
-void ll2_rx_doorbell(struct adapter *a, u32 cid, u16 producer);
-/* False if @cid has no transmit queue. */
-bool ll2_tx_doorbell(struct adapter *a, u32 cid, u16 producer);
-
 #endif

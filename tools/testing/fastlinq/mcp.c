@@ -7,7 +7,8 @@
 #include "grc.h"
 #include "igu.h"
 #include "mcp.h"
-#include "port.h"
+#include "phy.h"
+#include "spq.h"
 #include "trace.h"
 
 #define GRC_MCP_BASE 0xe00000
@@ -64,7 +65,7 @@ static void notify(struct adapter *a, unsigned int message)
 static void publish_link(struct adapter *a)
 {
 	struct public_port *port = &public_data(a)->port[0];
-	u32 status = port_link_up(a) ? LINK_UP_25G : 0;
+	u32 status = phy_link_up(a) ? LINK_UP_25G : 0;
 
 	port->link_change_count += port->link_status != status;
 	port->link_status = status;
@@ -72,7 +73,7 @@ static void publish_link(struct adapter *a)
 
 static void set_phy(struct adapter *a, bool on)
 {
-	port_enable(a, on);
+	phy_enable(a, on);
 	publish_link(a);
 }
 
@@ -234,14 +235,14 @@ static void link_command(struct request *req)
 {
 	int up = arg_choice(req, 0, "down|up");
 	struct adapter *a = req->adapter;
-	bool was_up = port_link_up(a);
+	bool was_up = phy_link_up(a);
 
 	if (up < 0)
 		return;
 	trace(a, "fault", "link", "up=%d", up);
-	port_plug(a, up);
+	phy_plug(a, up);
 	publish_link(a);
-	if (port_link_up(a) != was_up)
+	if (phy_link_up(a) != was_up)
 		notify(a, MFW_DRV_MSG_LINK_CHANGE);
 }
 

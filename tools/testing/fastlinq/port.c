@@ -4,6 +4,7 @@
 #include "eth.h"
 #include "fifo.h"
 #include "grc.h"
+#include "phy.h"
 #include "port.h"
 #include "wire.h"
 
@@ -12,8 +13,6 @@
 struct port {
 	struct adapter *a;
 	struct station station;
-	bool unplugged;
-	bool enabled;
 
 	struct fifo looped;
 	struct work loop_work;
@@ -21,21 +20,6 @@ struct port {
 
 	u64 tx_frames, tx_bytes, rx_frames, rx_bytes, looped_frames, link_down_drops;
 };
-
-bool port_link_up(const struct adapter *a)
-{
-	return a->port->enabled && !a->port->unplugged;
-}
-
-void port_enable(struct adapter *a, bool enabled)
-{
-	a->port->enabled = enabled;
-}
-
-void port_plug(struct adapter *a, bool plugged)
-{
-	a->port->unplugged = !plugged;
-}
 
 static bool llh_has_mac(const struct adapter *a, const u8 *mac)
 {
@@ -71,7 +55,7 @@ static bool receive(struct station *station, const struct frame *frame)
 {
 	struct port *port = container_of(station, struct port, station);
 
-	if (!port_link_up(port->a)) {
+	if (!phy_link_up(port->a)) {
 		port->link_down_drops++;
 		return false;
 	}
@@ -114,7 +98,7 @@ static void transmit(struct adapter *a, const void *data, size_t len, bool offlo
 {
 	struct port *port = a->port;
 
-	if (!port_link_up(a)) {
+	if (!phy_link_up(a)) {
 		port->link_down_drops++;
 		return;
 	}
@@ -165,7 +149,7 @@ static void port_stats(struct adapter *a, struct request *req)
 	const struct port *port = a->port;
 
 	reply(req, "link=%d tx_frames=%llu tx_bytes=%llu rx_frames=%llu rx_bytes=%llu",
-	      port_link_up(a), port->tx_frames, port->tx_bytes, port->rx_frames, port->rx_bytes);
+	      phy_link_up(a), port->tx_frames, port->tx_bytes, port->rx_frames, port->rx_bytes);
 	reply(req, "looped_frames=%llu link_down_drops=%llu", port->looped_frames,
 	      port->link_down_drops);
 }

@@ -28,11 +28,6 @@ void port_loop_back(struct adapter *a, const void *data, size_t len);
 /* Whether the permanent address, a unicast filter or an LLH filter has @mac. */
 bool port_owns_mac(const struct adapter *a, const u8 *mac);
 
-/* The link is up while the driver has the PHY enabled and the cable is plugged in. */
-bool port_link_up(const struct adapter *a);
-void port_enable(struct adapter *a, bool enabled);
-void port_plug(struct adapter *a, bool plugged);
-
 void port_create(struct adapter *a);
 void port_destroy(struct adapter *a);
 

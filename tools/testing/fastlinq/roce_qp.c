@@ -5,6 +5,7 @@
 #include "rdma_event.h"
 #include "rdma_stats.h"
 #include "roce_qp.h"
+#include "spq.h"
 
 #define MIN_MTU		256
 #define MAX_ORD		(RDMA_RING_PAGE_SIZE / RDMA_REQ_RD_ATOMIC_ELM_SIZE)

@@ -7,6 +7,7 @@
 #include "eq.h"
 #include "fault.h"
 #include "grc.h"
+#include "spq.h"
 #include "trace.h"
 #include "unkind.h"
 
@@ -270,7 +271,8 @@ static bool find_context(struct adapter *a, u32 cid, u64 *addr)
 	return true;
 }
 
-bool spq_doorbell(struct adapter *a, u32 cid, u16 producer)
+/* False if @cid is not the slow path's. */
+static bool take_producer(struct adapter *a, u32 cid, u16 producer)
 {
 	size_t base = offsetof(struct core_conn_context, xstorm_st_context.spq_base_addr);
 	struct spq *spq = a->spq;
@@ -297,6 +299,15 @@ bool spq_doorbell(struct adapter *a, u32 cid, u16 producer)
 	}
 	spq->producer = producer;
 	work_schedule(&spq->fetch_work);
+	return true;
+}
+
+static bool spq_doorbell(struct adapter *a, u32 cid, u16 producer)
+{
+	if (!take_producer(a, cid, producer))
+		return false;
+	/* A process killed within a burst never ends it. It must not outlive the next ramrod. */
+	doorbell_end_bursts(a);
 	return true;
 }
 
@@ -404,6 +415,7 @@ static const struct engine spq_engine = {
 	},
 	.start = spq_start,
 	.stop = spq_stop,
+	.cid_doorbell = spq_doorbell,
 	.stats = spq_stats,
 };
 

@@ -3,45 +3,12 @@
 #ifndef FASTLINQ_SPQ_H
 #define FASTLINQ_SPQ_H
 
-#include "hsi.h"
-#include "layout.h"
-
-struct adapter;
-
-struct ramrod {
-	u32 cid;		/* without the opaque function ID */
-	u8 protocol;
-	u8 cmd;
-	u16 echo;
-	bool muted;		/* an injected fault loses its completion */
-	const void *data;	/* a copy of the handler's layout; gone when run() returns */
-};
-
-enum cid_parity { CID_ANY, CID_EVEN, CID_ODD };
-
-/* From run(): the handler has called ramrod_complete(), or will. */
-#define RAMROD_DEFERRED (-1)
-/* A firmware return code that no protocol takes for success. */
-#define RAMROD_FAILED 0xff
-
-struct ramrod_handler {
-	const char *name;	/* in the trace, and for "ramrod N NAME ..." */
-	u8 protocol;		/* PROTOCOLID_RDMA: whichever the adapter runs */
-	u8 cmd;
-	const struct layout *layout;	/* NULL if it has no data */
-	/* Returns the firmware's return code, or RAMROD_DEFERRED. */
-	int (*run)(struct adapter *a, const struct ramrod *ramrod);
-	enum cid_parity parity;	/* RoCE's QP ramrods have a layout for each half */
-	bool unawaited;		/* an RDMA ramrod that qed may send without waiting for it */
-};
+#include "ramrod.h"
 
 /* @ramrod may be a copy kept from run(). */
 void ramrod_complete(struct adapter *a, const struct ramrod *ramrod, u8 return_code);
 
 /* Management firmware has drained the NIG, which frees the ramrods that were stuck on it. */
 void spq_drained(struct adapter *a);
-
-/* False if @cid is not the slow path's. */
-bool spq_doorbell(struct adapter *a, u32 cid, u16 producer);
 
 #endif

@@ -3,7 +3,7 @@
 #include <linux/vfio.h>
 #include <unistd.h>
 
-#include "adapter.h"
+#include "card.h"
 #include "igu.h"
 #include "iomap.h"
 #include "pci.h"
@@ -243,7 +243,7 @@ static int on_write_multi(struct vfio *v, const void *body, size_t len)
 
 static int on_reset(struct vfio *v, const void *body, size_t len)
 {
-	adapter_reset(v->a);
+	card_reset(v->a);
 	memset(v->pending, 0, sizeof(v->pending));
 	return 0;
 }
@@ -357,7 +357,7 @@ struct vfio *vfio_create(u8 protocol, const u8 *mac,
 	v->send = send;
 	v->context = context;
 	memset(v->eventfds, -1, sizeof(v->eventfds));
-	v->a = adapter_create(&v->host, protocol, mac);
+	v->a = card_create(&v->host, protocol, mac);
 	return v;
 }
 
@@ -379,6 +379,6 @@ void vfio_disconnect(struct vfio *v)
 void vfio_destroy(struct vfio *v)
 {
 	vfio_disconnect(v);
-	adapter_destroy(v->a);
+	card_destroy(v->a);
 	free(v);
 }

@@ -2,6 +2,7 @@
 #include <linux/pci_regs.h>
 #include <sys/mman.h>
 
+#include "card.h"
 #include "control.h"
 #include "fake.h"
 #include "fifo.h"
@@ -261,14 +262,14 @@ struct fake *fake_create(u8 protocol)
 		      0);
 	if (f->ram == MAP_FAILED)
 		die("cannot allocate the fake host's memory: %m");
-	f->a = adapter_create(&f->host, protocol, NULL);
+	f->a = card_create(&f->host, protocol, NULL);
 	fake_load(f);
 	return f;
 }
 
 void fake_destroy(struct fake *f)
 {
-	adapter_destroy(f->a);
+	card_destroy(f->a);
 	fifo_clear(&f->events);
 	fifo_clear(&f->completions);
 	munmap(f->ram, FAKE_RAM_SIZE);
