@@ -59,7 +59,8 @@ need_model() {
 	local files
 
 	need_source
-	mapfile -t files < <(cd "$TOP" && find tools/testing/fastlinq -maxdepth 1 -type f)
+	mapfile -t files < <(cd "$TOP" && find tools/testing/fastlinq -mindepth 1 -type d \
+		\( -name tests -o -name fuzz -o -name build \) -prune -o -type f -print)
 	snapshot "${files[@]}"
 	product model "Building the adapter model" "$KSRC_ID $SNAPSHOT_ID" build_model
 	MODEL=$PRODUCT/fastlinq

@@ -29,7 +29,9 @@ BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -Itests -isystem $(GEN) -MMD -MP \
 BASE_FLAGS += -Dcmocka_case=CMUnitTest
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 
-LIBRARY := $(filter-out main.c,$(wildcard *.c)) layouts.c
+FOLDERS := lib core chip net rdma roce iwarp host
+MAIN := host/main.c
+LIBRARY := $(filter-out $(MAIN),$(wildcard $(addsuffix /*.c,$(FOLDERS)))) layouts.c
 SUPPORT := $(filter-out %_test.c,$(wildcard tests/*.c))
 TESTS := $(patsubst tests/%_test.c,%,$(wildcard tests/*_test.c))
 FUZZERS := $(patsubst fuzz/%_fuzz.c,%,$(wildcard fuzz/*_fuzz.c))
@@ -78,7 +80,7 @@ $(eval $(call flavour,fuzzer,$(FUZZ_CC) $(SANITIZE) -fsanitize=fuzzer-no-link))
 
 objects = $(patsubst %.c,$(O)/$1/%.o,$2)
 
-$(O)/fastlinq: $(call objects,plain,main.c $(LIBRARY))
+$(O)/fastlinq: $(call objects,plain,$(MAIN) $(LIBRARY))
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
 $(O)/%_test: $(call objects,asan,tests/%_test.c $(LIBRARY) $(SUPPORT))

@@ -89,7 +89,7 @@ def main(output: Path, headers: list[str]) -> None:
              if not UNWANTED.search(match[1])]
     known = {tag for _, tag, _ in found}
     (output / "layouts.c").write_text(
-        '#include "hsi.h"\n#include "layout.h"\n' +
+        '#include "core/hsi.h"\n#include "core/layout.h"\n' +
         "".join(describe(keyword, tag, body, known)
                 for keyword, tag, body in found))
     (output / "layouts.h").write_text("".join(

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Arbitrary control lines, against a loaded adapter of each kind. */
-#include "control.h"
+#include "core/control.h"
 #include "fake.h"
 #include "fuzz.h"
 

@@ -3,7 +3,7 @@
 #ifndef FASTLINQ_FUZZ_H
 #define FASTLINQ_FUZZ_H
 
-#include "base.h"
+#include "lib/base.h"
 
 int fuzz_one(const u8 *data, size_t size) __asm__("LLVMFuzzerTestOneInput");
 

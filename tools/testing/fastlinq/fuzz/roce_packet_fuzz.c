@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The RoCE parser on any frame. What it accepts must survive being built and parsed again. */
+#include "roce/roce_packet.h"
 #include "fuzz.h"
-#include "roce_packet.h"
 
 static void round_trip(const u8 *frame, size_t size)
 {

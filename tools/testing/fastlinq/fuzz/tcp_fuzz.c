@@ -4,9 +4,9 @@
  * steps: an action, a length, and a raw TCP segment whose sequence numbers count
  * from those of the SYNs.
  */
+#include "iwarp/tcp.h"
 #include "fake.h"
 #include "fuzz.h"
-#include "tcp.h"
 
 #define PEER_ISN 0xffffff80
 

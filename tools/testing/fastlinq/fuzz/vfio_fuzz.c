@@ -3,9 +3,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "host/vfio.h"
 #include "fake.h"
 #include "fuzz.h"
-#include "vfio.h"
 
 #define GUEST_SIZE (64 << 10)
 

@@ -2,11 +2,11 @@
 /* Registers, interrupts, management firmware, the slow path, doorbells and their faults. */
 #include <linux/pci_regs.h>
 
-#include "engine.h"
-#include "eq.h"
-#include "grc.h"
-#include "mcp.h"
-#include "pci.h"
+#include "chip/eq.h"
+#include "chip/grc.h"
+#include "chip/mcp.h"
+#include "chip/pci.h"
+#include "core/engine.h"
 #include "test.h"
 
 #define ACK_UPDATE BIT(24)

@@ -2,10 +2,10 @@
 /* The loop, rings, the trace and the control language. */
 #include <unistd.h>
 
-#include "chain.h"
-#include "grc.h"
+#include "chip/grc.h"
+#include "core/chain.h"
+#include "core/trace.h"
 #include "test.h"
-#include "trace.h"
 
 #define TIMERS 200
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Ethernet, LL2 and the wire. */
+#include "chip/grc.h"
+#include "net/ll2.h"
+#include "net/port.h"
 #include "fake_eth.h"
-#include "grc.h"
-#include "ll2.h"
-#include "port.h"
 #include "test.h"
 
 #define IP_CSUM_AT 24

@@ -2,14 +2,14 @@
 #include <linux/pci_regs.h>
 #include <sys/mman.h>
 
-#include "card.h"
-#include "control.h"
+#include "chip/grc.h"
+#include "chip/mcp.h"
+#include "chip/pci.h"
+#include "core/control.h"
+#include "host/card.h"
+#include "lib/fifo.h"
+#include "net/wire.h"
 #include "fake.h"
-#include "fifo.h"
-#include "grc.h"
-#include "mcp.h"
-#include "pci.h"
-#include "wire.h"
 
 #define EQ_PAGES 4
 #define EQ_SLOTS (EQ_PAGES * 256)

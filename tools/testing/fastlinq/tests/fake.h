@@ -3,9 +3,9 @@
 #ifndef FASTLINQ_FAKE_H
 #define FASTLINQ_FAKE_H
 
-#include "adapter.h"
-#include "fifo.h"
-#include "igu.h"
+#include "chip/igu.h"
+#include "core/adapter.h"
+#include "lib/fifo.h"
 
 #define FAKE_RAM_BASE 0x10000000ULL
 #define FAKE_RAM_SIZE (64U << 20)

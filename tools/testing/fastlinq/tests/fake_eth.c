@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "chip/grc.h"
 #include "fake_eth.h"
-#include "grc.h"
 
 static void must(struct fake *f, u8 protocol, u8 cmd, u32 cid, const void *data, size_t len)
 {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Work requests on an established connection, and what goes wrong with them. */
+#include "rdma/rdma_stats.h"
 #include "iwarp_rig.h"
-#include "rdma_stats.h"
 
 #define READ RDMA_SQ_REQ_TYPE_RDMA_RD
 #define WRITE RDMA_SQ_REQ_TYPE_RDMA_WR

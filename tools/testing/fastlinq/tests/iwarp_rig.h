@@ -3,7 +3,7 @@
 #ifndef FASTLINQ_IWARP_RIG_H
 #define FASTLINQ_IWARP_RIG_H
 
-#include "iwarp.h"
+#include "iwarp/iwarp.h"
 #include "test.h"
 
 #define END_QP		0x300

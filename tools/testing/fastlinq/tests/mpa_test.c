@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The MPA, DDP and RDMAP codecs, against literal bytes. */
-#include "ddp.h"
-#include "mpa.h"
+#include "iwarp/ddp.h"
+#include "iwarp/mpa.h"
 #include "test.h"
 
 static const u8 enhanced_request[] = "MPA ID Req Frame\x50\x02\x00\x06\xc0\x20\x80\x01hi";

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The verbs objects: CQs, MRs, SRQs and work queues, their checks and their switches. */
-#include "grc.h"
+#include "chip/grc.h"
 #include "rig.h"
 #include "test.h"
 

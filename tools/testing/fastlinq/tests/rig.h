@@ -3,8 +3,8 @@
 #ifndef FASTLINQ_RIG_H
 #define FASTLINQ_RIG_H
 
+#include "roce/roce_packet.h"
 #include "fake.h"
-#include "roce_packet.h"
 
 #define RIG_BUFFER	(9U << 20)
 #define RIG_VA		0x7f0000000123ULL

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The RoCE codec, against frames written out byte by byte. */
-#include "roce_packet.h"
+#include "roce/roce_packet.h"
 #include "test.h"
 
 /* What rxe sent to the model for rping: an RDMA write of 32 bytes over IPv4. */

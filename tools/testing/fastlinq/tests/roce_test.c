@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The RC transport, between two adapters. */
-#include "rdma_stats.h"
+#include "rdma/rdma_stats.h"
 #include "rig.h"
 #include "test.h"
 

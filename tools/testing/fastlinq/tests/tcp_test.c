@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Two TCP stacks on a link that loses, repeats and reorders frames. */
-#include "tcp.h"
+#include "iwarp/tcp.h"
 #include "test.h"
 
 #define LATENCY (100 * NSEC_PER_USEC)

@@ -10,7 +10,7 @@
 
 #include <cmocka.h>
 
-#include "control.h"
+#include "core/control.h"
 #include "fake.h"
 
 /* A case whose *state is a loaded RoCE fake. It fails on any violation left unclaimed. */

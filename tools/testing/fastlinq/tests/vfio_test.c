@@ -7,13 +7,13 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "adapter.h"
-#include "grc.h"
-#include "serve.h"
-#include "stream.h"
+#include "chip/grc.h"
+#include "core/adapter.h"
+#include "host/serve.h"
+#include "host/stream.h"
+#include "host/vfio.h"
+#include "net/wire.h"
 #include "test.h"
-#include "vfio.h"
-#include "wire.h"
 
 static struct {
 	struct vfio_header header;

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Status blocks and the interrupt generation unit. */
+#ifndef FASTLINQ_IGU_H
+#define FASTLINQ_IGU_H
+
+#include "lib/loop.h"
+
+/* The slow path's, then as many for Ethernet as for CNQs. One MSI-X vector each. */
+#define IGU_BLOCKS 9
+
+struct adapter;
+
+/* Whether a ramrod may name this block and index; reports the violation if not. */
+bool sb_check(struct adapter *a, unsigned int sb, unsigned int index);
+/* Stores a protocol index. The interrupt follows, once for the whole turn. */
+void sb_update(struct adapter *a, unsigned int sb, unsigned int index, u16 value);
+
+/* Attention lines, which interrupt through the slow path's block. */
+#define ATTENTION_HARDWARE 0x001
+#define ATTENTION_MANAGEMENT 0x100
+
+/* False while the driver is busy with the line, or deaf: @retry then runs later. */
+bool igu_raise(struct adapter *a, u16 line, struct work *retry);
+void igu_lower(struct adapter *a, u16 line);
+
+void igu_create(struct adapter *a);
+void igu_destroy(struct adapter *a);
+
+#endif

@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Firmware's RDMA statistics, which drivers read from storm RAM. */
+#include "rdma/rdma_stats.h"
+
+#define SENT_STAT(id, member)	STAT_IN(PSTORM_RAM + 0x46d0 + 0x80 * (id), rdma_sent_stats, member)
+#define RCV_STAT(id, member)	STAT_IN(TSTORM_RAM + 0x3618 + 0x10 * (id), rdma_rcv_stats, member)
+
+void rdma_stat_inc(struct adapter *a, u32 stat)
+{
+	grc_set(a, stat, grc_get(a, stat) + 1);
+}
+
+bool rdma_stat_check(struct adapter *a, u8 counter_id)
+{
+	if (counter_id < RDMA_NUM_STATISTIC_COUNTERS_K2)
+		return true;
+	violation(a, "stats-counter", "there is no counter set %u", counter_id);
+	return false;
+}
+
+void rdma_stat_sent(struct adapter *a, u8 counter_id, size_t bytes)
+{
+	grc_count(a, SENT_STAT(counter_id, sent_bytes), bytes);
+	grc_count(a, SENT_STAT(counter_id, sent_pkts), 1);
+}
+
+void rdma_stat_received(struct adapter *a, u8 counter_id, size_t bytes)
+{
+	grc_count(a, RCV_STAT(counter_id, rcv_bytes), bytes);
+	grc_count(a, RCV_STAT(counter_id, rcv_pkts), 1);
+}
