@@ -8,10 +8,12 @@ FUZZ_SECONDS ?= 30
 LDLIBS += -lisal
 
 QED := $(KSRC)/drivers/net/ethernet/qlogic/qed
-QEDR := $(KSRC)/drivers/infiniband/hw/qedr
+# The stock driver, which the patch series moves to qedr_old.
+QEDR_HSI := $(firstword $(wildcard $(KSRC)/drivers/infiniband/hw/qedr_old/qedr_hsi_rdma.h) \
+	$(KSRC)/drivers/infiniband/hw/qedr/qedr_hsi_rdma.h)
 COMMON := $(addprefix $(KSRC)/include/linux/qed/,common_hsi.h eth_common.h \
 	tcp_common.h rdma_common.h roce_common.h iwarp_common.h)
-DESCRIBED := $(COMMON) $(QED)/qed_hsi.h $(QEDR)/qedr_hsi_rdma.h
+DESCRIBED := $(COMMON) $(QED)/qed_hsi.h $(QEDR_HSI)
 STORAGE := $(addprefix $(KSRC)/include/linux/qed/,storage_common.h fcoe_common.h iscsi_common.h)
 EMPTIED := bitops.h delay.h io.h list.h slab.h qed/nvmetcp_common.h qed/qed_fcoe_if.h
 
@@ -61,7 +63,7 @@ $(GEN)/layouts.h: gen-layouts.py $(DESCRIBED)
 	@touch $(addprefix $(GEN)/linux/,$(EMPTIED))
 	@ln -sf $(abspath $(COMMON) $(STORAGE)) $(GEN)/linux/qed/
 	@ln -sf $(abspath $(addprefix $(QED)/qed_,hsi.h mfw_hsi.h reg_addr.h)) $(GEN)/qed/
-	@ln -sf $(abspath $(QEDR)/qedr_hsi_rdma.h) $(GEN)/qedr/
+	@ln -sf $(abspath $(QEDR_HSI)) $(GEN)/qedr/
 	@python3 gen-layouts.py $(GEN) $(DESCRIBED)
 
 # flavour(directory, compiler and flags)
