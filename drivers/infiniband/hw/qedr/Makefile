@@ -2,15 +2,13 @@
 obj-$(CONFIG_INFINIBAND_QEDR) += qedr.o
 obj-$(CONFIG_INFINIBAND_QEDR_KUNIT_TEST) += tests/
 
-# The trace headers include themselves by name.
+# trace.h includes itself by name.
 ccflags-y += -I$(src)
 
-# One line or two for each layer, from the top down
-qedr-y += main.o netdev.o restart.o device.o
-qedr-y += verbs.o verbs_cq.o verbs_mr.o verbs_qp.o verbs_srq.o
-qedr-y += verbs_post.o verbs_poll.o mad.o stats.o restrack.o
-qedr-y += qp_state.o qp_hw.o gsi.o gsi_queue.o
-qedr-y += cm.o cm_ep.o cm_listen.o iwarp.o
-qedr-y += flush.o cq.o event.o cnq.o doorbell.o queue.o pbl.o
-qedr-y += object.o cmd.o stats_fw.o params.o trace.o
-qedr-y += attr.o cm_state.o cqe.o gsi_hdr.o mad_pma.o sizes.o wqe.o
+# From the top down: a file calls only those after it.
+qedr-y += main.o roce.o iwarp.o iw_restart.o
+qedr-y += iw_cm.o iw_listen.o iw_ep.o iw_offload.o
+qedr-y += device.o stats.o restrack.o
+qedr-y += verbs.o post.o poll.o qp.o gsi.o srq.o mr.o wq.o cq.o
+qedr-y += event.o doorbell.o object.o qed_quirks.o cmd.o queue.o trace.o
+qedr-y += attr.o gsi_hdr.o iw_state.o mad_pma.o wqe.o sizes.o

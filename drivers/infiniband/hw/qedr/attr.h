@@ -6,7 +6,7 @@
 #include <linux/qed/qed_rdma_if.h>
 #include <rdma/ib_verbs.h>
 
-#include "sizes.h"
+#include "queue.h"
 
 #define QEDR_PKEY	0xffff
 #define QEDR_NO_VLAN	0xffff

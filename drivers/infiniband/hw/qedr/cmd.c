@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The frame around each call into qed, and the commands for objects. */
 #include <linux/debugfs.h>
-#include <linux/etherdevice.h>
 #include <linux/fault-inject.h>
 
 #include "cmd.h"
@@ -9,12 +8,6 @@
 
 /* qed waits at least this long for firmware before it gives up. */
 #define QEDR_CMD_TIMEOUT_US	(5 * USEC_PER_SEC)
-
-/* qed sleeps for longer than this after it has asked for a NIG drain. */
-#define QEDR_DRAIN_US		USEC_PER_SEC
-
-/* Giving things back needs memory in qed, and a shortage may pass. */
-#define QEDR_TEARDOWN_TRIES	3
 
 #ifdef CONFIG_FAULT_INJECTION_DEBUG_FS
 static DECLARE_FAULT_ATTR(qedr_fail_command);
@@ -58,7 +51,7 @@ struct qedr_cmd qedr_cmd_begin_final(struct qedr_dev *dev, const char *name)
 		.dev = dev,
 		.name = name,
 		.start = ktime_get(),
-		.was_dead = READ_ONCE(dev->dead),
+		.was_dead = qedr_is_dead(dev),
 	};
 }
 
@@ -84,7 +77,7 @@ struct qedr_cmd qedr_cmd_begin(struct qedr_dev *dev, const char *name)
 	return cmd;
 }
 
-static s64 qedr_cmd_usecs(const struct qedr_cmd *cmd)
+s64 qedr_cmd_usecs(const struct qedr_cmd *cmd)
 {
 	return ktime_us_delta(ktime_get(), cmd->start);
 }
@@ -114,8 +107,7 @@ int qedr_cmd_end(struct qedr_cmd *cmd)
 		err = -ETIMEDOUT;
 		atomic64_inc(&dev->counters.command_timeouts);
 		/* Commands that were lost together are one loss. */
-		WRITE_ONCE(dev->silent, cmd->was_dead);
-		WRITE_ONCE(dev->dead, true);
+		WRITE_ONCE(dev->state, cmd->was_dead ? QEDR_UNRESPONSIVE : QEDR_TIMED_OUT);
 		dev_err_ratelimited(&dev->pdev->dev,
 				    "RDMA command %s timed out; RDMA is down until the adapter is reset\n",
 				    cmd->name);
@@ -151,32 +143,32 @@ int qedr_cmd_end_as(struct qedr_cmd *cmd, int einval_means)
  * Objects keep qed in place, since it stops only after they are destroyed.
  * A query has no object, and can come while a registration is being cancelled.
  */
-bool qedr_cmd_enter(struct qedr_dev *dev)
+bool qedr_qed_get(struct qedr_dev *dev)
 {
 	down_read(&dev->qed_sem);
-	if (!dev->stopped)
+	if (dev->presence != QEDR_DETACHED)
 		return true;
 	up_read(&dev->qed_sem);
 	return false;
 }
 
-void qedr_cmd_leave(struct qedr_dev *dev)
+void qedr_qed_put(struct qedr_dev *dev)
 {
 	up_read(&dev->qed_sem);
 }
 
-int qedr_cmd_alloc_window(struct qedr_dev *dev, struct qedr_window *window)
+int qedr_cmd_alloc_dpi(struct qedr_dev *dev, struct qedr_dpi *dpi)
 {
 	struct qedr_cmd cmd = qedr_cmd_begin_local(dev, "alloc_window");
 	struct qed_rdma_add_user_out_params result = {};
 
 	if (!cmd.err)
 		cmd.err = dev->ops->rdma_add_user(dev->rdma_ctx, &result);
-	window->base = result.dpi_addr;
-	window->phys = result.dpi_phys_addr;
-	window->size = result.dpi_size;
-	window->id = result.dpi;
-	window->write_ids = result.wid_count;
+	dpi->base = result.dpi_addr;
+	dpi->phys = result.dpi_phys_addr;
+	dpi->size = result.dpi_size;
+	dpi->id = result.dpi;
+	dpi->write_ids = result.wid_count;
 	return qedr_cmd_end_as(&cmd, -ENOMEM);
 }
 
@@ -251,8 +243,8 @@ int qedr_cmd_create_srq(struct qedr_dev *dev,
 	*id = result.srq_id;
 
 	/*
-	 * qed tells this limit only by refusing, and logs each refusal. Too high
-	 * a guess mends itself, so allow for destroys since then.
+	 * qed tells this limit only by refusing, and logs each refusal. Destroys
+	 * may have run since, so err high: the next refusal corrects that.
 	 */
 	if (cmd.err == -EINVAL && params->is_xrc)
 		WRITE_ONCE(xrc->limit, max(used, atomic_read(&xrc->used)) - 1);
@@ -322,8 +314,7 @@ int qedr_cmd_query_qp(struct qedr_dev *dev, struct qed_rdma_qp *qp,
 	return qedr_cmd_end_as(&cmd, -EIO);
 }
 
-static struct qed_rdma_modify_qp_in_params
-qedr_state_params(enum qed_roce_qp_state state)
+struct qed_rdma_modify_qp_in_params qedr_state_params(enum qed_roce_qp_state state)
 {
 	return (struct qed_rdma_modify_qp_in_params) {
 		.modify_flags = BIT(QED_RDMA_MODIFY_QP_VALID_NEW_STATE_SHIFT),
@@ -344,7 +335,7 @@ int qedr_cmd_set_qp_state(struct qedr_dev *dev, struct qed_rdma_qp *qp,
 	do {
 		struct qedr_cmd cmd = qedr_cmd_begin(dev, "modify_qp");
 
-		if (cmd.err == -EIO && !READ_ONCE(dev->silent))
+		if (cmd.err == -EIO && READ_ONCE(dev->state) != QEDR_UNRESPONSIVE)
 			cmd.err = 0;
 		if (!cmd.err) {
 			cmd.err = dev->ops->rdma_modify_qp(dev->rdma_ctx, qp, &params);
@@ -378,9 +369,9 @@ void qedr_cmd_discard_qp(struct qedr_dev *dev, struct qed_rdma_qp *qp)
 	qedr_qed_destroy_qp(dev, qp, false);
 }
 
-static void qedr_cmd_log_held(struct qedr_cmd *cmd, int err)
+void qedr_cmd_log_held(struct qedr_cmd *cmd, int err)
 {
-	if (err && !READ_ONCE(cmd->dev->dead))
+	if (err && !qedr_is_dead(cmd->dev))
 		ibdev_err_ratelimited(&cmd->dev->ibdev,
 				      "%s failed (%pe); its memory is held back until the function is reset\n",
 				      cmd->name, ERR_PTR(err));
@@ -411,37 +402,6 @@ int qedr_cmd_destroy_qp(struct qedr_dev *dev, struct qed_rdma_qp **qp,
 		}
 		err = qedr_cmd_end_as(&cmd, -EIO);
 	} while (err == -ENOMEM && *qp && --tries);
-	qedr_cmd_log_held(&cmd, err);
-	return err;
-}
-
-/*
- * When firmware asks for a NIG drain first, stock qed repeats the command for
- * id 0 and reports success. Only the time tells, so a slow answer is checked by
- * asking again: firmware refuses an id that it does not have.
- */
-static int qedr_cmd_destroy_mr(struct qedr_dev *dev, u32 id)
-{
-	int err, tries = QEDR_TEARDOWN_TRIES;
-	bool unconfirmed = false;
-	struct qedr_cmd cmd;
-
-	do {
-		cmd = qedr_cmd_begin(dev, "destroy_mr");
-		if (!cmd.err)
-			cmd.err = dev->ops->rdma_deregister_tid(dev->rdma_ctx, id);
-
-		if (cmd.err == -EINVAL && unconfirmed) {
-			cmd.err = 0;
-			unconfirmed = false;
-		} else if (!cmd.err) {
-			unconfirmed = qedr_cmd_usecs(&cmd) >= QEDR_DRAIN_US;
-		}
-		err = qedr_cmd_end_as(&cmd, -EIO) ?: unconfirmed ? -EBUSY : 0;
-	} while ((err == -EBUSY || err == -ENOMEM) && --tries);
-
-	if (!err)
-		dev->ops->rdma_free_tid(dev->rdma_ctx, id);
 	qedr_cmd_log_held(&cmd, err);
 	return err;
 }
@@ -488,141 +448,13 @@ int qedr_cmd_destroy(struct qedr_dev *dev, enum qedr_resource kind, u32 id)
 	const struct qed_rdma_ops *ops = dev->ops;
 
 	switch (kind) {
-	case QEDR_RES_MR:
-		return qedr_cmd_destroy_mr(dev, id);
 	case QEDR_RES_PD:
 		return qedr_cmd_free_id(dev, "free_pd", ops->rdma_dealloc_pd, id);
 	case QEDR_RES_XRCD:
 		return qedr_cmd_free_id(dev, "free_xrcd", ops->rdma_dealloc_xrcd, id);
-	case QEDR_RES_WINDOW:
+	case QEDR_RES_DPI:
 		return qedr_cmd_free_id(dev, "free_window", ops->rdma_remove_user, id);
 	default:
 		return qedr_cmd_destroy_queue(dev, kind, id);
 	}
-}
-
-/* qed has no query for this. It hands windows out from 0 upwards. */
-static int qedr_count_windows(struct qedr_dev *dev)
-{
-	struct qed_rdma_add_user_out_params window;
-	int count = 0;
-
-	while (count < U16_MAX && !dev->ops->rdma_add_user(dev->rdma_ctx, &window))
-		count++;
-	for (int id = 0; id < count; id++)
-		dev->ops->rdma_remove_user(dev->rdma_ctx, id);
-	return count;
-}
-
-/* Firmware hears nothing of this. In doubt, the answer is stock qed's. */
-static bool qedr_qed_keeps_qp_ids(struct qedr_dev *dev)
-{
-	struct qed_rdma_create_qp_in_params params = { .qp_type = QED_RDMA_QP_TYPE_RC };
-	struct qed_rdma_modify_qp_in_params to_reset =
-		qedr_state_params(QED_ROCE_QP_STATE_RESET);
-	struct qed_rdma_create_qp_out_params first, second;
-	const struct qed_rdma_ops *ops = dev->ops;
-	struct qed_rdma_qp *reset, *next;
-	bool keeps;
-
-	reset = ops->rdma_create_qp(dev->rdma_ctx, &params, &first);
-	if (!reset)
-		return false;
-	ops->rdma_modify_qp(dev->rdma_ctx, reset, &to_reset);
-
-	next = ops->rdma_create_qp(dev->rdma_ctx, &params, &second);
-	keeps = next && second.icid != first.icid;
-	if (next)
-		qedr_cmd_discard_qp(dev, next);
-	ops->rdma_destroy_qp(dev->rdma_ctx, reset);
-	return keeps;
-}
-
-static void qedr_read_limits(struct qedr_dev *dev)
-{
-	const struct qed_rdma_device *caps = &dev->caps;
-	struct qedr_quota *quota = dev->quota;
-
-	dev->caps = *dev->ops->rdma_query_device(dev->rdma_ctx);
-	qedr_derive_limits(&dev->limits, caps, dev->iwarp, PAGE_SIZE);
-
-	quota[QEDR_RES_QP].limit = caps->max_qp;
-	quota[QEDR_RES_CQ].limit = caps->max_cq;
-	quota[QEDR_RES_SRQ].limit = caps->max_srq;
-	quota[QEDR_RES_MR].limit = caps->max_mr;
-	quota[QEDR_RES_PD].limit = caps->max_pd;
-	quota[QEDR_RES_WINDOW].limit = qedr_count_windows(dev);
-	if (!dev->iwarp) {
-		quota[QEDR_RES_XRC_SRQ].limit = RDMA_MAX_XRC_SRQS;
-		quota[QEDR_RES_XRCD].limit = RDMA_MAX_XRC_SRQS;
-		dev->qed_keeps_qp_ids = qedr_qed_keeps_qp_ids(dev);
-	}
-}
-
-/* The notification rings must exist, and stay until qedr_cmd_stop(). */
-int qedr_cmd_start(struct qedr_dev *dev, struct qed_rdma_events *events)
-{
-	struct qed_rdma_start_in_params *params;
-	struct qedr_cmd cmd;
-	int err;
-
-	params = kzalloc_obj(*params);
-	if (!params)
-		return -ENOMEM;
-
-	params->events = events;
-	params->cq_mode = QED_RDMA_CQ_MODE_32_BITS;
-	params->max_mtu = dev->mtu;
-	ether_addr_copy(params->mac_addr, dev->mac);
-	params->desired_cnq = dev->ibdev.num_comp_vectors;
-	for (int i = 0; i < params->desired_cnq; i++) {
-		const struct qedr_ring *ring = &dev->cnqs[i].ring;
-
-		params->cnq_pbl_list[i].pbl_ptr = ring->mem.pbl.root.bus;
-		params->cnq_pbl_list[i].num_pbl_pages = qedr_ring_hw_pages(ring);
-	}
-
-	cmd = qedr_cmd_begin(dev, "start");
-	if (!cmd.err)
-		cmd.err = dev->ops->rdma_init(dev->cdev, params);
-	err = qedr_cmd_end(&cmd);
-	kfree(params);
-
-	dev->reset = err && err != -ETIMEDOUT;
-	/* A restart changes no limit, and consumers may be reading them. */
-	if (!err && !dev->caps.max_qp)
-		qedr_read_limits(dev);
-	return err;
-}
-
-/*
- * qed has no query for this. But its iWARP has the first LL2 connection from
- * the start until the stop can no longer be refused, and qed checks that a
- * connection exists before it finds a packet too long to send.
- */
-bool qedr_cmd_iwarp_is_running(struct qedr_dev *dev)
-{
-	struct qed_ll2_tx_pkt_info too_long = { .num_of_bds = U8_MAX };
-
-	return dev->iwarp &&
-	       dev->ops->ll2_prepare_tx_packet(dev->rdma_ctx, 0, &too_long,
-					       false) == -EIO;
-}
-
-/*
- * Leaves dev->reset set if firmware, or a recovery, has ended all DMA. After
- * -EBUSY qed is still running, and only then may this be called again.
- */
-int qedr_cmd_stop(struct qedr_dev *dev)
-{
-	struct qedr_cmd cmd = qedr_cmd_begin_final(dev, "stop");
-	int err;
-
-	cmd.err = dev->ops->rdma_stop(dev->rdma_ctx);
-	/* qed waits for as long as connections keep ending: that is no time-out. */
-	if (cmd.err == -EBUSY && qedr_cmd_iwarp_is_running(dev))
-		cmd.start = ktime_get();
-	err = qedr_cmd_end(&cmd);
-	dev->reset = !err;
-	return err;
 }

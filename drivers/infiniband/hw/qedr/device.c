@@ -1,22 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* One RDMA function, from allocation through its start-up stages and back. */
 #include <linux/etherdevice.h>
 #include <linux/iopoll.h>
 #include <rdma/qedr-abi.h>
 
-#include "cm.h"
 #include "cmd.h"
-#include "cnq.h"
-#include "device.h"
-#include "event.h"
-#include "flush.h"
-#include "gsi.h"
-#include "object.h"
-#include "stats.h"
 #include "verbs.h"
+#include "wq.h"
 
-/* How long consumers may take over their goodbyes when the device is removed */
-#define QEDR_GOODBYE_TIME	(5 * HZ)
-#define QEDR_GOODBYE_LIMIT	(60 * HZ)
+/* How long consumers may take to disconnect when the device is removed */
+#define QEDR_DISCONNECT_TIME	(5 * HZ)
+#define QEDR_DISCONNECT_LIMIT	(60 * HZ)
 
 /* Longer than firmware takes to give up on a silent peer, which is about 45 s */
 #define QEDR_STOP_TIMEOUT	(60 * HZ)
@@ -60,7 +54,6 @@ static const struct ib_device_ops qedr_common_ops = {
 
 	.query_device = qedr_query_device,
 	.query_port = qedr_query_port,
-	.get_port_immutable = qedr_get_port_immutable,
 	.get_link_layer = qedr_get_link_layer,
 	.get_dev_fw_str = qedr_get_dev_fw_str,
 
@@ -105,52 +98,29 @@ static const struct ib_device_ops qedr_common_ops = {
 	.destroy_qp = qedr_destroy_qp,
 };
 
-static const struct ib_device_ops qedr_roce_ops = {
-	.query_pkey = qedr_query_pkey,
-
-	INIT_RDMA_OBJ_SIZE(ib_ah, qedr_ah, ibah),
-	.create_ah = qedr_create_ah,
-	.query_ah = qedr_query_ah,
-	.destroy_ah = qedr_destroy_ah,
-
-	INIT_RDMA_OBJ_SIZE(ib_xrcd, qedr_xrcd, ibxrcd),
-	.alloc_xrcd = qedr_alloc_xrcd,
-	.dealloc_xrcd = qedr_dealloc_xrcd,
-};
-
-static const struct ib_device_ops qedr_iwarp_ops = {
-	.query_gid = qedr_query_gid,
-};
-
 /* Slow commands are not the consumers' fault, and do not use up their time. */
-static bool qedr_goodbyes_go_on(struct qedr_dev *dev)
+static bool qedr_consumers_are_disconnecting(struct qedr_dev *dev)
 {
-	return time_is_after_jiffies64(READ_ONCE(dev->goodbye_limit)) &&
-	       !READ_ONCE(dev->dead) && netif_carrier_ok(dev->ndev) &&
-	       qedr_cmd_was_busy(dev, QEDR_GOODBYE_TIME);
+	return time_is_after_jiffies64(READ_ONCE(dev->abort_deadline)) &&
+	       !qedr_is_dead(dev) && netif_carrier_ok(dev->ndev) &&
+	       qedr_cmd_was_busy(dev, QEDR_DISCONNECT_TIME);
 }
 
-/* Right whether or not firmware still answers, since we cannot tell. */
+/* We cannot tell whether firmware still answers, so this is safe either way. */
 static void qedr_abort_work(struct work_struct *work)
 {
 	struct qedr_dev *dev = container_of(work, struct qedr_dev,
 					    abort_work.work);
 
-	if (qedr_goodbyes_go_on(dev)) {
+	if (qedr_consumers_are_disconnecting(dev)) {
 		queue_delayed_work(dev->wq, &dev->abort_work, HZ);
 		return;
 	}
 
-	guard(rwsem_read)(&dev->restart.cm_sem);
-	if (dev->aborted)
-		return;
-	WRITE_ONCE(dev->aborted, true);
-
+	disable_delayed_work(&dev->abort_work);
+	cmpxchg(&dev->state, QEDR_RUNNING, QEDR_ABORTED);
 	qedr_event_abort(dev);
-	if (!dev->restart.cm_is_down && dev->cm)
-		qedr_cm_abort(dev);
-	if (dev->gsi)
-		qedr_gsi_abort(dev);
+	dev->transport->abort(dev);
 }
 
 static int qedr_workqueue_init(struct qedr_dev *dev)
@@ -201,26 +171,96 @@ static void qedr_affinity_cleanup(struct qedr_dev *dev)
 			 "Ethernet stays on one engine; was iwarp_cmt cleared?\n");
 }
 
+static void qedr_read_limits(struct qedr_dev *dev)
+{
+	const struct qed_rdma_device *caps = &dev->caps;
+	struct qedr_quota *quota = dev->quota;
+
+	dev->caps = *dev->ops->rdma_query_device(dev->rdma_ctx);
+	qedr_derive_limits(&dev->limits, caps, dev->iwarp, PAGE_SIZE);
+
+	quota[QEDR_RES_QP].limit = caps->max_qp;
+	quota[QEDR_RES_CQ].limit = caps->max_cq;
+	quota[QEDR_RES_SRQ].limit = caps->max_srq;
+	quota[QEDR_RES_MR].limit = caps->max_mr;
+	quota[QEDR_RES_PD].limit = caps->max_pd;
+	quota[QEDR_RES_DPI].limit = qedr_quirk_count_dpis(dev);
+	if (!dev->iwarp) {
+		quota[QEDR_RES_XRC_SRQ].limit = RDMA_MAX_XRC_SRQS;
+		quota[QEDR_RES_XRCD].limit = RDMA_MAX_XRC_SRQS;
+		dev->qed_keeps_qp_ids = qedr_quirk_keeps_qp_ids(dev);
+	}
+}
+
+/* The notification rings must exist, and stay until qedr_firmware_stop(). */
 static int qedr_firmware_init(struct qedr_dev *dev)
 {
 	struct qed_rdma_events events = {
 		.affiliated_event = qedr_event_from_firmware,
 		.context = dev,
 	};
+	struct qed_rdma_start_in_params *params;
+	struct qedr_cmd cmd;
+	int err;
 
 	ether_addr_copy(dev->started_mac, dev->mac);
 	dev->mtu = READ_ONCE(dev->ndev->mtu);
-	return qedr_cmd_start(dev, &events);
+
+	params = kzalloc_obj(*params);
+	if (!params)
+		return -ENOMEM;
+
+	params->events = &events;
+	params->cq_mode = QED_RDMA_CQ_MODE_32_BITS;
+	params->max_mtu = dev->mtu;
+	ether_addr_copy(params->mac_addr, dev->mac);
+	params->desired_cnq = dev->ibdev.num_comp_vectors;
+	for (int i = 0; i < params->desired_cnq; i++) {
+		const struct qedr_ring *ring = &dev->cnqs[i].ring;
+
+		params->cnq_pbl_list[i].pbl_ptr = ring->mem.pbl.root.bus;
+		params->cnq_pbl_list[i].num_pbl_pages = qedr_ring_hw_pages(ring);
+	}
+
+	cmd = qedr_cmd_begin(dev, "start");
+	if (!cmd.err)
+		cmd.err = dev->ops->rdma_init(dev->cdev, params);
+	err = qedr_cmd_end(&cmd);
+	kfree(params);
+
+	dev->fw_owned = !err || err == -ETIMEDOUT;
+	/* A restart changes no limit, and consumers may be reading them. */
+	if (!err && !dev->caps.max_qp)
+		qedr_read_limits(dev);
+	return err;
+}
+
+/*
+ * Clears dev->fw_owned if firmware, or a recovery, has ended all DMA. After
+ * -EBUSY qed is still running, and only then may this be called again.
+ */
+static int qedr_firmware_stop(struct qedr_dev *dev)
+{
+	struct qedr_cmd cmd = qedr_cmd_begin_final(dev, "stop");
+	int err;
+
+	cmd.err = dev->ops->rdma_stop(dev->rdma_ctx);
+	/* qed waits for as long as connections keep ending: that is no time-out. */
+	if (cmd.err == -EBUSY && qedr_quirk_iwarp_is_running(dev))
+		cmd.start = ktime_get();
+	err = qedr_cmd_end(&cmd);
+	dev->fw_owned = err != 0;
+	return err;
 }
 
 static bool qedr_firmware_refuses_stop(struct qedr_dev *dev)
 {
-	if (dev->cm)
-		qedr_cm_quiesce(dev);
+	if (dev->transport->quiesce)
+		dev->transport->quiesce(dev);
 	/* A restart has no objects, and must not bring a dead device back. */
-	if (dev->stopped)
+	if (dev->presence == QEDR_DETACHED)
 		qedr_objects_retry(dev);
-	return qedr_cmd_stop(dev) == -EBUSY && !READ_ONCE(dev->dead);
+	return qedr_firmware_stop(dev) == -EBUSY && !qedr_is_dead(dev);
 }
 
 /*
@@ -246,30 +286,29 @@ static void qedr_firmware_cleanup(struct qedr_dev *dev)
 	/* No peer gets to hold up a shutdown. */
 	if (qedr_firmware_refuses_stop(dev) && system_state <= SYSTEM_RUNNING)
 		qedr_firmware_repeat_stop(dev);
-	if (dev->cm)
-		qedr_cm_cleanup(dev);
+	if (dev->transport->stopped)
+		dev->transport->stopped(dev);
 }
 
-static int qedr_window_init(struct qedr_dev *dev)
+static int qedr_dpi_init(struct qedr_dev *dev)
 {
-	return qedr_window_alloc(dev, &dev->window);
+	return qedr_dpi_alloc(dev, &dev->dpi);
 }
 
-static void qedr_window_cleanup(struct qedr_dev *dev)
+static void qedr_dpi_cleanup(struct qedr_dev *dev)
 {
-	qedr_window_free(&dev->window);
+	qedr_dpi_free(&dev->dpi);
 }
 
 static int qedr_transport_init(struct qedr_dev *dev)
 {
-	return dev->iwarp ? qedr_cm_init(dev) : qedr_gsi_init(dev);
+	return dev->transport->start(dev);
 }
 
-/* iWARP's connection manager is needed until firmware has stopped. */
 static void qedr_transport_cleanup(struct qedr_dev *dev)
 {
-	if (!dev->iwarp)
-		qedr_gsi_cleanup(dev);
+	if (dev->transport->stop)
+		dev->transport->stop(dev);
 }
 
 /* There is nothing to abort until all the other stages are up. */
@@ -291,12 +330,13 @@ static int qedr_ibdev_init(struct qedr_dev *dev)
 	/* qed builds the GUID in network order. */
 	memcpy(&ibdev->node_guid, &dev->caps.node_guid, sizeof(ibdev->node_guid));
 	strscpy(ibdev->node_desc, "QLogic 579xx RoCE HCA");
-	ibdev->node_type = dev->iwarp ? RDMA_NODE_RNIC : RDMA_NODE_IB_CA;
 	ibdev->local_dma_lkey = dev->caps.reserved_lkey;
 	ibdev->phys_port_cnt = 1;
 	ibdev->dev.parent = &dev->pdev->dev;
 	ib_set_device_ops(ibdev, &qedr_common_ops);
-	ib_set_device_ops(ibdev, dev->iwarp ? &qedr_iwarp_ops : &qedr_roce_ops);
+	ib_set_device_ops(ibdev, &qedr_stats_ops);
+	ib_set_device_ops(ibdev, &qedr_restrack_ops);
+	dev->transport->set_ops(dev);
 
 	return ib_device_set_netdev(ibdev, dev->ndev, QEDR_PORT);
 }
@@ -318,7 +358,7 @@ static const struct qedr_stage {
 	{ "engine", qedr_affinity_init, qedr_affinity_cleanup },
 	{ "interrupts", qedr_cnq_alloc_all, qedr_cnq_free_all },
 	{ "firmware", qedr_firmware_init, qedr_firmware_cleanup, true },
-	{ "doorbells", qedr_window_init, qedr_window_cleanup, true },
+	{ "doorbells", qedr_dpi_init, qedr_dpi_cleanup, true },
 	{ "transport", qedr_transport_init, qedr_transport_cleanup, true },
 	/* The core may read these until the device is freed. */
 	{ "counters", qedr_stats_init },
@@ -342,10 +382,8 @@ struct qedr_dev *qedr_device_alloc(struct qed_dev *cdev, struct pci_dev *pdev,
 	dev->ops->fill_dev_info(cdev, &dev->info);
 	dev->iwarp = dev->info.rdma_type == QED_RDMA_TYPE_IWARP;
 	ether_addr_copy(dev->mac, ndev->dev_addr);
-	dev->reset = true;
 	dev->qp_ids_settled = jiffies;
 
-	init_rwsem(&dev->restart.cm_sem);
 	init_rwsem(&dev->qed_sem);
 	sema_init(&dev->command_slots, QEDR_COMMAND_SLOTS);
 	mutex_init(&dev->qp_id_lock);
@@ -363,11 +401,11 @@ struct qedr_dev *qedr_device_alloc(struct qed_dev *cdev, struct pci_dev *pdev,
 int qedr_device_start(struct qedr_dev *dev)
 {
 	/* qed would free the earlier start's state under its running queues. */
-	if (qedr_cmd_iwarp_is_running(dev) && qedr_cmd_stop(dev)) {
+	if (qedr_quirk_iwarp_is_running(dev) && qedr_firmware_stop(dev)) {
 		dev_err(&dev->pdev->dev,
 			"cannot start RDMA: it never stopped; reload qedr later, or unbind the function from qede and bind it again\n");
 		/* Nothing that still runs knows of this device. */
-		dev->reset = true;
+		dev->fw_owned = false;
 		return -EBUSY;
 	}
 
@@ -391,7 +429,7 @@ static void qedr_stage_stop(struct qedr_dev *dev, int i)
 		qedr_stages[i].cleanup(dev);
 }
 
-/* The device must have no objects. Leaves dev->reset set if it worked. */
+/* The device must have no objects. Clears dev->fw_owned if it worked. */
 void qedr_device_stop_firmware(struct qedr_dev *dev)
 {
 	for (int i = ARRAY_SIZE(qedr_stages) - 1; i >= 0; i--)
@@ -411,7 +449,7 @@ static void qedr_device_abort_and_wait(struct qedr_dev *dev)
 	flush_delayed_work(&dev->abort_work);
 	read_poll_timeout(qedr_event_work_outstanding, pending, !pending,
 			  USEC_PER_MSEC,
-			  jiffies_to_usecs(QEDR_FLUSH_GRACE + QEDR_GOODBYE_TIME),
+			  jiffies_to_usecs(QEDR_FLUSH_GRACE + QEDR_DISCONNECT_TIME),
 			  false, dev);
 	/* A softirq that has polled the last one may still be acting on it. */
 	synchronize_rcu();
@@ -420,13 +458,13 @@ static void qedr_device_abort_and_wait(struct qedr_dev *dev)
 /*
  * Consumers wait for their work to complete, and in a recovery firmware will
  * complete none. qede gives no word of one, but it does drop the carrier, and
- * without that there is nobody to say goodbye to anyway.
+ * without a carrier no orderly disconnect could reach a peer.
  */
 void qedr_device_unregister(struct qedr_dev *dev)
 {
 	if (netif_carrier_ok(dev->ndev)) {
-		WRITE_ONCE(dev->goodbye_limit, get_jiffies_64() + QEDR_GOODBYE_LIMIT);
-		queue_delayed_work(dev->wq, &dev->abort_work, QEDR_GOODBYE_TIME);
+		WRITE_ONCE(dev->abort_deadline, get_jiffies_64() + QEDR_DISCONNECT_LIMIT);
+		queue_delayed_work(dev->wq, &dev->abort_work, QEDR_DISCONNECT_TIME);
 	} else {
 		qedr_device_abort_and_wait(dev);
 	}
@@ -438,12 +476,12 @@ void qedr_device_stop(struct qedr_dev *dev)
 {
 	disable_delayed_work_sync(&dev->abort_work);
 	scoped_guard(rwsem_write, &dev->qed_sem)
-		dev->stopped = true;
+		dev->presence = QEDR_DETACHED;
 
 	for (int i = ARRAY_SIZE(qedr_stages) - 1; i >= 0; i--)
 		qedr_stage_stop(dev, i);
 
-	if (dev->reset)
+	if (!dev->fw_owned)
 		qedr_objects_forget(dev);
 	else
 		dev_err(&dev->pdev->dev,
@@ -457,7 +495,7 @@ void qedr_device_free(struct qedr_dev *dev)
 
 	qedr_stats_cleanup(dev);
 	/* If firmware is still running, qed may still call back with @dev. */
-	if (!dev->reset)
+	if (dev->fw_owned)
 		get_device(&dev->ibdev.dev);
 	mutex_destroy(&dev->held_lock);
 	ib_dealloc_device(&dev->ibdev);

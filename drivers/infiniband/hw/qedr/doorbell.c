@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* DPIs, their user mappings, and the replay of doorbells after an overflow. */
 #include <rdma/qedr-abi.h>
 
 #include "cmd.h"
-#include "object.h"
 
-/* Either a context's doorbell window, or a page in which it saves a doorbell */
+/* Either a context's DPI, or a page in which it saves a doorbell */
 struct qedr_mapping {
 	struct rdma_user_mmap_entry entry;
-	struct qedr_window window;
+	struct qedr_dpi dpi;
 	struct page *page;
 };
 
@@ -16,31 +16,31 @@ static struct qedr_mapping *to_qedr_mapping(struct rdma_user_mmap_entry *entry)
 	return container_of(entry, struct qedr_mapping, entry);
 }
 
-int qedr_window_alloc(struct qedr_dev *dev, struct qedr_window *window)
+int qedr_dpi_alloc(struct qedr_dev *dev, struct qedr_dpi *dpi)
 {
 	int err;
 
-	window->object = qedr_object_alloc(dev, QEDR_RES_WINDOW);
-	if (IS_ERR(window->object))
-		return PTR_ERR(window->object);
+	dpi->object = qedr_object_alloc(dev, QEDR_RES_DPI);
+	if (IS_ERR(dpi->object))
+		return PTR_ERR(dpi->object);
 
-	err = qedr_cmd_alloc_window(dev, window);
-	if (qedr_object_created(window->object, window->id, err))
-		qedr_window_free(window);
+	err = qedr_cmd_alloc_dpi(dev, dpi);
+	if (qedr_object_created(dpi->object, dpi->id, err))
+		qedr_dpi_free(dpi);
 	return err;
 }
 
-/* Nobody else gets the window while firmware has a CQ that it can ring. */
-void qedr_window_free(struct qedr_window *window)
+/* Nobody else gets the DPI while firmware has a CQ that it can ring. */
+void qedr_dpi_free(struct qedr_dpi *dpi)
 {
-	qedr_object_release(window->object, NULL, NULL);
+	qedr_object_release(dpi->object, NULL, NULL);
 }
 
 /*
- * The window is a context's first mapping and so takes offset 0, which for a
+ * The DPI is a context's first mapping and so takes offset 0, which for a
  * saved-doorbell page would mean "none". Its mapping owns it from here on.
  */
-int qedr_window_open(struct qedr_ucontext *ucontext)
+int qedr_dpi_open(struct qedr_ucontext *ucontext)
 {
 	struct qedr_dev *dev = to_qedr_dev(ucontext->ibucontext.device);
 	struct qedr_mapping *mapping;
@@ -50,21 +50,21 @@ int qedr_window_open(struct qedr_ucontext *ucontext)
 	if (!mapping)
 		return -ENOMEM;
 
-	err = qedr_window_alloc(dev, &mapping->window);
+	err = qedr_dpi_alloc(dev, &mapping->dpi);
 	if (err)
 		goto err_free_mapping;
 
 	err = rdma_user_mmap_entry_insert(&ucontext->ibucontext,
-					  &mapping->entry, mapping->window.size);
+					  &mapping->entry, mapping->dpi.size);
 	if (err)
-		goto err_free_window;
+		goto err_free_dpi;
 
-	ucontext->window = mapping->window;
-	ucontext->window_entry = &mapping->entry;
+	ucontext->dpi = mapping->dpi;
+	ucontext->dpi_entry = &mapping->entry;
 	return 0;
 
-err_free_window:
-	qedr_window_free(&mapping->window);
+err_free_dpi:
+	qedr_dpi_free(&mapping->dpi);
 err_free_mapping:
 	kfree(mapping);
 	return err;
@@ -85,8 +85,8 @@ int qedr_mmap(struct ib_ucontext *ibucontext, struct vm_area_struct *vma)
 		err = vm_insert_page(vma, vma->vm_start, mapping->page);
 	else
 		err = rdma_user_mmap_io(ibucontext, vma,
-					PHYS_PFN(mapping->window.phys),
-					mapping->window.size,
+					PHYS_PFN(mapping->dpi.phys),
+					mapping->dpi.size,
 					pgprot_writecombine(vma->vm_page_prot),
 					entry);
 	rdma_user_mmap_entry_put(entry);
@@ -100,7 +100,7 @@ void qedr_mmap_free(struct rdma_user_mmap_entry *entry)
 	if (mapping->page)
 		put_page(mapping->page);
 	else
-		qedr_window_free(&mapping->window);
+		qedr_dpi_free(&mapping->dpi);
 	kfree(mapping);
 }
 
@@ -145,8 +145,8 @@ static void qedr_doorbell_unshare(struct qedr_doorbell *db)
  * qedr_doorbell_add() - set up a doorbell, and its replay after an overflow
  * @dev: the device
  * @db: the doorbell
- * @ucontext: the context whose window it is in, or NULL for the kernel's
- * @offset: its place in the window
+ * @ucontext: the context whose DPI it is in, or NULL for the kernel's
+ * @offset: its place in the DPI
  * @initial: the queue's id, and what the kernel replays until it first rings
  *
  * A value that user space saves starts as zero, and so does not name the queue.
@@ -162,7 +162,7 @@ int qedr_doorbell_add(struct qedr_dev *dev, struct qedr_doorbell *db,
 	struct qedr_cmd cmd;
 	int err;
 
-	db->reg = (ucontext ? ucontext->window.base : dev->window.base) + offset;
+	db->reg = (ucontext ? ucontext->dpi.base : dev->dpi.base) + offset;
 	db->id = FIELD_GET(QEDR_DB_ID, initial);
 
 	/* iWARP's flag doorbell has one value, so user space need not save it. */

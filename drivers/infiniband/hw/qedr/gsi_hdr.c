@@ -15,7 +15,7 @@
 #include <net/ip.h>
 #include <rdma/ib_mad.h>
 
-#include "gsi_hdr.h"
+#include "gsi.h"
 
 #define QEDR_GSI_QPN		1
 #define QEDR_BTH_24_BITS	GENMASK(23, 0)

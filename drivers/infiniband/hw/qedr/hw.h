@@ -211,7 +211,7 @@ static_assert(sizeof(struct qedr_cqe) == 32);
 /* Notification queue: each entry is the handle of an armed CQ that fired. */
 #define QEDR_CNQ_ENTRIES	0x4000
 
-/* Doorbells: offsets in a window, and the values written there */
+/* Doorbells: offsets in a DPI, and the values written there */
 
 #define QEDR_DB_SQ		0x210
 #define QEDR_DB_CQ		0x260

@@ -1,525 +1,268 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* iWARP offload: next hops, qed's connection calls and QP references. */
-
-#include <linux/delay.h>
+/* iWARP: a QP's id and states, and following the netdev. The iw_ files do the rest. */
 #include <linux/etherdevice.h>
-#include <linux/if_vlan.h>
-#include <linux/tcp.h>
-#include <net/ip6_route.h>
-#include <net/neighbour.h>
-#include <net/netevent.h>
-#include <net/route.h>
-#include <rdma/ib_addr.h>
 
 #include "cmd.h"
 #include "iwarp.h"
+#include "verbs.h"
+#include "wq.h"
 
-/* By default ARP and neighbour discovery give up after three seconds. */
-#define QEDR_NEIGH_TIMEOUT	(5 * HZ)
+/* How often a restart that had to wait is tried again */
+#define QEDR_RESTART_RETRY	HZ
 
-/* qed allocates atomically when its own command buffers are all in use. */
-#define QEDR_CLOSE_TRIES	5
-#define QEDR_CLOSE_PAUSE_MS	100
-
-/* RFC 6581, section 9. The two top bits of each word are flags. */
-struct qedr_mpa_depths {
-	__be16 ird;
-	__be16 ord;
-};
-
-#define QEDR_MPA_DEPTH		GENMASK(13, 0)
-
-static bool qedr_is_link_local(const union qedr_sockaddr *addr)
+/* The id was free in qed, so a user QP that has it as its number is reclaiming it. */
+static int qedr_iwarp_claim(struct qedr_dev *dev,
+			    const struct qed_rdma_create_qp_out_params *result)
 {
-	return addr->any.sa_family == AF_INET6 &&
-	       ipv6_addr_type(&addr->v6.sin6_addr) & IPV6_ADDR_LINKLOCAL;
-}
-
-/* qed wants addresses as host-order words, with IPv4 in the first. */
-static enum qed_tcp_ip_version
-qedr_addr_to_qed(const union qedr_sockaddr *addr, u32 words[4], u16 *port)
-{
-	if (addr->any.sa_family == AF_INET) {
-		words[0] = ntohl(addr->v4.sin_addr.s_addr);
-		*port = ntohs(addr->v4.sin_port);
-		return QED_TCP_IPV4;
-	}
-	be32_to_cpu_array(words, addr->v6.sin6_addr.s6_addr32, 4);
-	*port = ntohs(addr->v6.sin6_port);
-	return QED_TCP_IPV6;
-}
-
-static void qedr_addr_from_qed(union qedr_sockaddr *addr,
-			       enum qed_tcp_ip_version version,
-			       const u32 words[4], u16 port)
-{
-	memset(addr, 0, sizeof(*addr));
-	if (version == QED_TCP_IPV4) {
-		addr->v4.sin_family = AF_INET;
-		addr->v4.sin_addr.s_addr = htonl(words[0]);
-		addr->v4.sin_port = htons(port);
-	} else {
-		addr->v6.sin6_family = AF_INET6;
-		cpu_to_be32_array(addr->v6.sin6_addr.s6_addr32, words, 4);
-		addr->v6.sin6_port = htons(port);
-	}
-}
-
-void qedr_iwarp_addresses(const struct qed_iwarp_cm_info *info,
-			  union qedr_sockaddr *local,
-			  union qedr_sockaddr *remote)
-{
-	qedr_addr_from_qed(local, info->ip_version, info->local_ip,
-			   info->local_port);
-	qedr_addr_from_qed(remote, info->ip_version, info->remote_ip,
-			   info->remote_port);
-}
-
-/* Gives a link-local address the index of the netdev that @vlan arrives on. */
-void qedr_iwarp_set_scope(struct qedr_dev *dev, u16 vlan,
-			  union qedr_sockaddr *addr)
-{
-	struct net_device *ndev = dev->ndev;
-
-	if (!qedr_is_link_local(addr))
-		return;
-
-	guard(rcu)();
-	if (vlan)
-		ndev = __vlan_find_dev_deep_rcu(ndev, htons(ETH_P_8021Q), vlan);
-	if (ndev)
-		addr->v6.sin6_scope_id = READ_ONCE(ndev->ifindex);
-}
-
-/**
- * qedr_iwarp_limit_depths() - lower our read depths to those of an MPA reply
- * @info: qed's account of a connect that succeeded
- * @ord: what we asked for; at most the peer's IRD afterwards
- * @ird: what we offered; at most the peer's ORD afterwards
- *
- * qed cuts the peer's depths to eight bits, so that an IRD of 256 reads as 0.
- * The words themselves are still there, just before the private data.
- */
-void qedr_iwarp_limit_depths(const struct qed_iwarp_cm_info *info, u8 *ord,
-			     u8 *ird)
-{
-	const struct qedr_mpa_depths *peer = info->private_data - sizeof(*peer);
-
-	*ord = min_t(u16, *ord, ntohs(peer->ird) & QEDR_MPA_DEPTH);
-	*ird = min_t(u16, *ird, ntohs(peer->ord) & QEDR_MPA_DEPTH);
-}
-
-/* The namespace is the netdev's: iw_cm does not say whose the cm_id is. */
-static struct net *qedr_get_net(struct qedr_dev *dev)
-{
-	guard(rcu)();
-	return maybe_get_net(dev_net(dev->ndev));
-}
-
-/* Returns the port's netdev or one of its VLANs, whichever has @addr. */
-static struct net_device *qedr_get_netdev(struct qedr_dev *dev, struct net *net,
-					  const union qedr_sockaddr *addr)
-{
-	struct rdma_dev_addr owner = { .net = net };
-	struct net_device *ndev;
-
-	if (qedr_is_link_local(addr))
-		owner.bound_dev_if = addr->v6.sin6_scope_id;
-	if (rdma_translate_ip(&addr->any, &owner))
-		return NULL;
-
-	ndev = dev_get_by_index(net, owner.bound_dev_if);
-	if (!ndev || ndev == dev->ndev)
-		return ndev;
-	/* Firmware adds one 802.1Q tag at most. */
-	if (is_vlan_dev(ndev) && vlan_dev_real_dev(ndev) == dev->ndev &&
-	    vlan_dev_vlan_proto(ndev) == htons(ETH_P_8021Q))
-		return ndev;
-	dev_put(ndev);
-	return NULL;
-}
-
-static u16 qedr_vlan_of(const struct net_device *ndev)
-{
-	return ndev && is_vlan_dev(ndev) ? vlan_dev_vlan_id(ndev) : 0;
-}
-
-static struct dst_entry *qedr_route4(struct net *net, int ifindex,
-				     const struct sockaddr_in *local,
-				     const struct sockaddr_in *remote,
-				     bool *own)
-{
-	struct flowi4 flow = {
-		.flowi4_oif = ifindex,
-		.flowi4_proto = IPPROTO_TCP,
-		.saddr = local->sin_addr.s_addr,
-		.daddr = remote->sin_addr.s_addr,
-		.fl4_sport = local->sin_port,
-		.fl4_dport = remote->sin_port,
-	};
-	struct rtable *route = ip_route_output_key(net, &flow);
-
-	if (IS_ERR(route))
-		return ERR_CAST(route);
-	*own = route->rt_type == RTN_LOCAL;
-	return &route->dst;
-}
-
-static struct dst_entry *qedr_route6(struct net *net, int ifindex,
-				     const struct sockaddr_in6 *local,
-				     const struct sockaddr_in6 *remote,
-				     bool *own)
-{
-	struct flowi6 flow = {
-		.flowi6_oif = ifindex,
-		.flowi6_proto = IPPROTO_TCP,
-		.saddr = local->sin6_addr,
-		.daddr = remote->sin6_addr,
-		.fl6_sport = local->sin6_port,
-		.fl6_dport = remote->sin6_port,
-	};
-	struct dst_entry *dst;
-
-	if (!IS_ENABLED(CONFIG_IPV6))
-		return ERR_PTR(-EAFNOSUPPORT);
-
-	dst = ip6_dst_lookup_flow(net, NULL, &flow, NULL);
-	if (!IS_ERR(dst))
-		*own = dst_rt6_info(dst)->rt6i_flags & RTF_LOCAL;
-	return dst;
-}
-
-struct qedr_neigh_waiter {
-	struct notifier_block notifier;
-	struct neighbour *neigh;
-	wait_queue_head_t changed;
-};
-
-static int qedr_neigh_notify(struct notifier_block *notifier,
-			     unsigned long event, void *neigh)
-{
-	struct qedr_neigh_waiter *waiter =
-		container_of(notifier, struct qedr_neigh_waiter, notifier);
-
-	if (event == NETEVENT_NEIGH_UPDATE && neigh == waiter->neigh)
-		wake_up(&waiter->changed);
-	return NOTIFY_DONE;
-}
-
-static void qedr_neigh_wait(struct neighbour *neigh)
-{
-	struct qedr_neigh_waiter waiter = {
-		.notifier.notifier_call = qedr_neigh_notify,
-		.neigh = neigh,
-	};
-
-	init_waitqueue_head(&waiter.changed);
-	if (register_netevent_notifier(&waiter.notifier))
-		return;
-	wait_event_timeout(waiter.changed,
-			   READ_ONCE(neigh->nud_state) != NUD_INCOMPLETE,
-			   QEDR_NEIGH_TIMEOUT);
-	unregister_netevent_notifier(&waiter.notifier);
-}
-
-/* RDMA CM has resolved this neighbour, but it may have been flushed since. */
-static int qedr_neigh_resolve(struct dst_entry *dst,
-			      const union qedr_sockaddr *remote, u8 *mac)
-{
-	struct neighbour *neigh;
-	int err = -EHOSTUNREACH;
-
-	if (remote->any.sa_family == AF_INET)
-		neigh = dst_neigh_lookup(dst, &remote->v4.sin_addr);
-	else
-		neigh = dst_neigh_lookup(dst, &remote->v6.sin6_addr);
-	if (!neigh)
-		return -ENOMEM;
-
-	if (neigh_event_send(neigh, NULL))
-		qedr_neigh_wait(neigh);
-
-	read_lock_bh(&neigh->lock);
-	if (neigh->nud_state & NUD_VALID) {
-		memcpy(mac, neigh->ha, ETH_ALEN);
-		err = 0;
-	}
-	read_unlock_bh(&neigh->lock);
-	neigh_release(neigh);
-	return err;
-}
-
-static int qedr_resolve_from(struct qedr_dev *dev, struct net *net,
-			     struct net_device *ndev,
-			     const union qedr_sockaddr *local,
-			     const union qedr_sockaddr *remote,
-			     struct qedr_next_hop *hop)
-{
-	struct dst_entry *dst;
-	bool own = false;
-	int err = 0;
-
-	if (local->any.sa_family == AF_INET)
-		dst = qedr_route4(net, ndev->ifindex, &local->v4, &remote->v4,
-				  &own);
-	else
-		dst = qedr_route6(net, ndev->ifindex, &local->v6, &remote->v6,
-				  &own);
-	if (IS_ERR(dst))
-		return PTR_ERR(dst);
-
-	hop->vlan = qedr_vlan_of(ndev);
-	/* qed sized its receive buffers by the MTU that it was started with. */
-	hop->mtu = min3(dev->mtu, READ_ONCE(ndev->mtu), dst_mtu(dst));
-
-	/* If firmware does not loop this back, the connect times out. */
-	if (own)
-		ether_addr_copy(hop->mac, dev->mac);
-	else if (READ_ONCE(dst->dev) == ndev)
-		err = qedr_neigh_resolve(dst, remote, hop->mac);
-	else
-		err = -ENETUNREACH;
-
-	dst_release(dst);
-	return err;
-}
-
-/**
- * qedr_iwarp_resolve() - find the way to a peer
- * @dev: the device
- * @local: our address, which must be on the port or one of its VLANs
- * @remote: the peer's address
- * @hop: the result
- *
- * Sleeps if the neighbour has to be asked for.
- *
- * Return: 0, -EINVAL for port 0, or the errno that a TCP socket would give.
- */
-int qedr_iwarp_resolve(struct qedr_dev *dev, const union qedr_sockaddr *local,
-		       const union qedr_sockaddr *remote,
-		       struct qedr_next_hop *hop)
-{
-	int err = -EADDRNOTAVAIL;
-	struct net_device *ndev;
-	struct net *net;
-
-	/* RDMA CM lets port 0 through; what firmware makes of it is unknown. */
-	if (!local->v4.sin_port || !remote->v4.sin_port)
-		return -EINVAL;
-
-	net = qedr_get_net(dev);
-	if (!net)
-		return -ENETDOWN;
-
-	ndev = qedr_get_netdev(dev, net, local);
-	if (ndev)
-		err = qedr_resolve_from(dev, net, ndev, local, remote, hop);
-	dev_put(ndev);
-	put_net(net);
-	return err;
-}
-
-/* Wildcard and loopback listeners have no netdev, and need no VLAN. */
-u16 qedr_iwarp_vlan(struct qedr_dev *dev, const union qedr_sockaddr *local)
-{
-	struct net *net = qedr_get_net(dev);
-	struct net_device *ndev;
-	u16 vlan;
-
-	if (!net)
-		return 0;
-	ndev = qedr_get_netdev(dev, net, local);
-	vlan = qedr_vlan_of(ndev);
-	dev_put(ndev);
-	put_net(net);
-	return vlan;
-}
-
-int qedr_iwarp_listen(struct qedr_dev *dev, const union qedr_sockaddr *local,
-		      u16 vlan, int backlog, struct qedr_iwarp_callback callback,
-		      void **listener)
-{
-	struct qed_iwarp_listen_in in = {
-		.event_cb = callback.handler,
-		.cb_context = callback.context,
-		.max_backlog = backlog,
-		.vlan = vlan,
-	};
-	struct qed_iwarp_listen_out out = {};
-	struct qedr_cmd cmd;
-
-	in.ip_version = qedr_addr_to_qed(local, in.ip_addr, &in.port);
-
-	cmd = qedr_cmd_begin_local(dev, "create_listen");
-	if (!cmd.err)
-		cmd.err = dev->ops->iwarp_create_listen(dev->rdma_ctx, &in, &out);
-	*listener = out.handle;
-	return qedr_cmd_end(&cmd);
-}
-
-/* This only frees memory in qed, so it is right on a dead device too. */
-void qedr_iwarp_unlisten(struct qedr_dev *dev, void *listener)
-{
-	dev->ops->iwarp_destroy_listen(dev->rdma_ctx, listener);
-}
-
-int qedr_iwarp_connect(struct qedr_qp *qp, const union qedr_sockaddr *local,
-		       const union qedr_sockaddr *remote,
-		       const struct qedr_next_hop *hop,
-		       const struct iw_cm_conn_param *param,
-		       struct qedr_iwarp_callback callback)
-{
-	struct qedr_dev *dev = to_qedr_dev(qp->ibqp.device);
-	struct qed_iwarp_connect_in in = {
-		.event_cb = callback.handler,
-		.cb_context = callback.context,
-		.qp = qp->hw,
-		.cm_info = {
-			.vlan = hop->vlan,
-			.ord = param->ord,
-			.ird = param->ird,
-			.private_data = param->private_data,
-			.private_data_len = param->private_data_len,
-		},
-	};
-	struct qed_iwarp_cm_info *info = &in.cm_info;
-	struct qed_iwarp_connect_out out;
-	struct qedr_cmd cmd;
-	size_t headers;
-
-	lockdep_assert_held(&qp->mutex);
-
-	qedr_addr_to_qed(local, info->local_ip, &info->local_port);
-	info->ip_version = qedr_addr_to_qed(remote, info->remote_ip,
-					    &info->remote_port);
-	headers = info->ip_version == QED_TCP_IPV4 ? sizeof(struct iphdr) :
-						     sizeof(struct ipv6hdr);
-	in.mss = hop->mtu - headers - sizeof(struct tcphdr);
-	memcpy(in.local_mac_addr, dev->mac, ETH_ALEN);
-	memcpy(in.remote_mac_addr, hop->mac, ETH_ALEN);
-
-	cmd = qedr_cmd_begin(dev, "connect");
-	if (!cmd.err)
-		cmd.err = dev->ops->iwarp_connect(dev->rdma_ctx, &in, &out);
-	/* The depths are valid, so this is qed running out of connection ids. */
-	if (cmd.err == -EINVAL)
-		cmd.err = -ENOMEM;
-	return qedr_cmd_end(&cmd);
-}
-
-/*
- * qed ties the QP to the request before it can fail, and never unties it.
- * @tied says whether it got that far.
- */
-int qedr_iwarp_accept(struct qedr_qp *qp, void *request,
-		      const struct iw_cm_conn_param *param, void *context,
-		      bool *tied)
-{
-	struct qedr_dev *dev = to_qedr_dev(qp->ibqp.device);
-	struct qedr_cmd cmd = qedr_cmd_begin(dev, "accept");
-	struct qed_iwarp_accept_in in = {
-		.ep_context = request,
-		.cb_context = context,
-		.qp = qp->hw,
-		.ord = param->ord,
-		.ird = param->ird,
-		.private_data = param->private_data,
-		.private_data_len = param->private_data_len,
-	};
-
-	lockdep_assert_held(&qp->mutex);
-
-	*tied = !cmd.err;
-	if (!cmd.err)
-		cmd.err = dev->ops->iwarp_accept(dev->rdma_ctx, &in);
-	return qedr_cmd_end(&cmd);
-}
-
-int qedr_iwarp_reject(struct qedr_dev *dev, void *request, const void *data,
-		      u8 length, void *context)
-{
-	struct qedr_cmd cmd = qedr_cmd_begin(dev, "reject");
-	struct qed_iwarp_reject_in in = {
-		.ep_context = request,
-		.cb_context = context,
-		.private_data = data,
-		.private_data_len = length,
-	};
-
-	if (!cmd.err)
-		cmd.err = dev->ops->iwarp_reject(dev->rdma_ctx, &in);
-	return qedr_cmd_end(&cmd);
-}
-
-/* The one call here that does not sleep. */
-int qedr_iwarp_send_rtr(struct qedr_dev *dev, void *connection)
-{
-	struct qed_iwarp_send_rtr_in in = { .ep_context = connection };
-	struct qedr_cmd cmd = qedr_cmd_begin_local(dev, "send_rtr");
-
-	if (!cmd.err)
-		cmd.err = dev->ops->iwarp_send_rtr(dev->rdma_ctx, &in);
-	return qedr_cmd_end(&cmd);
-}
-
-/*
- * qed takes a new state before it allocates the command, and would agree to a
- * second request without telling firmware. So after -ENOMEM, which means that
- * nothing was sent, qed is led back by a step that firmware never hears of.
- */
-static int qedr_iwarp_try_close(struct qedr_qp *qp, enum qed_roce_qp_state to,
-				enum qed_roce_qp_state back)
-{
-	struct qedr_dev *dev = to_qedr_dev(qp->ibqp.device);
-	struct qed_rdma_modify_qp_in_params params = {
-		.modify_flags = BIT(QED_RDMA_MODIFY_QP_VALID_NEW_STATE_SHIFT),
-		.new_state = back,
-	};
-	struct qed_rdma_query_qp_out_params now;
-	int err = qedr_cmd_set_qp_state(dev, qp->hw, to);
-
-	if (err == -ENOMEM &&
-	    !dev->ops->rdma_query_qp(dev->rdma_ctx, qp->hw, &now) && now.state == to)
-		dev->ops->rdma_modify_qp(dev->rdma_ctx, qp->hw, &params);
-	return err;
-}
-
-/*
- * Sends a FIN or a reset. qed drops an abort that follows a graceful close. It
- * could be talked into sending one, but no driver is known to have done that.
- */
-int qedr_iwarp_close(struct qedr_qp *qp, bool graceful)
-{
-	int err, tries = QEDR_CLOSE_TRIES;
-
-	lockdep_assert_held(&qp->mutex);
-
-	if (!qp->hw || qp->hw_errored)
-		return 0;
-
-	for (;;) {
-		err = graceful ? qedr_iwarp_try_close(qp, QED_ROCE_QP_STATE_SQD,
-						      QED_ROCE_QP_STATE_RTS) :
-				 qedr_iwarp_try_close(qp, QED_ROCE_QP_STATE_ERR,
-						      QED_ROCE_QP_STATE_INIT);
-		if (err != -ENOMEM || !--tries)
-			break;
-		msleep(QEDR_CLOSE_PAUSE_MS);
-	}
-	qp->hw_errored = !graceful && !err;
-	return err;
-}
-
-/* Returns the QP with a reference for qedr_qp_put(), or NULL. Any context. */
-struct qedr_qp *qedr_iwarp_get_qp(struct qedr_dev *dev, u32 qpn)
-{
-	unsigned long flags;
 	struct qedr_qp *qp;
 
-	xa_lock_irqsave(&dev->qp_numbers, flags);
-	qp = xa_load(&dev->qp_numbers, qpn);
-	if (qp && !refcount_inc_not_zero(&qp->refs))
-		qp = NULL;
-	xa_unlock_irqrestore(&dev->qp_numbers, flags);
-	return qp;
+	guard(spinlock_irq)(&dev->qp_numbers.xa_lock);
+	qp = xa_load(&dev->qp_numbers, result->icid);
+	return qp && !qedr_qp_is_kernel(qp) ? -EBUSY : 0;
 }
+
+static int qedr_iwarp_take_id(struct qedr_qp *qp)
+{
+	return qedr_qp_take_id(qp, QED_RDMA_QP_TYPE_RC, qedr_iwarp_claim);
+}
+
+/*
+ * Only the host knows an iWARP QP's number. It is the id, unless a QP that was
+ * reset has kept that as its number.
+ */
+static int qedr_iwarp_create_qp(struct qedr_qp *qp)
+{
+	struct qedr_dev *dev = to_qedr_dev(qp->ibqp.device);
+	u32 number;
+	int err;
+
+	err = qedr_iwarp_take_id(qp);
+	if (err)
+		return err;
+
+	number = qp->id;
+	while ((err = xa_insert_irq(&dev->qp_numbers, number, NULL,
+				    GFP_KERNEL)) == -EBUSY)
+		number += U16_MAX + 1;
+	qp->ibqp.qp_num = number;
+	return err;
+}
+
+/*
+ * Firmware cannot reset an iWARP QP, so a kernel QP gets a new one, with any id.
+ * A user's library rings by the id, which can take many commands to get back, so
+ * that is left until the QP is used again.
+ */
+static int qedr_iwarp_reset_qp(struct qedr_qp *qp)
+{
+	if (!qedr_qp_is_kernel(qp))
+		return 0;
+	if (READ_ONCE(qp->object->connected))
+		return -EBUSY;
+
+	qedr_qp_remove_doorbells(qp);
+	return qedr_qp_drop_id(qp) ?: qedr_iwarp_take_id(qp) ?: qedr_qp_add_doorbells(qp);
+}
+
+/*
+ * Gives a user's iWARP QP that leaves RESET a firmware QP that can connect. The
+ * library never rewinds its rings, so firmware would run old requests again: a
+ * QP that has had any stays as it is, and its connect is refused.
+ */
+static int qedr_iwarp_renew(struct qedr_qp *qp)
+{
+	lockdep_assert_held(&qp->mutex);
+	if (qedr_qp_is_kernel(qp) || (qp->hw && !qp->hw_errored) ||
+	    qedr_doorbell_was_rung(&qp->sq.db) || qedr_doorbell_was_rung(&qp->rq.db))
+		return 0;
+	if (READ_ONCE(qp->object->connected))
+		return -EBUSY;
+	return qedr_qp_reclaim_id(qp, QED_RDMA_QP_TYPE_RC);
+}
+
+static int qedr_iwarp_reset(struct qedr_qp *qp)
+{
+	if (qedr_is_aborted(to_qedr_dev(qp->ibqp.device)))
+		return -EIO;
+	if (READ_ONCE(qp->state) == IB_QPS_RESET && !READ_ONCE(qp->ep))
+		return 0;
+
+	/* A reset reports nothing, not even the flush that closing causes. */
+	qedr_qp_mute(qp);
+	qedr_cm_release_qp(qp);
+
+	/* Another thread may have reset the QP since, and connected it again. */
+	guard(mutex)(&qp->mutex);
+	return qp->ep ? 0 : qedr_qp_reset(qp);
+}
+
+static int qedr_iwarp_move(struct qedr_qp *qp, enum ib_qp_state to)
+{
+	int err = 0;
+
+	if (to == IB_QPS_RESET)
+		return qedr_iwarp_reset(qp);
+
+	scoped_guard(mutex, &qp->mutex) {
+		if (qp->state == IB_QPS_RESET && !qp->ep && to <= IB_QPS_RTS)
+			err = qedr_iwarp_renew(qp);
+	}
+	return err ?: qedr_cm_modify_qp(qp, to);
+}
+
+/* The connection drives an iWARP QP. No attribute ever reaches firmware. */
+static int qedr_iwarp_modify_qp(struct qedr_qp *qp, struct ib_qp_attr *attr, int mask)
+{
+	int err;
+
+	if (mask & (IB_QP_AV | IB_QP_PATH_MTU))
+		return -EINVAL;
+
+	if (mask & IB_QP_STATE) {
+		err = qedr_iwarp_move(qp, attr->qp_state);
+		if (err)
+			return err;
+	}
+
+	guard(mutex)(&qp->mutex);
+	qedr_attr_merge(&qp->attr, attr, mask, 0);
+	return 0;
+}
+
+/* iWARP's own errors come as connection events; this is an abort. */
+static void qedr_iwarp_fail_qp(struct qedr_qp *qp)
+{
+	qedr_cm_modify_qp(qp, IB_QPS_ERR);
+	qedr_flush_after_grace(qp);
+}
+
+/* qed has a filter for the address that it was started with, and no other. */
+static void qedr_iwarp_set_filter(struct qedr_dev *dev, const u8 *mac)
+{
+	u8 *old = is_zero_ether_addr(dev->filter_mac) ? NULL : dev->filter_mac;
+
+	/* qed logs a failure. */
+	if (!dev->ops->ll2_set_mac_filter(dev->cdev, old, mac) && mac)
+		ether_addr_copy(dev->filter_mac, mac);
+	else
+		eth_zero_addr(dev->filter_mac);
+}
+
+/*
+ * Outgoing connections can use a new address at once. But qed sees each SYN
+ * first, even those for the host's own TCP, and drops it unless it is for the
+ * address that qed was started with.
+ */
+static int qedr_iwarp_follow_mac(struct qedr_dev *dev, bool changed)
+{
+	struct ib_event event = {
+		.event = IB_EVENT_GID_CHANGE,
+		.device = &dev->ibdev,
+		.element.port_num = QEDR_PORT,
+	};
+	int err = 0;
+
+	if (!ether_addr_equal(dev->mac, dev->started_mac))
+		err = qedr_restart(dev);
+	if (err && err != -EAGAIN)
+		return err;
+
+	if (changed) {
+		qedr_iwarp_set_filter(dev, dev->mac);
+		ib_dispatch_event(&event);
+	}
+	if (!err)
+		return 0;
+
+	if (changed)
+		ibdev_warn(&dev->ibdev,
+			   "iWARP is in use, so neither it nor TCP can accept connections on the new MAC address; stop its users, reload qedr or go back to %pM\n",
+			   dev->started_mac);
+	queue_delayed_work(system_long_wq, &dev->netdev_work, QEDR_RESTART_RETRY);
+	return 0;
+}
+
+/* Outgoing connections follow a smaller MTU; qed gives us no other say. */
+static void qedr_iwarp_follow_mtu(struct qedr_dev *dev)
+{
+	unsigned int mtu = READ_ONCE(dev->ndev->mtu);
+
+	if (mtu != dev->seen_mtu && mtu != dev->mtu)
+		ibdev_notice(&dev->ibdev,
+			     "%s iWARP connections keep MTU %u; reload qedr to use %u\n",
+			     mtu < dev->mtu ? "incoming" : "all", dev->mtu, mtu);
+	dev->seen_mtu = mtu;
+}
+
+static int qedr_iwarp_follow_netdev(struct qedr_dev *dev, bool new_mac)
+{
+	int err;
+
+	strscpy(dev->ibdev.iw_ifname, dev->ndev->name);
+	err = qedr_iwarp_follow_mac(dev, new_mac);
+	if (!err)
+		qedr_iwarp_follow_mtu(dev);
+	return err;
+}
+
+static void qedr_iwarp_unfollow_netdev(struct qedr_dev *dev)
+{
+	qedr_iwarp_set_filter(dev, NULL);
+}
+
+static void qedr_iwarp_abort(struct qedr_dev *dev)
+{
+	guard(rwsem_read)(&dev->restart.cm_sem);
+	if (!dev->restart.cm_is_down)
+		qedr_cm_abort(dev);
+}
+
+static int qedr_iwarp_port_immutable(struct ib_device *ibdev, u32 port,
+				     struct ib_port_immutable *immutable)
+{
+	*immutable = (struct ib_port_immutable) {
+		.core_cap_flags = RDMA_CORE_PORT_IWARP,
+		.gid_tbl_len = 1,
+	};
+	return 0;
+}
+
+/* iWARP's only GID is the MAC address. */
+static int qedr_query_gid(struct ib_device *ibdev, u32 port, int index, union ib_gid *gid)
+{
+	*gid = (union ib_gid) {};
+	memcpy(gid->raw, to_qedr_dev(ibdev)->mac, ETH_ALEN);
+	return 0;
+}
+
+static const struct ib_device_ops qedr_iwarp_ops = {
+	.get_port_immutable = qedr_iwarp_port_immutable,
+	.query_gid = qedr_query_gid,
+};
+
+static void qedr_iwarp_set_ops(struct qedr_dev *dev)
+{
+	dev->ibdev.node_type = RDMA_NODE_RNIC;
+	ib_set_device_ops(&dev->ibdev, &qedr_iwarp_ops);
+	qedr_restart_init(dev);
+}
+
+/* The connection manager is needed until firmware has stopped. */
+const struct qedr_transport qedr_iwarp_transport = {
+	.set_ops = qedr_iwarp_set_ops,
+	.start = qedr_cm_init,
+	.quiesce = qedr_cm_quiesce,
+	.stopped = qedr_cm_cleanup,
+	.abort = qedr_iwarp_abort,
+	.follow_netdev = qedr_iwarp_follow_netdev,
+	.unfollow_netdev = qedr_iwarp_unfollow_netdev,
+
+	.create_qp = qedr_iwarp_create_qp,
+	.modify_qp = qedr_iwarp_modify_qp,
+	.reset_qp = qedr_iwarp_reset_qp,
+	.fail_qp = qedr_iwarp_fail_qp,
+	.disconnect_qp = qedr_cm_release_qp,
+
+	.rq_doorbell = QEDR_DB_IWARP_RQ,
+	.rq_flags_doorbell = QEDR_DB_IWARP_FLAGS,
+};

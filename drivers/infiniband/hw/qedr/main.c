@@ -7,14 +7,12 @@
  * worker registers the device, and removal waits for that worker only once it
  * is past RTNL. Before that, removal cancels the registration instead.
  */
+#include <linux/etherdevice.h>
 #include <linux/module.h>
-#include <linux/netdevice.h>
 #include <linux/qed/qede_rdma.h>
 
 #include "cmd.h"
-#include "device.h"
-#include "netdev.h"
-#include "restart.h"
+#include "verbs.h"
 
 enum qedr_registration_state {
 	QEDR_REGISTRATION_PENDING,
@@ -42,7 +40,7 @@ struct qedr_function {
 	int state;
 	struct completion finished;
 	int err;
-	struct mutex lock; /* see above */
+	struct mutex lock; /* for @stopped */
 	bool stopped;
 };
 
@@ -86,6 +84,44 @@ static int qedr_enable_driver(struct ib_device *ibdev)
 static const struct ib_device_ops qedr_registration_ops = {
 	.enable_driver = qedr_enable_driver,
 };
+
+/*
+ * Compares the netdev with what the device was last told, so it does not matter
+ * how many changes there were, or when. Enabled while the device is registered.
+ */
+static void qedr_netdev_work(struct work_struct *work)
+{
+	struct qedr_dev *dev = container_of(work, struct qedr_dev, netdev_work.work);
+	bool new_mac = !ether_addr_equal(dev->mac, dev->ndev->dev_addr);
+
+	/* A change that overlaps this runs the worker again. */
+	if (new_mac)
+		ether_addr_copy(dev->mac, dev->ndev->dev_addr);
+
+	if (dev->transport->follow_netdev(dev, new_mac)) {
+		disable_delayed_work(&dev->netdev_work);
+		queue_work(system_long_wq, &dev->failure_work);
+	}
+}
+
+static void qedr_netdev_changed(struct qedr_dev *dev)
+{
+	mod_delayed_work(system_long_wq, &dev->netdev_work, 0);
+}
+
+/* Also catches up with whatever changed while the device was starting. */
+static void qedr_netdev_follow(struct qedr_dev *dev)
+{
+	enable_delayed_work(&dev->netdev_work);
+	qedr_netdev_changed(dev);
+}
+
+static void qedr_netdev_unfollow(struct qedr_dev *dev)
+{
+	disable_delayed_work_sync(&dev->netdev_work);
+	if (dev->transport->unfollow_netdev)
+		dev->transport->unfollow_netdev(dev);
+}
 
 /* May be repeated. On return the device makes no more calls to qed. */
 static void qedr_function_stop(struct qedr_function *function)
@@ -155,6 +191,8 @@ static struct qedr_function *qedr_function_alloc(struct qed_dev *cdev,
 	init_completion(&function->finished);
 	INIT_WORK(&function->register_work, qedr_register_work);
 	INIT_WORK(&function->dev->failure_work, qedr_failure_work);
+	INIT_DELAYED_WORK(&function->dev->netdev_work, qedr_netdev_work);
+	disable_delayed_work(&function->dev->netdev_work);
 	function->dev->function = function;
 	return function;
 }
@@ -178,6 +216,7 @@ static struct qedr_dev *qedr_add(struct qed_dev *cdev, struct pci_dev *pdev,
 	}
 
 	dev = function->dev;
+	dev->transport = dev->iwarp ? &qedr_iwarp_transport : &qedr_roce_transport;
 	if (qedr_device_start(dev)) {
 		qedr_device_stop(dev);
 		qedr_function_put(function);
@@ -185,9 +224,6 @@ static struct qedr_dev *qedr_add(struct qed_dev *cdev, struct pci_dev *pdev,
 	}
 
 	ib_set_device_ops(&dev->ibdev, &qedr_registration_ops);
-	if (dev->iwarp)
-		qedr_restart_init(dev);
-	qedr_netdev_init(dev);
 	scoped_guard(spinlock, &qedr_functions_lock)
 		list_add_tail(&function->link, &qedr_functions);
 

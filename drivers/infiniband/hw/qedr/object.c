@@ -5,7 +5,6 @@
  * when firmware has let go of it and of everything that names it.
  */
 #include "cmd.h"
-#include "object.h"
 
 static void qedr_object_put(struct qedr_object *object, bool stopped);
 
@@ -50,13 +49,15 @@ static int qedr_object_command(struct qedr_object *object)
 {
 	int err;
 
+	if (object->kind == QEDR_RES_MR)
+		return qedr_quirk_destroy_mr(object->dev, object->id);
 	if (object->kind != QEDR_RES_QP)
 		return qedr_cmd_destroy(object->dev, object->kind, object->id);
 
 	err = qedr_cmd_destroy_qp(object->dev, &object->qp, object->errored,
 				  object->connected);
 	if (!object->qp)
-		object->state = QEDR_OBJECT_LOST;
+		object->state = QEDR_OBJECT_FW_OWNED;
 	return err;
 }
 
@@ -106,7 +107,7 @@ struct qedr_object *qedr_object_alloc(struct qedr_dev *dev,
 {
 	struct qedr_object *object;
 
-	if (READ_ONCE(dev->dead) || READ_ONCE(dev->aborted))
+	if (qedr_is_aborted(dev))
 		return ERR_PTR(-EIO);
 
 	object = kzalloc_obj(*object, GFP_KERNEL_ACCOUNT);
@@ -137,7 +138,7 @@ int qedr_object_created(struct qedr_object *object, u32 id, int err)
 	if (!err)
 		object->state = QEDR_OBJECT_LIVE;
 	else if (err == -ETIMEDOUT)
-		object->state = QEDR_OBJECT_LOST;
+		object->state = QEDR_OBJECT_FW_OWNED;
 	return err;
 }
 
@@ -203,7 +204,7 @@ void qedr_mem_release(struct qedr_dev *dev, struct qedr_mem *mem, bool fw_owned)
 	/* Stopping cannot fail, and this is small and rare. */
 	object = kzalloc_obj(*object, GFP_KERNEL | __GFP_NOFAIL);
 	qedr_object_init(object, dev, QEDR_RES_NONE);
-	object->state = QEDR_OBJECT_LOST;
+	object->state = QEDR_OBJECT_FW_OWNED;
 	qedr_object_release(object, mem, NULL);
 }
 
@@ -217,7 +218,8 @@ void qedr_objects_retry(struct qedr_dev *dev)
 	struct qedr_object *object, *next;
 
 	flush_workqueue(dev->wq);
-	WRITE_ONCE(dev->dead, false);
+	if (qedr_is_dead(dev))
+		WRITE_ONCE(dev->state, QEDR_ABORTED);
 
 	/* qed waits 20 s for each open iWARP connection: wait for all at once. */
 	scoped_guard(mutex, &dev->held_lock) {

@@ -40,14 +40,41 @@
 #include <rdma/uverbs_ioctl.h>
 
 #include "attr.h"
-#include "counters.h"
-#include "doorbell.h"
-#include "hw.h"
-#include "queue.h"
-#include "sizes.h"
 #include "wqe.h"
 
 #define QEDR_PORT	1
+
+/* The table is the core's own; firmware gets each QP's GIDs directly. */
+#define QEDR_ROCE_GIDS		128
+
+struct qedr_qp;
+
+/*
+ * Whether the device can still do work.
+ *
+ *   RUNNING --- removal, with consumers still waiting ---> ABORTED
+ *      |                                                    |   ^
+ *      +------ a command times out ----> TIMED_OUT <--------+   |
+ *                                           |  |                |
+ *          one that stops a QP times out    |  +-- the stop ----+
+ *                                           v                   |
+ *                                      UNRESPONSIVE --- the stop
+ *
+ * Leaving RUNNING fails all work and refuses new objects, for good.
+ */
+enum qedr_state {
+	QEDR_RUNNING,
+	QEDR_ABORTED,		/* commands are still sent */
+	QEDR_TIMED_OUT,		/* only those that stop a QP are */
+	QEDR_UNRESPONSIVE,	/* none is */
+};
+
+/* What a caller that holds no object may use */
+enum qedr_presence {
+	QEDR_PRESENT,
+	QEDR_RESTARTING,	/* the netdev, but not qed's RDMA */
+	QEDR_DETACHED,		/* neither */
+};
 
 /* What firmware has a limited number of */
 enum qedr_resource {
@@ -58,7 +85,7 @@ enum qedr_resource {
 	QEDR_RES_MR,
 	QEDR_RES_PD,
 	QEDR_RES_XRCD,
-	QEDR_RES_WINDOW,
+	QEDR_RES_DPI,
 	QEDR_RES_COUNT,
 	QEDR_RES_NONE = QEDR_RES_COUNT
 };
@@ -66,6 +93,92 @@ enum qedr_resource {
 struct qedr_quota {
 	atomic_t used;
 	int limit;
+};
+
+/* How iWARP connections, and attempts at them, have ended */
+enum qedr_conn_outcome {
+	QEDR_CONN_CONNECTED,
+	QEDR_CONN_CONNECT_REFUSED,
+	QEDR_CONN_CONNECT_TIMEOUT,
+	QEDR_CONN_CONNECT_ERROR,
+	QEDR_CONN_ACCEPTED,
+	QEDR_CONN_ACCEPT_ERROR,
+	QEDR_CONN_REJECTED,		/* by the consumer */
+	QEDR_CONN_REQUEST_REFUSED,	/* by the driver */
+	QEDR_CONN_CLOSED,
+	QEDR_CONN_RESET,
+	QEDR_CONN_ABANDONED,		/* firmware never reported */
+	QEDR_CONN_OUTCOMES
+};
+
+/* stats.c gives these their names. */
+struct qedr_counters {
+	atomic64_t commands;
+	atomic64_t command_failures;
+	atomic64_t command_timeouts;
+	atomic64_t command_usecs;
+	atomic64_t command_max_usecs;
+	atomic64_t held_back_bytes;
+
+	/* Reports from firmware that matched no live object or request */
+	atomic64_t stale_cqes;
+	atomic64_t stale_notifications;
+	atomic64_t stale_events;
+
+	atomic64_t path_mtu_clamps;
+	atomic64_t srqs_beyond_safe;
+
+	atomic64_t srq_empty;
+	atomic64_t events[IB_EVENT_WQ_FATAL + 1];
+
+	/* Kernel QPs only: user space polls its own completions */
+	atomic64_t send_errors[IB_WC_GENERAL_ERR + 1];
+	atomic64_t recv_errors[IB_WC_GENERAL_ERR + 1];
+	atomic64_t software_flushes;
+
+	atomic64_t connections[QEDR_CONN_OUTCOMES];
+};
+
+/**
+ * struct qedr_transport - what RoCE and iWARP do differently
+ * @set_ops: adds the transport's own verbs to the device
+ * @start: runs once firmware has started
+ * @stop: optional; undoes @start before firmware is stopped
+ * @quiesce: optional; runs before each attempt at stopping firmware
+ * @stopped: optional; runs after the last attempt, even if @start never did
+ * @abort: fails what the transport has under way, without waiting for firmware
+ * @follow_netdev: catches up with the netdev; after an error the device is removed
+ * @unfollow_netdev: optional; runs after the last @follow_netdev
+ * @create_qp: gives a QP its id in qed, and reserves its number
+ * @modify_qp: modifies a QP, once the attributes have been checked
+ * @query_qp: optional; adds what only firmware knows; under the QP's mutex
+ * @reset_qp: makes qed's QP as good as new; under the QP's mutex
+ * @fail_qp: moves a kernel QP that has failed to the error state
+ * @disconnect_qp: optional; ends a QP's connection before the QP is destroyed
+ * @sq_id_offset: what a QP's SQ adds to its id
+ * @rq_doorbell: the offset of an RQ's doorbell in a DPI
+ * @rq_flags_doorbell: that of its second doorbell, or 0
+ */
+struct qedr_transport {
+	void (*set_ops)(struct qedr_dev *dev);
+	int (*start)(struct qedr_dev *dev);
+	void (*stop)(struct qedr_dev *dev);
+	void (*quiesce)(struct qedr_dev *dev);
+	void (*stopped)(struct qedr_dev *dev);
+	void (*abort)(struct qedr_dev *dev);
+	int (*follow_netdev)(struct qedr_dev *dev, bool new_mac);
+	void (*unfollow_netdev)(struct qedr_dev *dev);
+
+	int (*create_qp)(struct qedr_qp *qp);
+	int (*modify_qp)(struct qedr_qp *qp, struct ib_qp_attr *attr, int mask);
+	int (*query_qp)(struct qedr_qp *qp, struct ib_qp_attr *attr);
+	int (*reset_qp)(struct qedr_qp *qp);
+	void (*fail_qp)(struct qedr_qp *qp);
+	void (*disconnect_qp)(struct qedr_qp *qp);
+
+	u32 sq_id_offset;
+	u32 rq_doorbell;
+	u32 rq_flags_doorbell;
 };
 
 /* One interrupt vector and the ring through which its CQs announce work */
@@ -96,7 +209,7 @@ struct qedr_restart {
 	struct rw_semaphore sem;
 	struct rw_semaphore cm_sem;
 	bool cm_is_down;
-	struct mutex listens_lock; /* see above */
+	struct mutex listens_lock; /* for @listens */
 	struct list_head listens;
 
 	int (*alloc_ucontext)(struct ib_ucontext *ucontext, struct ib_udata *udata);
@@ -116,7 +229,8 @@ struct qedr_restart {
  * @info: what qed knows before RDMA starts
  * @caps: qed's view of the limits
  * @limits: the limits that we advertise and enforce
- * @iwarp: the function runs iWARP, not RoCE
+ * @transport: what the function runs
+ * @iwarp: that is iWARP, not RoCE
  * @mac: the netdev's address, as last seen
  * @started_mac: the address that qed was started with
  * @filter_mac: the address that we gave iWARP a filter for, or zero
@@ -125,19 +239,16 @@ struct qedr_restart {
  * @netdev_work: follows the netdev
  * @restart: gives iWARP a new address
  * @failure_work: removes the device after a restart has failed
- * @window: the kernel's doorbell window
+ * @dpi: the kernel's DPI
  * @wq: deferred work; memory reclaim may wait for it
  * @stages: a bit for each start-up stage that is complete
- * @qed_sem: held for write to set @stopped or @restarting
- * @stopped: qed and @ndev may be gone
- * @restarting: qed's RDMA may be gone
+ * @qed_sem: protects @presence
+ * @presence: whether qed and @ndev are there
  * @link_speed: in Mb/s, when qed was last asked
- * @dead: a command timed out; only those that stop a QP are still sent
- * @silent: a second command timed out; none is sent
- * @aborted: all work has been failed, because of @dead or of removal
- * @abort_work: sets @aborted
- * @goodbye_limit: until when a removal may put that off, in jiffies_64
- * @reset: firmware has let go of everything
+ * @state: read and written without a lock
+ * @abort_work: fails all work, once
+ * @abort_deadline: until when a removal may put that off, in jiffies_64
+ * @fw_owned: RDMA was started and has not stopped, so firmware may use our memory
  * @quota: use and limit of each resource
  * @command_slots: limits the commands that wait for firmware at once
  * @commands_waiting: how many are taken
@@ -169,6 +280,7 @@ struct qedr_dev {
 	struct qed_dev_rdma_info info;
 	struct qed_rdma_device caps;
 	struct qedr_limits limits;
+	const struct qedr_transport *transport;
 	bool iwarp;
 	u8 mac[ETH_ALEN] __aligned(2);
 	u8 started_mac[ETH_ALEN] __aligned(2);
@@ -178,26 +290,23 @@ struct qedr_dev {
 	struct delayed_work netdev_work;
 	struct qedr_restart restart;
 	struct work_struct failure_work;
-	struct qedr_window window;
+	struct qedr_dpi dpi;
 	struct workqueue_struct *wq;
 	unsigned long stages;
 
 	struct rw_semaphore qed_sem;
-	bool stopped;
-	bool restarting;
+	enum qedr_presence presence;
 	u32 link_speed;
-	bool dead;
-	bool silent;
-	bool aborted;
+	enum qedr_state state;
 	struct delayed_work abort_work;
-	u64 goodbye_limit;
-	bool reset;
+	u64 abort_deadline;
+	bool fw_owned;
 
 	struct qedr_quota quota[QEDR_RES_COUNT];
 	struct semaphore command_slots;
 	atomic_t commands_waiting;
 	unsigned long last_command;
-	struct mutex held_lock; /* see above */
+	struct mutex held_lock; /* for @held_objects */
 	struct list_head held_objects;
 
 	atomic_t serial;
@@ -205,7 +314,7 @@ struct qedr_dev {
 	struct xarray qp_handles;
 	struct xarray qp_numbers;
 	bool qed_keeps_qp_ids;
-	struct mutex qp_id_lock; /* see above */
+	struct mutex qp_id_lock; /* for one reclaim at a time */
 	unsigned long qp_ids_settled;
 	struct xarray srqs;
 	u16 first_srq_id;
@@ -219,8 +328,8 @@ struct qedr_dev {
 
 struct qedr_ucontext {
 	struct ib_ucontext ibucontext;
-	struct qedr_window window;
-	struct rdma_user_mmap_entry *window_entry;
+	struct qedr_dpi dpi;
+	struct rdma_user_mmap_entry *dpi_entry;
 	u32 flags;
 };
 
@@ -371,7 +480,7 @@ enum qedr_wq_mode {
  * @ring, since user space posts and polls by itself.
  */
 struct qedr_wq {
-	spinlock_t lock; /* see above */
+	spinlock_t lock; /* for the producer side */
 	u8 mode;
 	u8 prev_size;
 	u32 posted;
@@ -419,7 +528,7 @@ enum qedr_qp_flag {
  * @hw_errored: qed has been told to move @hw to the error state
  * @hw_reused: @hw was reset in place, after it had been offloaded
  * @offloaded: firmware has been given the QP; on RoCE that is from RTR on
- * @state: may be read without @mutex
+ * @state: see qedr_qp_set_state()
  * @attr: the attributes that were set
  * @path: where the address vector led when it was set
  * @peer: the other end's address, for messages
@@ -444,7 +553,7 @@ struct qedr_qp {
 	u16 id;
 	bool signal_all;
 
-	struct mutex mutex; /* see above */
+	struct mutex mutex; /* for @hw to @path */
 	struct qed_rdma_qp *hw;
 	bool hw_errored;
 	bool hw_reused;
@@ -464,6 +573,10 @@ struct qedr_qp {
 	struct completion released;
 };
 
+/* Accepts a new QP's id with 0, or asks for another with -EBUSY. */
+typedef int qedr_claim_fn(struct qedr_dev *dev,
+			  const struct qed_rdma_create_qp_out_params *result);
+
 #define to_qedr_dev(p)		container_of(p, struct qedr_dev, ibdev)
 #define to_qedr_ucontext(p)	container_of(p, struct qedr_ucontext, ibucontext)
 #define to_qedr_pd(p)		container_of(p, struct qedr_pd, ibpd)
@@ -473,6 +586,16 @@ struct qedr_qp {
 #define to_qedr_cq(p)		container_of(p, struct qedr_cq, ibcq)
 #define to_qedr_srq(p)		container_of(p, struct qedr_srq, ibsrq)
 #define to_qedr_qp(p)		container_of(p, struct qedr_qp, ibqp)
+
+static inline bool qedr_is_aborted(const struct qedr_dev *dev)
+{
+	return READ_ONCE(dev->state) >= QEDR_ABORTED;
+}
+
+static inline bool qedr_is_dead(const struct qedr_dev *dev)
+{
+	return READ_ONCE(dev->state) >= QEDR_TIMED_OUT;
+}
 
 static inline struct qedr_ucontext *qedr_udata_context(struct ib_udata *udata)
 {

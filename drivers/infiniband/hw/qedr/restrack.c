@@ -11,7 +11,7 @@
 #include <net/netlink.h>
 #include <rdma/restrack.h>
 
-#include "stats.h"
+#include "verbs.h"
 
 struct qedr_detail {
 	const char *name;

@@ -7,7 +7,7 @@
 #include <linux/qed/qed_rdma_if.h>
 #include <linux/sizes.h>
 
-#include "sizes.h"
+#include "queue.h"
 
 #define QEDR_ELEM_BYTES		sizeof(union qedr_wqe)
 #define QEDR_TABLE_MAX_ENTRIES	BIT_ULL(QEDR_PBL_MAX_SHIFT - QEDR_PBL_ENTRY_SHIFT)

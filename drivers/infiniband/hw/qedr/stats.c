@@ -1,12 +1,71 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * The counters in hw_counters and "rdma statistic". Where another driver has
- * the same counter, it has that driver's name. Each is described in
- * Documentation/infiniband/qedr.rst.
+ * The counters in hw_counters, "rdma statistic" and the performance agent. Where
+ * another driver has the same counter, it has that driver's name. Each is
+ * described in Documentation/infiniband/qedr.rst.
  */
 
 #include "cmd.h"
-#include "stats.h"
+#include "gsi.h"
+#include "mad_pma.h"
+#include "verbs.h"
+
+enum qedr_fw_counter {
+	QEDR_FW_TX_BYTES,
+	QEDR_FW_TX_PKTS,
+	QEDR_FW_RX_BYTES,
+	QEDR_FW_RX_PKTS,
+	QEDR_FW_RETRANSMITS,
+	QEDR_FW_ACK_TIMEOUTS,
+	QEDR_FW_SEQ_NAKS_RECEIVED,
+	QEDR_FW_IMPLIED_NAKS,
+	QEDR_FW_RNR_NAKS_RECEIVED,
+	QEDR_FW_RNR_NAKS_SENT,
+	QEDR_FW_OUT_OF_SEQUENCE,
+	QEDR_FW_DUPLICATES,
+	QEDR_FW_ICRC_ERRORS,
+	QEDR_FW_SILENT_DROPS,
+	QEDR_FW_REQ_ERRORS,
+	QEDR_FW_REQ_ACCESS_ERRORS,
+	QEDR_FW_REQ_INVALID,
+	QEDR_FW_RESP_ERRORS,
+	QEDR_FW_RESP_LENGTH_ERRORS,
+	QEDR_FW_RESP_ACCESS_ERRORS,
+	QEDR_FW_ECN_MARKED,
+	QEDR_FW_CNPS_SENT,
+	QEDR_FW_CNPS_HANDLED,
+	QEDR_FW_CNPS_IGNORED,
+	QEDR_FW_TCP_SLOW_STARTS,
+	QEDR_FW_TCP_FAST_RETRANSMITS,
+	QEDR_FW_COUNTERS
+};
+
+/**
+ * struct qedr_stats - what the counter interfaces remember between reads
+ * @mutex: protects @fw to @sysfs_pma; taken outside dev->qed_sem
+ * @fw: firmware's totals at the last sample
+ * @fw_run: the part of those since firmware last started
+ * @qp1: QP1's totals at the last sample
+ * @link_downs: how often the link has gone down since the device started
+ * @wire_pma: the performance agent that answers MADs
+ * @sysfs_pma: the one behind the port's "counters"
+ * @earlier_link_downs: the netdev's own count when the device started
+ * @count: the number of @descs
+ * @descs: the files in hw_counters that this device has
+ */
+struct qedr_stats {
+	struct mutex mutex; /* for @fw to @sysfs_pma */
+	u64 fw[QEDR_FW_COUNTERS];
+	u64 fw_run[QEDR_FW_COUNTERS];
+	struct qedr_gsi_counters qp1;
+	u32 link_downs;
+	struct qedr_pma wire_pma;
+	struct qedr_pma sysfs_pma;
+
+	u32 earlier_link_downs;
+	unsigned int count;
+	struct rdma_stat_desc descs[];
+};
 
 enum qedr_stat_source {
 	QEDR_FROM_DRIVER,	/* a byte offset in struct qedr_counters */
@@ -77,8 +136,8 @@ static const struct qedr_stat qedr_stat_table[] = {
 	QEDR_LIMIT("max_mrs", MR),
 	QEDR_USE("active_pds", PD),
 	QEDR_LIMIT("max_pds", PD),
-	QEDR_USE("active_doorbell_windows", WINDOW),
-	QEDR_LIMIT("max_doorbell_windows", WINDOW),
+	QEDR_USE("active_doorbell_windows", DPI),
+	QEDR_LIMIT("max_doorbell_windows", DPI),
 
 	QEDR_DRIVER("srqs_beyond_safe", ANY, srqs_beyond_safe),
 	QEDR_DRIVER("path_mtu_clamps", ROCE, path_mtu_clamps),
@@ -148,6 +207,74 @@ static const struct qedr_stat qedr_stat_table[] = {
 	QEDR_DRIVER("stale_events", ANY, stale_events),
 };
 
+/*
+ * Reading firmware's counters needs an op that not every qed has. Its header
+ * says whether we can be built to call it, and the loaded qed's capabilities
+ * say whether its table of ops is that long.
+ */
+#ifdef QED_RDMA_DEV_CAP_STATS_MASK
+
+static bool qedr_fw_has_stats(const struct qedr_dev *dev)
+{
+	return GET_FIELD(dev->caps.dev_caps, QED_RDMA_DEV_CAP_STATS);
+}
+
+/* Follows a 32-bit counter through a wrap. */
+static void qedr_fw_widen(u64 *total, u32 now)
+{
+	*total += now - lower_32_bits(*total);
+}
+
+/* Leaves @total as it is if firmware cannot be read. May sleep. */
+static void qedr_fw_update_stats(struct qedr_dev *dev, u64 total[QEDR_FW_COUNTERS])
+{
+	struct qed_rdma_stats now;
+
+	if (!qedr_fw_has_stats(dev) || dev->ops->rdma_get_stats(dev->rdma_ctx, &now))
+		return;
+
+	total[QEDR_FW_TX_BYTES] = now.sent_bytes;
+	total[QEDR_FW_TX_PKTS] = now.sent_pkts;
+	total[QEDR_FW_RX_BYTES] = now.rcv_bytes;
+	total[QEDR_FW_RX_PKTS] = now.rcv_pkts;
+	total[QEDR_FW_ECN_MARKED] = now.ecn_pkt_rcv;
+	total[QEDR_FW_CNPS_SENT] = now.cnp_pkt_sent;
+	total[QEDR_FW_CNPS_HANDLED] = now.cnp_pkt_rcv;
+	total[QEDR_FW_CNPS_IGNORED] = now.cnp_pkt_reject;
+	total[QEDR_FW_TCP_SLOW_STARTS] = now.tx_go_to_slow_start_event_cnt;
+	total[QEDR_FW_TCP_FAST_RETRANSMITS] = now.tx_fast_retransmit_event_cnt;
+
+	qedr_fw_widen(&total[QEDR_FW_RETRANSMITS], now.retransmit_count);
+	qedr_fw_widen(&total[QEDR_FW_ACK_TIMEOUTS], now.local_ack_timeout_err);
+	qedr_fw_widen(&total[QEDR_FW_SEQ_NAKS_RECEIVED], now.packet_seq_err);
+	qedr_fw_widen(&total[QEDR_FW_IMPLIED_NAKS], now.implied_nak_seq_err);
+	qedr_fw_widen(&total[QEDR_FW_RNR_NAKS_RECEIVED], now.rnr_nak_retry_err);
+	qedr_fw_widen(&total[QEDR_FW_RNR_NAKS_SENT], now.rnr_naks_sent);
+	qedr_fw_widen(&total[QEDR_FW_OUT_OF_SEQUENCE], now.out_of_sequence);
+	qedr_fw_widen(&total[QEDR_FW_DUPLICATES], now.duplicate_request);
+	qedr_fw_widen(&total[QEDR_FW_ICRC_ERRORS], now.icrc_error_count);
+	qedr_fw_widen(&total[QEDR_FW_SILENT_DROPS], now.silent_drops);
+	qedr_fw_widen(&total[QEDR_FW_REQ_ERRORS], now.req_cqe_error);
+	qedr_fw_widen(&total[QEDR_FW_REQ_ACCESS_ERRORS], now.req_remote_access_errors);
+	qedr_fw_widen(&total[QEDR_FW_REQ_INVALID], now.req_remote_invalid_request);
+	qedr_fw_widen(&total[QEDR_FW_RESP_ERRORS], now.resp_cqe_error);
+	qedr_fw_widen(&total[QEDR_FW_RESP_LENGTH_ERRORS], now.resp_local_length_error);
+	qedr_fw_widen(&total[QEDR_FW_RESP_ACCESS_ERRORS], now.resp_remote_access_errors);
+}
+
+#else
+
+static bool qedr_fw_has_stats(const struct qedr_dev *dev)
+{
+	return false;
+}
+
+static void qedr_fw_update_stats(struct qedr_dev *dev, u64 total[QEDR_FW_COUNTERS])
+{
+}
+
+#endif
+
 static void qedr_stats_sample_fw(struct qedr_dev *dev)
 {
 	struct qedr_stats *stats = dev->stats;
@@ -160,21 +287,21 @@ static void qedr_stats_sample_fw(struct qedr_dev *dev)
 }
 
 /* Once firmware or qed is gone, the last sample stands. */
-void qedr_stats_sample(struct qedr_dev *dev)
+static void qedr_stats_sample(struct qedr_dev *dev)
 {
 	struct qedr_stats *stats = dev->stats;
 
 	lockdep_assert_held(&stats->mutex);
-	if (!qedr_cmd_enter(dev))
+	if (!qedr_qed_get(dev))
 		return;
 
 	stats->link_downs = atomic_read(&dev->ndev->carrier_down_count) -
 			    stats->earlier_link_downs;
-	if (!READ_ONCE(dev->dead) && !dev->restarting)
+	if (!qedr_is_dead(dev) && dev->presence == QEDR_PRESENT)
 		qedr_stats_sample_fw(dev);
 	if (!dev->iwarp)
 		qedr_gsi_read_counters(dev, &stats->qp1);
-	qedr_cmd_leave(dev);
+	qedr_qed_put(dev);
 }
 
 /* Comes just before a restart, which clears firmware's counters. */
@@ -225,12 +352,49 @@ static struct rdma_hw_stats *qedr_alloc_hw_port_stats(struct ib_device *ibdev,
 					  RDMA_HW_STATS_DEFAULT_LIFESPAN);
 }
 
-static const struct ib_device_ops qedr_stats_ops = {
+static void qedr_mad_update_totals(const struct qedr_stats *stats, u64 *total)
+{
+	const struct qedr_gsi_counters *qp1 = &stats->qp1;
+
+	total[QEDR_PMA_LINK_DOWNED] = stats->link_downs;
+	total[QEDR_PMA_RCV_ERRORS] = stats->fw[QEDR_FW_ICRC_ERRORS] +
+				     qp1->rx_icrc_errors +
+				     qp1->rx_length_errors +
+				     qp1->rx_header_errors;
+	total[QEDR_PMA_XMIT_WORDS] = stats->fw[QEDR_FW_TX_BYTES] / sizeof(u32);
+	total[QEDR_PMA_RCV_WORDS] = stats->fw[QEDR_FW_RX_BYTES] / sizeof(u32);
+	total[QEDR_PMA_XMIT_PACKETS] = stats->fw[QEDR_FW_TX_PKTS];
+	total[QEDR_PMA_RCV_PACKETS] = stats->fw[QEDR_FW_RX_PKTS];
+}
+
+/* Requests come from the wire, and on both protocols from the port's "counters". */
+static int qedr_process_mad(struct ib_device *ibdev, int flags, u32 port,
+			    const struct ib_wc *wc, const struct ib_grh *grh,
+			    const struct ib_mad *request, struct ib_mad *response,
+			    size_t *response_size, u16 *response_pkey_index)
+{
+	struct qedr_dev *dev = to_qedr_dev(ibdev);
+	struct qedr_stats *stats = dev->stats;
+	/* Any host can send a Set, so sysfs has an agent that is never reset. */
+	struct qedr_pma *pma = wc ? &stats->wire_pma : &stats->sysfs_pma;
+
+	if (!qedr_pma_answers(&request->mad_hdr))
+		return IB_MAD_RESULT_SUCCESS;
+
+	guard(mutex)(&stats->mutex);
+	qedr_stats_sample(dev);
+	qedr_mad_update_totals(stats, pma->total);
+	qedr_pma_answer(pma, request, response);
+	return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_REPLY;
+}
+
+const struct ib_device_ops qedr_stats_ops = {
 	.alloc_hw_port_stats = qedr_alloc_hw_port_stats,
 	.get_hw_stats = qedr_get_hw_stats,
+	.process_mad = qedr_process_mad,
 };
 
-/* A counter that could only ever read 0 is left out. */
+/* Leaves out the other transport's counters, and firmware's if qed cannot read them. */
 static bool qedr_stat_applies(struct qedr_dev *dev, const struct qedr_stat *stat)
 {
 	if (stat->source == QEDR_FROM_FIRMWARE && !qedr_fw_has_stats(dev))
@@ -258,13 +422,10 @@ int qedr_stats_init(struct qedr_dev *dev)
 			};
 	}
 	dev->stats = stats;
-
-	ib_set_device_ops(&dev->ibdev, &qedr_stats_ops);
-	ib_set_device_ops(&dev->ibdev, &qedr_mad_ops);
-	ib_set_device_ops(&dev->ibdev, &qedr_restrack_ops);
 	return 0;
 }
 
+/* Not before the device is freed: sysfs can outlast a cancelled registration. */
 void qedr_stats_cleanup(struct qedr_dev *dev)
 {
 	kfree(dev->stats);

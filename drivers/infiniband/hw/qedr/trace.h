@@ -5,12 +5,14 @@
 #if !defined(QEDR_TRACE_H) || defined(TRACE_HEADER_MULTI_READ)
 #define QEDR_TRACE_H
 
+#include <linux/if_vlan.h>
 #include <linux/tracepoint.h>
 #include <rdma/ib_cm.h>
 #include <rdma/rdma_cm.h>
 #include <trace/misc/rdma.h>
 
-#include "qedr.h"
+#include "gsi.h"
+#include "iwarp.h"
 
 TRACE_DEFINE_ENUM(IB_QPS_RESET);
 TRACE_DEFINE_ENUM(IB_QPS_INIT);
@@ -146,6 +148,83 @@ TRACE_EVENT(qedr_event,
 			   __entry->object = object;),
 	    TP_printk("dev=%s event=%s object=%u", __get_str(dev),
 		      rdma_show_ib_event(__entry->type), __entry->object)
+);
+
+TRACE_EVENT(qedr_qp1_send,
+	    TP_PROTO(const struct qedr_dev *dev, const struct qedr_gsi_datagram *dgram),
+	    TP_ARGS(dev, dgram),
+	    TP_STRUCT__entry(__string(name, dev_name(&dev->ibdev.dev))
+			     __array(u8, dgid, 16)
+			     __array(u8, dmac, ETH_ALEN)
+			     __field(u32, qpn)
+			     __field(u32, flow_label)
+			     __field(int, vlan)
+			     __field(u16, length)
+			     __field(u8, sl)
+			     __field(u8, tclass)
+			     __field(u8, hop_limit)),
+	    TP_fast_assign(__assign_str(name);
+			   memcpy(__entry->dgid, &dgram->route->dgid, 16);
+			   memcpy(__entry->dmac, dgram->dmac, ETH_ALEN);
+			   __entry->qpn = dgram->dest_qpn;
+			   __entry->flow_label = dgram->route->flow_label;
+			   __entry->vlan = dgram->vlan_id < VLAN_N_VID ? dgram->vlan_id : -1;
+			   __entry->length = dgram->length;
+			   __entry->sl = dgram->sl;
+			   __entry->tclass = dgram->route->traffic_class;
+			   __entry->hop_limit = dgram->route->hop_limit;),
+	    TP_printk("dev=%s to=%pI6c mac=%pM qpn=%u vlan=%d sl=%u tclass=%u flow=%#x hops=%u length=%u",
+		      __get_str(name), __entry->dgid, __entry->dmac, __entry->qpn,
+		      __entry->vlan, __entry->sl, __entry->tclass, __entry->flow_label,
+		      __entry->hop_limit, __entry->length)
+);
+
+TRACE_EVENT(qedr_qp1_recv,
+	    TP_PROTO(const struct qedr_dev *dev, const struct ib_wc *wc),
+	    TP_ARGS(dev, wc),
+	    TP_STRUCT__entry(__string(name, dev_name(&dev->ibdev.dev))
+			     __array(u8, smac, ETH_ALEN)
+			     __field(u32, qpn)
+			     __field(int, vlan)
+			     __field(u32, length)
+			     __field(u8, sl)),
+	    TP_fast_assign(__assign_str(name);
+			   memcpy(__entry->smac, wc->smac, ETH_ALEN);
+			   __entry->qpn = wc->src_qp;
+			   __entry->vlan = wc->wc_flags & IB_WC_WITH_VLAN ? wc->vlan_id : -1;
+			   __entry->length = wc->byte_len - IB_GRH_BYTES;
+			   __entry->sl = wc->sl;),
+	    TP_printk("dev=%s mac=%pM qpn=%u vlan=%d sl=%u length=%u",
+		      __get_str(name), __entry->smac, __entry->qpn, __entry->vlan,
+		      __entry->sl, __entry->length)
+);
+
+TRACE_EVENT(qedr_endpoint,
+	    TP_PROTO(const struct qedr_ep *ep, enum qedr_ep_event event,
+		     enum qedr_ep_state next, int status),
+	    TP_ARGS(ep, event, next, status),
+	    TP_STRUCT__entry(__string(dev, dev_name(&ep->cm->dev->ibdev.dev))
+			     __string(from, qedr_ep_state_names[ep->state])
+			     __string(event, qedr_ep_event_names[event])
+			     __string(to, qedr_ep_state_names[next])
+			     __field(u32, id)
+			     __field(u32, qpn)
+			     __field(int, status)
+			     __array(u8, local, sizeof(union qedr_sockaddr))
+			     __array(u8, remote, sizeof(union qedr_sockaddr))),
+	    TP_fast_assign(__assign_str(dev);
+			   __assign_str(from);
+			   __assign_str(event);
+			   __assign_str(to);
+			   __entry->id = ep->id;
+			   __entry->qpn = ep->qp ? ep->qp->ibqp.qp_num : 0;
+			   __entry->status = status;
+			   memcpy(__entry->local, &ep->local, sizeof(ep->local));
+			   memcpy(__entry->remote, &ep->remote, sizeof(ep->remote));),
+	    TP_printk("dev=%s ep=%u qpn=%u local=%pISpc remote=%pISpc %s -> %s on %s status=%d",
+		      __get_str(dev), __entry->id, __entry->qpn, __entry->local,
+		      __entry->remote, __get_str(from), __get_str(to),
+		      __get_str(event), __entry->status)
 );
 
 #endif

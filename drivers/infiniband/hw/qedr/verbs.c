@@ -1,16 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Device and port queries, and the objects that own no ring. */
+/* Device and port queries, user contexts and PDs. */
 #include <rdma/ib_addr.h>
-#include <rdma/ib_mad.h>
 #include <rdma/qedr-abi.h>
 
 #include "cmd.h"
-#include "object.h"
-#include "params.h"
 #include "verbs.h"
-
-/* The table is the core's own; firmware gets each QP's GIDs directly. */
-#define QEDR_ROCE_GIDS		128
 
 #define QEDR_CONTEXT_FLAGS	(QEDR_ALLOC_UCTX_EDPM_MODE | \
 				 QEDR_ALLOC_UCTX_DB_REC | QEDR_SUPPORT_DPM_SIZES)
@@ -62,7 +56,7 @@ int qedr_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		.max_qp_init_rd_atom = limits->rd_atomic,
 		.max_res_rd_atom = limits->rd_atomic * caps->max_qp,
 
-		.max_srq = min(caps->max_srq, qedr_max_srq),
+		.max_srq = qedr_advertised_srqs(dev),
 		.max_srq_wr = limits->srq_depth,
 		.max_srq_sge = limits->sge,
 	};
@@ -75,20 +69,20 @@ int qedr_query_port(struct ib_device *ibdev, u32 port,
 	struct qedr_dev *dev = to_qedr_dev(ibdev);
 	bool up;
 
-	if (!qedr_cmd_enter(dev))
+	if (!qedr_qed_get(dev))
 		return -ENODEV;
 
 	/* The core raises port events from the netdev, so agree with that. */
 	up = netif_running(dev->ndev) && netif_carrier_ok(dev->ndev) &&
-	     !READ_ONCE(dev->dead);
+	     !qedr_is_dead(dev);
 	attr->active_mtu = iboe_get_mtu(dev->iwarp ? dev->mtu :
 					READ_ONCE(dev->ndev->mtu));
-	if (!dev->restarting)
+	if (dev->presence == QEDR_PRESENT)
 		WRITE_ONCE(dev->link_speed,
 			   dev->ops->rdma_query_port(dev->rdma_ctx)->link_speed);
 	qedr_link_rate(READ_ONCE(dev->link_speed), &attr->active_speed,
 		       &attr->active_width);
-	qedr_cmd_leave(dev);
+	qedr_qed_put(dev);
 
 	attr->state = up ? IB_PORT_ACTIVE : IB_PORT_DOWN;
 	attr->phys_state = up ? IB_PORT_PHYS_STATE_LINK_UP :
@@ -99,25 +93,6 @@ int qedr_query_port(struct ib_device *ibdev, u32 port,
 	attr->ip_gids = true;
 	attr->gid_tbl_len = dev->iwarp ? 1 : QEDR_ROCE_GIDS;
 	attr->pkey_tbl_len = !dev->iwarp;
-	return 0;
-}
-
-int qedr_get_port_immutable(struct ib_device *ibdev, u32 port,
-			    struct ib_port_immutable *immutable)
-{
-	static const struct ib_port_immutable roce = {
-		.core_cap_flags = RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP |
-				  RDMA_CORE_PORT_IBA_ROCE,
-		.gid_tbl_len = QEDR_ROCE_GIDS,
-		.pkey_tbl_len = 1,
-		.max_mad_size = IB_MGMT_MAD_SIZE,
-	};
-	static const struct ib_port_immutable iwarp = {
-		.core_cap_flags = RDMA_CORE_PORT_IWARP,
-		.gid_tbl_len = 1,
-	};
-
-	*immutable = to_qedr_dev(ibdev)->iwarp ? iwarp : roce;
 	return 0;
 }
 
@@ -132,21 +107,6 @@ void qedr_get_dev_fw_str(struct ib_device *ibdev, char *str)
 
 	snprintf(str, IB_FW_VERSION_NAME_MAX, "%u.%u.%u.%u", info->fw_major,
 		 info->fw_minor, info->fw_rev, info->fw_eng);
-}
-
-int qedr_query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey)
-{
-	*pkey = QEDR_PKEY;
-	return index ? -EINVAL : 0;
-}
-
-/* iWARP's only GID is the MAC address. */
-int qedr_query_gid(struct ib_device *ibdev, u32 port, int index,
-		   union ib_gid *gid)
-{
-	*gid = (union ib_gid) {};
-	memcpy(gid->raw, to_qedr_dev(ibdev)->mac, ETH_ALEN);
-	return 0;
 }
 
 static u8 qedr_dpm_types(const struct qedr_dev *dev)
@@ -164,8 +124,8 @@ static int qedr_describe_ucontext(struct qedr_ucontext *ucontext,
 {
 	const struct qedr_dev *dev = to_qedr_dev(ucontext->ibucontext.device);
 	struct qedr_alloc_ucontext_resp resp = {
-		.db_pa = rdma_user_mmap_get_offset(ucontext->window_entry),
-		.db_size = ucontext->window.size,
+		.db_pa = rdma_user_mmap_get_offset(ucontext->dpi_entry),
+		.db_size = ucontext->dpi.size,
 		.max_send_wr = dev->limits.qp_depth,
 		.max_recv_wr = dev->limits.qp_depth,
 		.max_srq_wr = dev->limits.srq_depth,
@@ -175,7 +135,7 @@ static int qedr_describe_ucontext(struct qedr_ucontext *ucontext,
 		.max_cqes = dev->limits.cq_depth,
 		.dpm_flags = qedr_dpm_types(dev),
 		.wids_enabled = true,
-		.wid_count = ucontext->window.write_ids,
+		.wid_count = ucontext->dpi.write_ids,
 	};
 
 	if (ucontext->flags & QEDR_SUPPORT_DPM_SIZES) {
@@ -202,7 +162,7 @@ int qedr_alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *udata)
 		return -EOPNOTSUPP;
 	ucontext->flags = req.context_flags;
 
-	err = qedr_window_open(ucontext);
+	err = qedr_dpi_open(ucontext);
 	if (err)
 		return err;
 
@@ -214,7 +174,7 @@ int qedr_alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *udata)
 
 void qedr_dealloc_ucontext(struct ib_ucontext *ibucontext)
 {
-	rdma_user_mmap_entry_remove(to_qedr_ucontext(ibucontext)->window_entry);
+	rdma_user_mmap_entry_remove(to_qedr_ucontext(ibucontext)->dpi_entry);
 }
 
 /* The core revokes the mappings. Having this op is what allows it to. */
@@ -257,55 +217,4 @@ int qedr_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 	if (!err)
 		qedr_object_release(to_qedr_pd(ibpd)->object, NULL, NULL);
 	return err;
-}
-
-int qedr_alloc_xrcd(struct ib_xrcd *ibxrcd, struct ib_udata *udata)
-{
-	struct qedr_dev *dev = to_qedr_dev(ibxrcd->device);
-	struct qedr_xrcd *xrcd = to_qedr_xrcd(ibxrcd);
-	int err;
-
-	err = ib_no_udata_io(udata);
-	if (err)
-		return err;
-
-	xrcd->object = qedr_object_alloc(dev, QEDR_RES_XRCD);
-	if (IS_ERR(xrcd->object))
-		return PTR_ERR(xrcd->object);
-
-	err = qedr_cmd_alloc_xrcd(dev, &xrcd->id);
-	if (qedr_object_created(xrcd->object, xrcd->id, err))
-		qedr_object_release(xrcd->object, NULL, NULL);
-	return err;
-}
-
-int qedr_dealloc_xrcd(struct ib_xrcd *ibxrcd, struct ib_udata *udata)
-{
-	int err = ib_no_udata_io(udata);
-
-	if (!err)
-		qedr_object_release(to_qedr_xrcd(ibxrcd)->object, NULL, NULL);
-	return err;
-}
-
-/* Only QP1 uses address handles, and it builds its headers in software. */
-int qedr_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
-		   struct ib_udata *udata)
-{
-	rdma_copy_ah_attr(&to_qedr_ah(ibah)->attr, init->ah_attr);
-	return 0;
-}
-
-int qedr_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr)
-{
-	*attr = to_qedr_ah(ibah)->attr;
-	/* The caller gets no reference to the source GID. */
-	attr->grh.sgid_attr = NULL;
-	return 0;
-}
-
-int qedr_destroy_ah(struct ib_ah *ibah, u32 flags)
-{
-	rdma_destroy_ah_attr(&to_qedr_ah(ibah)->attr);
-	return 0;
 }

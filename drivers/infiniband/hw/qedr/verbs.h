@@ -1,35 +1,46 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The verbs, as device.c hands them to the RDMA core. */
+/* What the device, each kind of object and the events offer the files above them. */
 #ifndef QEDR_VERBS_H
 #define QEDR_VERBS_H
 
 #include "qedr.h"
+
+extern const struct qedr_transport qedr_roce_transport;
+extern const struct qedr_transport qedr_iwarp_transport;
+
+/* roce.c */
+int qedr_dealloc_xrcd(struct ib_xrcd *ibxrcd, struct ib_udata *udata);
+
+/* device.c */
+struct qedr_dev *qedr_device_alloc(struct qed_dev *cdev, struct pci_dev *pdev,
+				   struct net_device *ndev);
+int qedr_device_start(struct qedr_dev *dev);
+void qedr_device_stop_firmware(struct qedr_dev *dev);
+void qedr_device_unregister(struct qedr_dev *dev);
+void qedr_device_stop(struct qedr_dev *dev);
+void qedr_device_free(struct qedr_dev *dev);
+
+/* stats.c and restrack.c */
+int qedr_stats_init(struct qedr_dev *dev);
+void qedr_stats_cleanup(struct qedr_dev *dev);
+void qedr_stats_carry_over(struct qedr_dev *dev);
+extern const struct ib_device_ops qedr_stats_ops;
+extern const struct ib_device_ops qedr_restrack_ops;
 
 /* verbs.c */
 int qedr_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		      struct ib_udata *udata);
 int qedr_query_port(struct ib_device *ibdev, u32 port,
 		    struct ib_port_attr *attr);
-int qedr_get_port_immutable(struct ib_device *ibdev, u32 port,
-			    struct ib_port_immutable *immutable);
 enum rdma_link_layer qedr_get_link_layer(struct ib_device *ibdev, u32 port);
 void qedr_get_dev_fw_str(struct ib_device *ibdev, char *str);
-int qedr_query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey);
-int qedr_query_gid(struct ib_device *ibdev, u32 port, int index,
-		   union ib_gid *gid);
 int qedr_alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *udata);
 void qedr_dealloc_ucontext(struct ib_ucontext *ibucontext);
 void qedr_disassociate_ucontext(struct ib_ucontext *ibucontext);
 int qedr_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata);
 int qedr_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata);
-int qedr_alloc_xrcd(struct ib_xrcd *ibxrcd, struct ib_udata *udata);
-int qedr_dealloc_xrcd(struct ib_xrcd *ibxrcd, struct ib_udata *udata);
-int qedr_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
-		   struct ib_udata *udata);
-int qedr_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr);
-int qedr_destroy_ah(struct ib_ah *ibah, u32 flags);
 
-/* verbs_mr.c */
+/* mr.c */
 struct ib_mr *qedr_get_dma_mr(struct ib_pd *ibpd, int access);
 struct ib_mr *qedr_reg_user_mr(struct ib_pd *ibpd, u64 addr, u64 length,
 			       u64 iova, int access, struct ib_dmah *dmah,
@@ -40,7 +51,7 @@ int qedr_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int count,
 		   unsigned int *offset);
 int qedr_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata);
 
-/* verbs_cq.c */
+/* cq.c */
 int qedr_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *init,
 		   struct uverbs_attr_bundle *attrs);
 int qedr_create_user_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *init,
@@ -50,7 +61,8 @@ int qedr_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata);
 int qedr_cq_suspend(struct qedr_cq *cq);
 int qedr_cq_resume(struct qedr_cq *cq);
 
-/* verbs_srq.c */
+/* srq.c */
+unsigned int qedr_advertised_srqs(const struct qedr_dev *dev);
 int qedr_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 		    struct ib_udata *udata);
 int qedr_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
@@ -58,7 +70,7 @@ int qedr_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
 int qedr_query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr);
 int qedr_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata);
 
-/* verbs_qp.c */
+/* qp.c */
 int qedr_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 		   struct ib_udata *udata);
 int qedr_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
@@ -67,7 +79,17 @@ int qedr_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		  struct ib_qp_init_attr *init);
 int qedr_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata);
 
-/* verbs_post.c */
+/* For the transports */
+int qedr_qp_take_id(struct qedr_qp *qp, enum qed_rdma_qp_type type, qedr_claim_fn *claim);
+int qedr_qp_reclaim_id(struct qedr_qp *qp, enum qed_rdma_qp_type type);
+int qedr_qp_drop_id(struct qedr_qp *qp);
+int qedr_qp_add_doorbells(struct qedr_qp *qp);
+void qedr_qp_remove_doorbells(struct qedr_qp *qp);
+void qedr_qp_set_state(struct qedr_qp *qp, enum ib_qp_state state);
+void qedr_qp_mute(struct qedr_qp *qp);
+int qedr_qp_reset(struct qedr_qp *qp);
+
+/* post.c */
 int qedr_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 		   const struct ib_send_wr **bad_wr);
 int qedr_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
@@ -75,8 +97,36 @@ int qedr_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 int qedr_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 		       const struct ib_recv_wr **bad_wr);
 
-/* verbs_poll.c */
+/* poll.c */
 int qedr_poll_cq(struct ib_cq *ibcq, int budget, struct ib_wc *wc);
 int qedr_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags);
+
+/* event.c */
+int qedr_cnq_alloc_all(struct qedr_dev *dev);
+int qedr_cnq_restart(struct qedr_cnq *cnq);
+void qedr_cnq_free_all(struct qedr_dev *dev);
+int qedr_cnq_add_cq(struct qedr_cq *cq);
+void qedr_cnq_remove_cq(struct qedr_cq *cq);
+
+void qedr_event_init(struct qedr_dev *dev);
+void qedr_event_from_firmware(void *context, u8 code, void *handle);
+
+int qedr_event_add_qp(struct qedr_qp *qp);
+void qedr_event_publish_qp(struct qedr_qp *qp);
+void qedr_event_sync_qp(struct qedr_qp *qp);
+void qedr_event_remove_qp(struct qedr_qp *qp);
+int qedr_event_add_srq(struct qedr_srq *srq);
+void qedr_event_remove_srq(struct qedr_srq *srq);
+
+/*
+ * Delivers an event to the QP's consumer, unless the QP is being destroyed.
+ * Not from inside a verb, and with no CQ or queue lock held.
+ */
+void qedr_event_raise_qp(struct qedr_qp *qp, enum ib_event_type type);
+
+void qedr_event_abort(struct qedr_dev *dev);
+bool qedr_event_work_outstanding(struct qedr_dev *dev);
+
+void qedr_qp_fail(struct qedr_qp *qp);
 
 #endif

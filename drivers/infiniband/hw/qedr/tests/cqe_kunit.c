@@ -2,7 +2,7 @@
 #include <kunit/test.h>
 #include <linux/prandom.h>
 
-#include "../cqe.h"
+#include "../wqe.h"
 
 static void receive_completions(struct kunit *test)
 {

@@ -4,7 +4,7 @@
 #include <kunit/test.h>
 #include <linux/qed/qed_ll2_if.h>
 
-#include "../gsi_hdr.h"
+#include "../gsi.h"
 
 struct fixture {
 	struct qedr_gsi_datagram dgram;

@@ -3,7 +3,7 @@
 #include <linux/prandom.h>
 #include <linux/qed/qed_rdma_if.h>
 
-#include "../sizes.h"
+#include "../queue.h"
 
 static void limits(struct kunit *test)
 {

@@ -2,7 +2,7 @@
 #include <kunit/test.h>
 #include <linux/prandom.h>
 
-#include "../sizes.h"
+#include "../queue.h"
 #include "../wqe.h"
 
 #define PBL_ADDR	0x0000001234567000ULL

@@ -1,9 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* iWARP connection management: what iw_cm and the QP verbs call. */
+/* iWARP connection management: what iw_cm, the QP verbs and qed call. */
 
-#include "cm.h"
-#include "cm_ep.h"
-#include "flush.h"
+#include "iwarp.h"
+#include "verbs.h"
+#include "wq.h"
+
+static DEFINE_XARRAY_ALLOC(qedr_managers);
+static u32 qedr_next_manager;
+
+/* Returns the QP with a reference for qedr_qp_put(), or NULL. Any context. */
+static struct qedr_qp *qedr_iwarp_get_qp(struct qedr_dev *dev, u32 qpn)
+{
+	unsigned long flags;
+	struct qedr_qp *qp;
+
+	xa_lock_irqsave(&dev->qp_numbers, flags);
+	qp = xa_load(&dev->qp_numbers, qpn);
+	if (qp && !refcount_inc_not_zero(&qp->refs))
+		qp = NULL;
+	xa_unlock_irqrestore(&dev->qp_numbers, flags);
+	return qp;
+}
 
 static struct qedr_cm *qedr_cm_of(struct qedr_qp *qp)
 {
@@ -21,7 +38,7 @@ static int qedr_cm_check(struct qedr_qp *qp,
 
 	lockdep_assert_held(&cm->lock);
 
-	if (cm->lost)
+	if (qedr_is_aborted(cm->dev))
 		return -ENODEV;
 	if (!qp->hw || qp->hw_errored || qp->ep || qp->state == IB_QPS_ERR)
 		return -EINVAL;
@@ -221,15 +238,12 @@ static void qedr_cm_rem_ref(struct ib_qp *ibqp)
 /* With no connection, only the move to ERR means anything to firmware. */
 static int qedr_cm_modify_idle(struct qedr_qp *qp, enum ib_qp_state state)
 {
-	struct qedr_cm *cm = qedr_cm_of(qp);
 	int err;
 
 	if (state != IB_QPS_ERR && (state > IB_QPS_RTS || qp->state == IB_QPS_ERR))
 		return -EINVAL;
 
-	spin_lock_bh(&cm->lock);
 	qedr_qp_set_state(qp, state);
-	spin_unlock_bh(&cm->lock);
 	if (state != IB_QPS_ERR) {
 		/* Firmware has the QP already, but sends need a connection. */
 		qedr_wq_open(&qp->sq, QEDR_WQ_EARLY);
@@ -269,6 +283,7 @@ static int qedr_cm_modify_connected(struct qedr_ep *ep, enum ib_qp_state state)
 	}
 }
 
+/* Moves a QP to any state but RESET. Called without qp->mutex. */
 int qedr_cm_modify_qp(struct qedr_qp *qp, enum ib_qp_state state)
 {
 	int err;
@@ -323,6 +338,11 @@ static void qedr_cm_end_connection(struct qedr_qp *qp)
 		qedr_ep_send(qp->ep);
 }
 
+/*
+ * Ends the QP's connection, if any, ahead of a reset or destroy, and leaves
+ * the QP unable to start another. Called without qp->mutex. If the close is
+ * overdue, firmware's QP stays until it comes.
+ */
 void qedr_cm_release_qp(struct qedr_qp *qp)
 {
 	struct qedr_cm *cm = qedr_cm_of(qp);
@@ -345,6 +365,7 @@ void qedr_cm_release_qp(struct qedr_qp *qp)
 		qedr_ep_free(ep);
 }
 
+/* Firmware may be gone: end every connection without waiting for it. */
 void qedr_cm_abort(struct qedr_dev *dev)
 {
 	struct qedr_cm *cm = dev->cm;
@@ -353,7 +374,6 @@ void qedr_cm_abort(struct qedr_dev *dev)
 
 	guard(spinlock_bh)(&cm->lock);
 
-	WRITE_ONCE(cm->lost, true);
 	xa_for_each(&cm->endpoints, id, ep)
 		qedr_ep_post(ep, QEDR_EP_ON_DEVICE_LOST, -ENODEV, NULL);
 	wake_up_all(&cm->wait);
@@ -367,6 +387,33 @@ static const struct ib_device_ops qedr_cm_ops = {
 	.iw_rem_ref = qedr_cm_rem_ref,
 };
 
+/* Runs in qed's tasklet, which ignores the result. */
+static int qedr_cm_handler(void *context, struct qed_iwarp_cm_event_params *report)
+{
+	u64 keys = (uintptr_t)context;
+	u32 id = FIELD_GET(QEDR_CONTEXT_EP, keys);
+	struct qedr_cm *cm;
+	struct qedr_ep *ep;
+
+	guard(rcu)();
+	cm = xa_load(&qedr_managers, FIELD_GET(QEDR_CONTEXT_CM, keys));
+	if (!cm)
+		return 0;
+
+	guard(spinlock_bh)(&cm->lock);
+	ep = xa_load(&cm->endpoints, id);
+	if (ep && ep->qp)
+		qedr_ep_on_report(ep, report);
+	else if (!id && report->event == QED_IWARP_EVENT_MPA_REQUEST)
+		qedr_listen_on_request(cm, report);
+	else if (!id && report->event == QED_IWARP_EVENT_PASSIVE_COMPLETE)
+		qedr_listen_on_ended(cm, report->ep_context);
+	else if (!qedr_ep_on_overdue(cm, id, report))
+		atomic64_inc(&cm->dev->counters.stale_events);
+	return 0;
+}
+
+/* Also installs the iw_* ops. */
 int qedr_cm_init(struct qedr_dev *dev)
 {
 	struct qedr_cm *cm;
@@ -376,6 +423,7 @@ int qedr_cm_init(struct qedr_dev *dev)
 	if (!cm)
 		return -ENOMEM;
 	cm->dev = dev;
+	cm->handler = qedr_cm_handler;
 	spin_lock_init(&cm->lock);
 	init_waitqueue_head(&cm->wait);
 
@@ -384,8 +432,10 @@ int qedr_cm_init(struct qedr_dev *dev)
 		goto free_cm;
 
 	qedr_listen_start(cm);
-	err = qedr_ep_start(cm);
-	if (err)
+	qedr_ep_start(cm);
+	err = xa_alloc_cyclic(&qedr_managers, &cm->key, cm, xa_limit_31b,
+			      &qedr_next_manager, GFP_KERNEL);
+	if (err < 0)
 		goto destroy_wq;
 
 	dev->cm = cm;
@@ -400,19 +450,35 @@ free_cm:
 	return err;
 }
 
+/*
+ * Called after unregistration, before each attempt at qed's RDMA stop. Rejects
+ * every request that is open, and waits up to 5 s for firmware to finish.
+ *
+ * A peer whose TCP connection is older than the listener's end can still send
+ * a request, and qed gives -EBUSY until that is answered. But a reject must
+ * neither overlap nor follow the stop that succeeds. So once this has been
+ * called, the manager calls qed only from within it, and a request waits for
+ * the next call. Call it again only after a stop that left qed running.
+ */
 void qedr_cm_quiesce(struct qedr_dev *dev)
 {
-	dev->cm->quiesced = true;
+	if (!dev->cm)
+		return;
 	qedr_listen_drain(dev->cm);
 	qedr_ep_release_overdue(dev->cm);
 }
 
+/* Called after the last attempt at the stop, whatever its outcome. Makes no call to qed. */
 void qedr_cm_cleanup(struct qedr_dev *dev)
 {
 	struct qedr_cm *cm = dev->cm;
 
-	if (!cm->quiesced)
-		qedr_cm_quiesce(dev);
+	if (!cm)
+		return;
+
+	/* From here on, qed's callbacks find nothing. */
+	xa_erase(&qedr_managers, cm->key);
+	synchronize_rcu();
 	qedr_ep_stop(cm);
 	destroy_workqueue(cm->wq);
 	dev->cm = NULL;

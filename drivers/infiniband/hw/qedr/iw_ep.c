@@ -1,29 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * iWARP endpoints. Whatever happens to one becomes an event for
- * qedr_ep_post(), which looks it up in cm_state.c and does what that says.
+ * qedr_ep_post(), which looks it up in iw_state.c and does what that says.
  */
-
 #include <net/ipv6.h>
 
-#include "cm_ep.h"
-#include "event.h"
-#include "flush.h"
-#include "object.h"
-
-#define CREATE_TRACE_POINTS
-#include "cm_trace.h"
-
-/*
- * qed can call back after a listener, an endpoint or even the manager has
- * gone, so its context is no pointer but two keys. Endpoint 0 stands for the
- * manager itself, which gets requests and the ends of those not accepted.
- */
-#define QEDR_CONTEXT_CM	GENMASK_ULL(63, 32)
-#define QEDR_CONTEXT_EP	GENMASK_ULL(31, 0)
-
-static DEFINE_XARRAY_ALLOC(qedr_managers);
-static u32 qedr_next_manager;
+#include "cmd.h"
+#include "iwarp.h"
+#include "trace.h"
+#include "verbs.h"
+#include "wq.h"
 
 static void qedr_ep_send_work(struct work_struct *work)
 {
@@ -98,8 +84,8 @@ void qedr_ep_unbind(struct qedr_ep *ep)
 }
 
 /* Returns false unless this was qed's last word on an overdue connection. */
-static bool qedr_ep_on_overdue(struct qedr_cm *cm, u32 id,
-			       const struct qed_iwarp_cm_event_params *report)
+bool qedr_ep_on_overdue(struct qedr_cm *cm, u32 id,
+			const struct qed_iwarp_cm_event_params *report)
 {
 	bool handshake = report->event == QED_IWARP_EVENT_ACTIVE_COMPLETE ||
 			 report->event == QED_IWARP_EVENT_PASSIVE_COMPLETE;
@@ -290,6 +276,35 @@ static void qedr_ep_enter(struct qedr_ep *ep, enum qedr_ep_state state)
 	queue_delayed_work(cm->wq, &cm->deadline_work, HZ);
 }
 
+/* The request waits no longer, because of @event. */
+static void qedr_ep_stop_waiting(struct qedr_ep *ep, enum qedr_ep_event event)
+{
+	struct qedr_listener *listener = ep->listener;
+
+	lockdep_assert_held(&ep->cm->lock);
+
+	list_del(&ep->waiting);
+	ep->cm->waiting--;
+	if (!listener)
+		return;
+	ep->listener = NULL;
+	listener->waiting--;
+	if (event == QEDR_EP_ON_ACCEPT || event == QEDR_EP_ON_REJECT)
+		listener->progress = jiffies;
+}
+
+/* Rejects a request soon. Needs no memory, as it is the answer to having none. */
+void qedr_ep_refuse(struct qedr_cm *cm, void *request)
+{
+	lockdep_assert_held(&cm->lock);
+
+	qedr_cm_count(cm, REQUEST_REFUSED);
+	if (!kfifo_put(&cm->refusals, request))
+		return;
+	cm->rejecting++;
+	queue_delayed_work(cm->wq, &cm->refusal_work, 0);
+}
+
 static int qedr_ep_apply(struct qedr_ep *ep, enum qedr_ep_event event,
 			 int status,
 			 const struct qed_iwarp_cm_event_params *report)
@@ -300,7 +315,7 @@ static int qedr_ep_apply(struct qedr_ep *ep, enum qedr_ep_event event,
 
 	trace_qedr_endpoint(ep, event, step.next, status);
 	if (ep->state == QEDR_EP_REQUESTED && step.next != ep->state)
-		qedr_listen_forget(ep, event);
+		qedr_ep_stop_waiting(ep, event);
 	qedr_ep_enter(ep, step.next);
 
 	/* Without the RTR the handshake cannot end, so stop waiting for it. */
@@ -308,7 +323,7 @@ static int qedr_ep_apply(struct qedr_ep *ep, enum qedr_ep_event event,
 	    qedr_iwarp_send_rtr(cm->dev, report->ep_context))
 		ep->deadline = jiffies;
 	if (step.actions & QEDR_EP_REFUSE)
-		qedr_listen_refuse(cm, ep->request);
+		qedr_ep_refuse(cm, ep->request);
 	if (ep->qp)
 		qedr_ep_drive_qp(ep, event, step.actions);
 
@@ -431,13 +446,13 @@ static void qedr_ep_on_success(struct qedr_ep *ep,
 		ep->ord = info->ord;
 		ep->ird = info->ird;
 	} else {
-		qedr_iwarp_limit_depths(info, &ep->ord, &ep->ird);
+		qedr_quirk_limit_depths(info, &ep->ord, &ep->ird);
 	}
 	qedr_ep_post(ep, QEDR_EP_ON_SUCCESS, 0, report);
 }
 
-static void qedr_ep_on_report(struct qedr_ep *ep,
-			      const struct qed_iwarp_cm_event_params *report)
+void qedr_ep_on_report(struct qedr_ep *ep,
+		       const struct qed_iwarp_cm_event_params *report)
 {
 	switch (report->event) {
 	case QED_IWARP_EVENT_ACTIVE_MPA_REPLY:
@@ -469,63 +484,17 @@ static void qedr_ep_on_report(struct qedr_ep *ep,
 	}
 }
 
-/* Runs in qed's tasklet, which ignores the result. */
-static int qedr_ep_handler(void *context,
-			   struct qed_iwarp_cm_event_params *report)
+void qedr_ep_start(struct qedr_cm *cm)
 {
-	u64 keys = (uintptr_t)context;
-	u32 id = FIELD_GET(QEDR_CONTEXT_EP, keys);
-	struct qedr_cm *cm;
-	struct qedr_ep *ep;
-
-	guard(rcu)();
-	cm = xa_load(&qedr_managers, FIELD_GET(QEDR_CONTEXT_CM, keys));
-	if (!cm)
-		return 0;
-
-	guard(spinlock_bh)(&cm->lock);
-	ep = xa_load(&cm->endpoints, id);
-	if (ep && ep->qp)
-		qedr_ep_on_report(ep, report);
-	else if (!id && report->event == QED_IWARP_EVENT_MPA_REQUEST)
-		qedr_listen_on_request(cm, report);
-	else if (!id && report->event == QED_IWARP_EVENT_PASSIVE_COMPLETE)
-		qedr_listen_on_ended(cm, report->ep_context);
-	else if (!qedr_ep_on_overdue(cm, id, report))
-		atomic64_inc(&cm->dev->counters.stale_events);
-	return 0;
-}
-
-struct qedr_iwarp_callback qedr_ep_callback(struct qedr_cm *cm, u32 id)
-{
-	u64 keys = FIELD_PREP(QEDR_CONTEXT_CM, cm->key) |
-		   FIELD_PREP(QEDR_CONTEXT_EP, id);
-
-	return (struct qedr_iwarp_callback) {
-		.handler = qedr_ep_handler,
-		.context = (void *)(uintptr_t)keys,
-	};
-}
-
-int qedr_ep_start(struct qedr_cm *cm)
-{
-	int err;
-
 	xa_init_flags(&cm->endpoints, XA_FLAGS_ALLOC1);
 	INIT_LIST_HEAD(&cm->timed);
 	INIT_LIST_HEAD(&cm->overdue);
 	INIT_DELAYED_WORK(&cm->deadline_work, qedr_ep_deadline_work);
-
-	err = xa_alloc_cyclic(&qedr_managers, &cm->key, cm, xa_limit_31b,
-			      &qedr_next_manager, GFP_KERNEL);
-	return min(err, 0);
 }
 
-/* No endpoint is left. Once this returns, qed's callbacks find nothing. */
+/* No endpoint is left. */
 void qedr_ep_stop(struct qedr_cm *cm)
 {
-	xa_erase(&qedr_managers, cm->key);
-	synchronize_rcu();
 	cancel_delayed_work_sync(&cm->deadline_work);
 	xa_destroy(&cm->endpoints);
 }

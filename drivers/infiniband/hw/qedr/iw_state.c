@@ -24,7 +24,7 @@
 #include <kunit/visibility.h>
 #include <linux/export.h>
 
-#include "cm_state.h"
+#include "iwarp.h"
 
 const char * const qedr_ep_state_names[QEDR_EP_NR_STATES] = {
 	"new", "connecting", "connect_cancelled", "requested", "accepting",

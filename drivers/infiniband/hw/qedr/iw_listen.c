@@ -9,7 +9,7 @@
 
 #include <net/ipv6.h>
 
-#include "cm_ep.h"
+#include "iwarp.h"
 
 /*
  * iw_cm silently drops the requests that it has queued for a closing listener,
@@ -94,9 +94,9 @@ void qedr_listen_on_request(struct qedr_cm *cm,
 
 	qedr_iwarp_addresses(info, &local, &remote);
 	listener = qedr_listen_find(cm, &local, info->vlan);
-	ep = listener && !cm->lost ? qedr_ep_create(cm) : NULL;
+	ep = listener && !qedr_is_aborted(cm->dev) ? qedr_ep_create(cm) : NULL;
 	if (!ep) {
-		qedr_listen_refuse(cm, report->ep_context);
+		qedr_ep_refuse(cm, report->ep_context);
 		return;
 	}
 
@@ -115,23 +115,6 @@ void qedr_listen_on_request(struct qedr_cm *cm,
 	if (++cm->waiting > QEDR_CROWD)
 		queue_delayed_work(cm->wq, &cm->crowd_work, QEDR_CROWD_TICK);
 	qedr_ep_post(ep, QEDR_EP_ON_REQUEST, 0, report);
-}
-
-/* The request waits no longer, because of @event. */
-void qedr_listen_forget(struct qedr_ep *ep, enum qedr_ep_event event)
-{
-	struct qedr_listener *listener = ep->listener;
-
-	lockdep_assert_held(&ep->cm->lock);
-
-	list_del(&ep->waiting);
-	ep->cm->waiting--;
-	if (!listener)
-		return;
-	ep->listener = NULL;
-	listener->waiting--;
-	if (event == QEDR_EP_ON_ACCEPT || event == QEDR_EP_ON_REJECT)
-		listener->progress = jiffies;
 }
 
 /* The newest request that is an orphan, or the chief holder's if it has stalled */
@@ -249,18 +232,6 @@ void qedr_listen_on_ended(struct qedr_cm *cm, void *request)
 	wake_up_all(&cm->wait);
 }
 
-/* Rejects a request soon. Needs no memory, as it is the answer to having none. */
-void qedr_listen_refuse(struct qedr_cm *cm, void *request)
-{
-	lockdep_assert_held(&cm->lock);
-
-	qedr_cm_count(cm, REQUEST_REFUSED);
-	if (!kfifo_put(&cm->refusals, request))
-		return;
-	cm->rejecting++;
-	queue_delayed_work(cm->wq, &cm->refusal_work, 0);
-}
-
 /* Sends a reject that @rejecting already counts, or leaves it for a retry. */
 static bool qedr_listen_send_reject(struct qedr_cm *cm, void *request,
 				    const void *data, u8 length)
@@ -274,7 +245,7 @@ static bool qedr_listen_send_reject(struct qedr_cm *cm, void *request,
 
 	guard(spinlock_bh)(&cm->lock);
 	kfifo_put(&cm->refusals, request);
-	if (!READ_ONCE(cm->dev->dead))
+	if (!qedr_is_dead(cm->dev))
 		queue_delayed_work(cm->wq, &cm->refusal_work, QEDR_REJECT_RETRY);
 	return false;
 }
@@ -342,7 +313,7 @@ void qedr_listen_drain(struct qedr_cm *cm)
 	disable_delayed_work_sync(&cm->refusal_work);
 
 	spin_lock_bh(&cm->lock);
-	deadline += cm->lost ? QEDR_LOST_DRAIN_TIMEOUT : QEDR_DRAIN_TIMEOUT;
+	deadline += qedr_is_aborted(cm->dev) ? QEDR_LOST_DRAIN_TIMEOUT : QEDR_DRAIN_TIMEOUT;
 	list_for_each_entry_safe(ep, next, &cm->requests, waiting)
 		qedr_ep_post(ep, QEDR_EP_ON_DEADLINE, -ENODEV, NULL);
 	spin_unlock_bh(&cm->lock);

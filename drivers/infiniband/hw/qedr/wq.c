@@ -1,23 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
+ * The modes of a kernel QP's send and receive queues, and flushing them.
+ *
  * A queue that firmware has is rung in the error state too, and firmware flushes
  * it: only its CQE says that it has finished with a buffer. Software flushes a
  * queue that firmware never had, and takes over from firmware that is silent.
  */
-#include "cq.h"
-#include "cqe.h"
-#include "event.h"
-#include "flush.h"
-#include "trace.h"
+#include "verbs.h"
+#include "wq.h"
 
 #define to_qedr_wq(source)	container_of(source, struct qedr_wq, flush)
-
-void qedr_qp_set_state(struct qedr_qp *qp, enum ib_qp_state state)
-{
-	if (state != qp->state)
-		trace_qedr_qp_state(qp, state);
-	WRITE_ONCE(qp->state, state);
-}
 
 /* How many requests software may flush now */
 static u32 qedr_wq_flushable(struct qedr_wq *wq)

@@ -7,7 +7,7 @@
 #include <kunit/test.h>
 #include <linux/string.h>
 
-#include "../cm_state.h"
+#include "../iwarp.h"
 
 #define NR_CELLS (QEDR_EP_NR_STATES * QEDR_EP_NR_EVENTS)
 #define FROM_PEER (BIT(QEDR_EP_ON_REQUEST) | BIT(QEDR_EP_ON_SUCCESS) | \

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Posting to kernel queues. A chain takes one lock and rings one doorbell. */
-#include "cq.h"
-#include "flush.h"
 #include "gsi.h"
 #include "trace.h"
 #include "verbs.h"
+#include "wq.h"
 
 /* The value of wq->posted at which the queue takes no more */
 static __always_inline u32 qedr_wq_limit(const struct qedr_wq *wq)

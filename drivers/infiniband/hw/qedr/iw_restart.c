@@ -6,13 +6,7 @@
  * waits for it. Listens and rejects come under the core's global locks, and so
  * do not wait.
  */
-#include <rdma/iw_cm.h>
-
-#include "cm_ep.h"
-#include "cmd.h"
-#include "device.h"
-#include "restart.h"
-#include "stats.h"
+#include "iwarp.h"
 #include "verbs.h"
 
 /* What it takes to make a listener again */
@@ -94,7 +88,7 @@ static int qedr_restart_create_listen(struct iw_cm_id *cm_id, int backlog)
 	guard(rwsem_read)(&dev->restart.cm_sem);
 	if (!dev->restart.cm_is_down)
 		err = qedr_listen_enter(listen);
-	else if (READ_ONCE(dev->dead))
+	else if (qedr_is_dead(dev))
 		err = -EIO;
 	if (err) {
 		kfree(listen);
@@ -130,6 +124,7 @@ void qedr_restart_init(struct qedr_dev *dev)
 	typeof(dev->ibdev.ops) *ops = &dev->ibdev.ops;
 
 	init_rwsem(&restart->sem);
+	init_rwsem(&restart->cm_sem);
 	mutex_init(&restart->listens_lock);
 	INIT_LIST_HEAD(&restart->listens);
 
@@ -174,35 +169,17 @@ static int qedr_each_cq(struct qedr_dev *dev, int (*step)(struct qedr_cq *cq))
 	return err;
 }
 
-/* An object that is held back still counts. The kernel has one window. */
+/* An object that is held back still counts. The kernel has one DPI. */
 static bool qedr_restart_is_possible(struct qedr_dev *dev)
 {
 	for (int kind = 0; kind < QEDR_RES_COUNT; kind++) {
 		int idle = kind == QEDR_RES_CQ ? qedr_count_pooled_cqs(dev) :
-						 kind == QEDR_RES_WINDOW;
+						 kind == QEDR_RES_DPI;
 
 		if (atomic_read(&dev->quota[kind].used) > idle)
 			return false;
 	}
-	return !READ_ONCE(dev->dead) && !READ_ONCE(dev->aborted);
-}
-
-/* Firmware starts again at the top of each ring. The vectors stay as they are. */
-static int qedr_restart_cnq(struct qedr_cnq *cnq)
-{
-	struct qedr_dev *dev = cnq->dev;
-	const struct qed_common_ops *ops = dev->ops->common;
-	u16 id = dev->ops->rdma_get_start_sb(dev->cdev) + cnq->vector;
-	int err;
-
-	disable_irq(cnq->irq);
-	ops->sb_release(dev->cdev, &cnq->status, id, QED_SB_TYPE_CNQ);
-	qedr_ring_rewind(&cnq->ring);
-	cnq->consumed = 0;
-	err = ops->sb_init(dev->cdev, &cnq->status, cnq->status_mem.pages->cpu,
-			   cnq->status_mem.pages->bus, id, QED_SB_TYPE_CNQ);
-	enable_irq(cnq->irq);
-	return err;
+	return !qedr_is_aborted(dev);
 }
 
 static int qedr_restart_firmware(struct qedr_dev *dev)
@@ -215,11 +192,11 @@ static int qedr_restart_firmware(struct qedr_dev *dev)
 		return err;
 
 	qedr_device_stop_firmware(dev);
-	if (!dev->reset)
+	if (dev->fw_owned)
 		return -EBUSY;
 
 	for (int i = 0; i < dev->ibdev.num_comp_vectors && !err; i++)
-		err = qedr_restart_cnq(&dev->cnqs[i]);
+		err = qedr_cnq_restart(&dev->cnqs[i]);
 	err = err ?: qedr_device_start(dev) ?: qedr_each_cq(dev, qedr_cq_resume);
 
 	/* A consumer may yet answer a request that the restart has refused. */
@@ -241,13 +218,13 @@ static int qedr_restart_unused(struct qedr_dev *dev)
 	}
 
 	scoped_guard(rwsem_write, &dev->qed_sem)
-		dev->restarting = true;
+		dev->presence = QEDR_RESTARTING;
 	qedr_stats_carry_over(dev);
 	err = qedr_restart_firmware(dev);
 	if (err)
 		return err;
 	scoped_guard(rwsem_write, &dev->qed_sem)
-		dev->restarting = false;
+		dev->presence = QEDR_PRESENT;
 
 	guard(rwsem_write)(&restart->cm_sem);
 	restart->cm_is_down = false;
@@ -256,6 +233,10 @@ static int qedr_restart_unused(struct qedr_dev *dev)
 	return err;
 }
 
+/*
+ * Returns -EAGAIN, having done nothing, if the device is in use. After any
+ * other error the device is dead, and must be removed.
+ */
 int qedr_restart(struct qedr_dev *dev)
 {
 	int err;
@@ -272,7 +253,7 @@ int qedr_restart(struct qedr_dev *dev)
 	if (!err)
 		return 0;
 
-	WRITE_ONCE(dev->dead, true);
+	WRITE_ONCE(dev->state, QEDR_TIMED_OUT);
 	ibdev_err(&dev->ibdev,
 		  "cannot restart iWARP for the new MAC address (%pe); removing the device and its listeners\n",
 		  ERR_PTR(err));

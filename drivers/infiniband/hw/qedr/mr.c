@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Memory regions: DMA, user and fast-registration. */
 #include <rdma/ib_umem.h>
 #include <rdma/iter.h>
 
 #include "cmd.h"
-#include "object.h"
 #include "verbs.h"
 
 static struct qedr_mr *qedr_mr_new(struct ib_pd *ibpd, gfp_t gfp)

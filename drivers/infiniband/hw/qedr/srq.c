@@ -1,13 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Shared receive queues, ordinary and XRC. */
+#include <linux/moduleparam.h>
 #include <rdma/ib_umem.h>
 #include <rdma/qedr-abi.h>
 
 #include "cmd.h"
-#include "cq.h"
-#include "event.h"
-#include "object.h"
-#include "params.h"
 #include "verbs.h"
+#include "wq.h"
+
+/* With more SRQs in use, firmware before 8.70.1 can stop traffic or crash the host. */
+#define QEDR_SAFE_SRQS	32U
+
+static unsigned int qedr_max_srq = QEDR_SAFE_SRQS;
+module_param_named(max_srq, qedr_max_srq, uint, 0444);
+MODULE_PARM_DESC(max_srq,
+		 "SRQs to advertise; firmware is known to fail with more than 32 (default: 32)");
+
+unsigned int qedr_advertised_srqs(const struct qedr_dev *dev)
+{
+	return min(dev->caps.max_srq, qedr_max_srq);
+}
 
 static bool qedr_srq_is_xrc(const struct qedr_srq *srq)
 {

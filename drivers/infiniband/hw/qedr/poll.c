@@ -8,11 +8,9 @@
  * Each qedr_poll_<kind>() handles the next entry and returns the position after
  * the completions it made. It consumes the entry unless it ran out of room.
  */
-#include "cq.h"
-#include "cqe.h"
-#include "event.h"
 #include "trace.h"
 #include "verbs.h"
+#include "wq.h"
 
 static noinline struct ib_wc *qedr_skip_stale(struct qedr_cq *cq,
 					      struct ib_wc *wc)
@@ -297,7 +295,7 @@ static noinline int qedr_poll_locked(struct qedr_cq *cq, int budget,
 
 	/* Firmware judges overflow by the count that it was last told. */
 	if (likely(cq->consumed != (u32)FIELD_GET(QEDR_DB_CQ_CONSUMED, cq->db.last64)))
-		qedr_cq_ring(cq);
+		qedr_cq_doorbell(cq);
 	if (trace_qedr_completion_enabled())
 		qedr_trace_completions(first, wc);
 	spin_unlock_irqrestore(&cq->lock, flags);
@@ -326,7 +324,7 @@ int qedr_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
 	else if (flags & IB_CQ_SOLICITED && !(cq->db_flags & QEDR_DB_CQ_ARM))
 		cq->db_flags |= QEDR_DB_CQ_ARM_SOLICITED;
 	if (likely(!cq->suspended))
-		qedr_cq_ring(cq);
+		qedr_cq_doorbell(cq);
 
 	if (flags & IB_CQ_REPORT_MISSED_EVENTS)
 		return qedr_cq_has_entry(cq) || qedr_cq_soft_ready(cq);
