@@ -250,7 +250,7 @@ static const struct qedr_event_info qedr_roce_events[] = {
 					 .srq_limit = true },
 };
 
-/* iWARP's QP events belong to a connection, and arrive in cm.c. */
+/* iWARP's QP events belong to a connection, and arrive in iw_cm.c. */
 static const struct qedr_event_info qedr_iwarp_events[] = {
 	[QED_IWARP_EVENT_CQ_OVERFLOW] = { .targets = QEDR_EVENT_ON_CQ },
 	[QED_IWARP_EVENT_SRQ_EMPTY] = { .targets = QEDR_EVENT_ON_SRQ },

@@ -51,6 +51,16 @@ static int qedr_pbl_alloc_leaves(struct device *dma_dev, struct qedr_pbl *pbl)
 	return 0;
 }
 
+/* Also frees a list that is empty or half built, and leaves it empty. */
+static void qedr_pbl_free(struct device *dma_dev, struct qedr_pbl *pbl)
+{
+	for (u32 i = 0; pbl->leaves && i < pbl->shape.leaves; i++)
+		qedr_table_free(dma_dev, pbl, &pbl->leaves[i]);
+	kvfree(pbl->leaves);
+	qedr_table_free(dma_dev, pbl, &pbl->root);
+	*pbl = (struct qedr_pbl) {};
+}
+
 int qedr_pbl_alloc(struct device *dma_dev, struct qedr_pbl *pbl,
 		   struct qedr_pbl_shape shape)
 {
@@ -63,16 +73,6 @@ int qedr_pbl_alloc(struct device *dma_dev, struct qedr_pbl *pbl,
 	if (err)
 		qedr_pbl_free(dma_dev, pbl);
 	return err;
-}
-
-/* Also frees a list that is empty or half built, and leaves it empty. */
-static void qedr_pbl_free(struct device *dma_dev, struct qedr_pbl *pbl)
-{
-	for (u32 i = 0; pbl->leaves && i < pbl->shape.leaves; i++)
-		qedr_table_free(dma_dev, pbl, &pbl->leaves[i]);
-	kvfree(pbl->leaves);
-	qedr_table_free(dma_dev, pbl, &pbl->root);
-	*pbl = (struct qedr_pbl) {};
 }
 
 size_t qedr_pbl_bytes(const struct qedr_pbl *pbl)
