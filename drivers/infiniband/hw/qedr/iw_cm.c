@@ -451,7 +451,7 @@ free_cm:
 }
 
 /*
- * Called after unregistration, before each attempt at qed's RDMA stop. Rejects
+ * Called before each attempt at qed's RDMA stop, once no QP is left. Rejects
  * every request that is open, and waits up to 5 s for firmware to finish.
  *
  * A peer whose TCP connection is older than the listener's end can still send

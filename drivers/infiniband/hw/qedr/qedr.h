@@ -52,19 +52,22 @@ struct qedr_qp;
 /*
  * Whether the device can still do work.
  *
- *   RUNNING --- removal, with consumers still waiting ---> ABORTED
- *      |                                                    |   ^
- *      +------ a command times out ----> TIMED_OUT <--------+   |
- *                                           |  |                |
- *          one that stops a QP times out    |  +-- the stop ----+
- *                                           v                   |
- *                                      UNRESPONSIVE --- the stop
+ *   RUNNING ---------------- removal ----------------> ABORTED
+ *      |                                                |   ^
+ *      | a command times out, or a restart fails        |   | the stop tries
+ *      v                                                |   | the destroys again
+ *   TIMED_OUT <------------ a command times out --------+   |
+ *      |    +-----------------------------------------------+
+ *      | one that was sent since times out too              |
+ *      v                                                    |
+ *   UNRESPONSIVE -------------------------------------------+
  *
+ * The commands that stop QP1 and the device are sent in every state.
  * Leaving RUNNING fails all work and refuses new objects, for good.
  */
 enum qedr_state {
 	QEDR_RUNNING,
-	QEDR_ABORTED,		/* commands are still sent */
+	QEDR_ABORTED,		/* other commands are still sent */
 	QEDR_TIMED_OUT,		/* only those that stop a QP are */
 	QEDR_UNRESPONSIVE,	/* none is */
 };
@@ -144,16 +147,16 @@ struct qedr_counters {
  * @set_ops: adds the transport's own verbs to the device
  * @start: runs once firmware has started
  * @stop: optional; undoes @start before firmware is stopped
- * @quiesce: optional; runs before each attempt at stopping firmware
+ * @quiesce: optional; runs before each attempt at stopping what we started
  * @stopped: optional; runs after the last attempt, even if @start never did
- * @abort: fails what the transport has under way, without waiting for firmware
+ * @abort: fails what the transport has under way
  * @follow_netdev: catches up with the netdev; after an error the device is removed
  * @unfollow_netdev: optional; runs after the last @follow_netdev
  * @create_qp: gives a QP its id in qed, and reserves its number
  * @modify_qp: modifies a QP, once the attributes have been checked
  * @query_qp: optional; adds what only firmware knows; under the QP's mutex
- * @reset_qp: makes qed's QP as good as new; under the QP's mutex
- * @fail_qp: moves a kernel QP that has failed to the error state
+ * @reset_qp: does qed's part of a reset; under the QP's mutex
+ * @fail_qp: moves a QP that has failed to the error state
  * @disconnect_qp: optional; ends a QP's connection before the QP is destroyed
  * @sq_id_offset: what a QP's SQ adds to its id
  * @rq_doorbell: the offset of an RQ's doorbell in a DPI

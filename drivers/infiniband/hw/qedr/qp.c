@@ -18,8 +18,8 @@ static const struct qedr_transport *qedr_qp_transport(const struct qedr_qp *qp)
 
 /*
  * The QP's mutex protects its state, except while an iWARP endpoint is bound to
- * it: the state then follows the endpoint, under that one's lock. Anyone may read
- * it with READ_ONCE().
+ * it: the state then follows the endpoint, under cm->lock. Anyone may read it
+ * with READ_ONCE().
  */
 void qedr_qp_set_state(struct qedr_qp *qp, enum ib_qp_state state)
 {
