@@ -109,7 +109,11 @@ need_patched() {
 
 # The stock qedr is rebuilt too, since the patches change qed's headers.
 need_patched_qed() {
-	need_patched qed drivers/net/ethernet/qlogic/{qed,qede} drivers/infiniband/hw/qedr
+	local stock=drivers/infiniband/hw/qedr
+
+	need_source
+	[[ ! -d $KSRC/${stock}_old ]] || stock+=_old
+	need_patched qed drivers/net/ethernet/qlogic/{qed,qede} "$stock"
 }
 
 # build_driver QED_HEADERS KUNIT DIR
@@ -127,7 +131,7 @@ build_driver() {
 need_driver() {
 	local key
 
-	snapshot drivers/infiniband/hw/qedr include compat scripts/stage-driver
+	snapshot drivers/infiniband/hw/qedr compat scripts/stage-driver
 	key="$KERNEL_ID $2 $SNAPSHOT_ID"
 	[[ -z $1 ]] || key+=$(cd "$1" && digest_files .)
 	product qedr "Building qedr${2:+ and its KUnit suites} for $KRELEASE" "$key" \
@@ -144,7 +148,7 @@ build_selftests() {
 }
 
 need_selftests() {
-	snapshot $SELFTESTS include
+	snapshot $SELFTESTS
 	product selftests "Building the selftests" "$SNAPSHOT_ID" build_selftests
 }
 
@@ -183,7 +187,7 @@ modules_matching() {
 # A guest gets every module but the drivers of hardware it cannot have.  They are
 # unpacked here, where that is many times faster than under emulation.
 GUEST_MODULES='^kernel/(arch|block|crypto|fs|kernel|lib|mm|net)/|^kernel/drivers/(block|nvme|target|'
-GUEST_MODULES+='infiniband/(core|sw|ulp|hw/qedr)|net/(bonding|ethernet/qlogic/qede?))/|'
+GUEST_MODULES+='infiniband/(core|sw|ulp|hw/qedr(_old)?)|net/(bonding|ethernet/qlogic/qede?))/|'
 GUEST_MODULES+='^kernel/drivers/(net/[^/]*$|scsi/(sd_mod|sg|iscsi_tcp)[.])'
 
 unpack_modules() {
