@@ -2,10 +2,20 @@
 # shellcheck shell=bash disable=SC2034
 # A kernel git tree to try the series on.  Runs in the build environment, after need_source.
 
-OVERLAY=(drivers/infiniband/hw/qedr include Documentation tools/testing/selftests)
+OVERLAY=(drivers/infiniband/hw/qedr Documentation tools/testing/selftests)
+OLD_DRIVER=drivers/infiniband/hw/qedr_old
 
 export GIT_AUTHOR_NAME=test GIT_AUTHOR_EMAIL=test@example.invalid
 export GIT_COMMITTER_NAME=$GIT_AUTHOR_NAME GIT_COMMITTER_EMAIL=$GIT_AUTHOR_EMAIL
+
+# patches_in FOLDER...: print the patches, in order and without cover letters.
+patches_in() {
+	local folder
+
+	for folder; do
+		find "$folder" -maxdepth 1 -name '*.patch' ! -name '0000-*' | LC_ALL=C sort
+	done
+}
 
 # track_series_files DIR: put under git the kernel's files that the patches touch.
 # Tracking all the others would take minutes and show no more.
@@ -28,6 +38,7 @@ track_series_files() {
 # replace a file and never write through a link.
 whole_tree() {
 	rm -rf "$1"
+	mkdir -p "${1%/*}"
 	cp -al "$KSRC" "$1" 2>/dev/null || { rm -rf "$1"; cp -a "$KSRC" "$1"; }
 	rm -rf "$1/.git"
 	track_series_files "$1"

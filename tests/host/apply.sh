@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# "make apply" takes a good tree, and refuses any other without touching it.
+# Plain "git am" takes every series.  "make apply" takes a good tree, and refuses any
+# other without touching it.
 # shellcheck source=scripts/lib/common.sh
 . "$(dirname "$0")/../../scripts/lib/common.sh"
 # shellcheck source=scripts/lib/kernel.sh
@@ -32,15 +33,35 @@ refused() {
 	assert_eq "$(snapshot)" "$before" "the tree"
 }
 
-takes_every_patch_once() {
-	local patches=("$TOP"/patches/*.patch)
+# plain_am FOLDER...: of patches/
+plain_am() {
+	local patches
 
 	new_tree
-	make -s -C "$TOP" apply KSRC="$tree"
-	# The cover letter makes no commit, and the pristine tree has one.
-	assert_eq "$(git -C "$tree" rev-list --count HEAD)" "${#patches[@]}" commits
+	mapfile -t patches < <(patches_in "${@/#/$TOP/patches/}")
+	git -C "$tree" am "${patches[@]}"
+	assert_eq "$(git -C "$tree" rev-list --count HEAD)" $((${#patches[@]} + 1)) commits
+}
+
+# takes_every_patch_once [COMPANION...]
+takes_every_patch_once() {
+	local wanted
+
+	plain_am . selftests "$@"
+	wanted=$(git -C "$tree" log --format='%T %s')
+	new_tree
+	make -s -C "$TOP" apply KSRC="$tree" WITH="$*"
+	assert_eq "$(git -C "$tree" log --format='%T %s')" "$wanted" commits
 	assert_eq "$(git -C "$tree" status --porcelain)" "" "uncommitted changes"
 	refused 'already applied'
+}
+
+needs_no_git_identity() {
+	new_tree
+	git -C "$tree" config user.useConfigOnly true
+	unset "${!GIT_AUTHOR_@}" "${!GIT_COMMITTER_@}"
+	GIT_CONFIG_GLOBAL=/dev/null make -s -C "$TOP" apply KSRC="$tree"
+	assert_eq "$(git -C "$tree" log -1 --format=%ce)" "$(git -C "$tree" log -1 --format=%ae)" committer
 }
 
 refuses_a_dirty_tree() {
@@ -61,16 +82,28 @@ refuses_an_unsuitable_tree() {
 	refused 'not a kernel'
 }
 
-undoes_nothing_when_the_last_patch_fails() {
+undoes_all_when_a_late_patch_fails() {
 	new_tree
-	: >"$tree/MAINTAINERS"
+	: >"$tree/tools/testing/selftests/rdma/config"
 	git -C "$tree" commit -qam Conflict
-	refused 'does not apply'
+	refused 'patches/selftests/0001-\S* does not apply'
+}
+
+spares_an_untracked_file() {
+	new_tree
+	echo mine >"$tree/Documentation/infiniband/qedr.rst"
+	refused 'qedr.rst: already exists'
 }
 
 need_source
-check "every patch becomes a commit, once" takes_every_patch_once
+check "git am takes the driver's series alone" plain_am .
+check "git am takes qed's series alone" plain_am qed
+check "git am takes the SMB patch alone" plain_am smb
+check "make apply commits what git am does, once" takes_every_patch_once
+check "so it does with the companions" takes_every_patch_once qed smb
+check "it needs no git identity" needs_no_git_identity
 check "a dirty tree is refused" refuses_a_dirty_tree
 check "an unsuitable tree is refused" refuses_an_unsuitable_tree
-check "a patch that fails leaves the tree untouched" undoes_nothing_when_the_last_patch_fails
+check "a patch that fails leaves the tree untouched" undoes_all_when_a_late_patch_fails
+check "an untracked file in the way is spared" spares_an_untracked_file
 finish

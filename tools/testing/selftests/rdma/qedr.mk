@@ -14,7 +14,7 @@ qedr_objects = $(patsubst $(QEDR_SRC)/%.c,$(QEDR_OUT)/%.o,$(call qedr_sources,$(
 
 QEDR_NAMES := qedr_abi qedr_cm qedr_input qedr_kernel qedr_probe qedr_sweep qedr_verbs qedr_walk
 QEDR_PROGS := $(foreach p,$(QEDR_NAMES),$(if $(call qedr_sources,$(p)),$(p)))
-QEDR_HEADERS := $(wildcard $(QEDR_SRC)/qedr_*.h) $(QEDR_SRC)/qedr_kverbs/cases.h
+QEDR_HEADERS := $(wildcard $(QEDR_SRC)/qedr_*.h $(QEDR_SRC)/qedr_kverbs/cases.h)
 QEDR_CFLAGS := -O2 -g -Wall -Wextra -Wno-unused-parameter -Wno-sign-compare -D_GNU_SOURCE= -pthread
 QEDR_LDLIBS := -lrdmacm -libverbs -pthread
 
@@ -29,11 +29,11 @@ $(QEDR_OUT):
 	mkdir -p $@
 else ifeq ($(shell pkg-config --exists libibverbs librdmacm && echo y),y)
 TEST_GEN_PROGS += $(QEDR_PROGS)
-TEST_PROGS_EXTENDED += qedr_report.sh
+TEST_PROGS_EXTENDED += $(wildcard qedr_*.sh)
 # Without a built RDMA CM there is no module, and installing none would fail.
 QEDR_KDIR := $(or $(KDIR),$(O),$(abspath $(QEDR_SRC)/../../../..))
 ifneq ($(shell grep -sw rdma_listen $(QEDR_KDIR)/Module.symvers),)
-TEST_GEN_MODS_DIR ?= qedr_kverbs
+TEST_GEN_MODS_DIR ?= $(wildcard qedr_kverbs)
 endif
 EXTRA_CLEAN += $(QEDR_OUT)/qedr_*.o $(QEDR_OUT)/qedr_lib.a
 .DEFAULT_GOAL := all

@@ -20,7 +20,8 @@ struct host {
 };
 
 static struct link pair;
-static struct host client = { &pair.client, CLIENT_IP }, server = { &pair.server, SERVER_IP };
+static struct host client = { .side = &pair.client, .ip = CLIENT_IP };
+static struct host server = { .side = &pair.server, .ip = SERVER_IP };
 
 static int configure(const struct host *host, const char *script)
 {
