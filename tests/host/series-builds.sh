@@ -110,6 +110,7 @@ selftests_build_at() {
 }
 
 old_driver_is_selectable() {
+	out+=-default
 	configure INFINIBAND_QEDR=m INFINIBAND_QEDR_NEW=n
 	kmake drivers/infiniband/hw/
 	assert_eq "$(built_drivers drivers/infiniband/hw/modules.order)" "$OLD_DRIVER" "the driver"
