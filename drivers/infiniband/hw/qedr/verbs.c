@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Device and port queries, user contexts and PDs. */
+#include <linux/qed/roce_common.h>	/* qedr-abi.h needs it */
 #include <rdma/ib_addr.h>
 #include <rdma/qedr-abi.h>
 
