@@ -16,6 +16,9 @@
 #define QEDR_HANDLE_VECTOR	GENMASK_ULL(31, 24)	/* CQs only */
 #define QEDR_HANDLE_SERIAL	GENMASK_ULL(63, 32)
 
+/* Notifications that are delivered before interrupts are let in again */
+#define QEDR_CNQ_BUDGET		64
+
 /* The most that qed's start parameters have room for */
 #define QEDR_MAX_VECTORS \
 	ARRAY_SIZE(((struct qed_rdma_start_in_params *)NULL)->cnq_pbl_list)
@@ -35,7 +38,27 @@ void qedr_event_init(struct qedr_dev *dev)
 	dev->first_srq_id = U16_MAX;
 }
 
-/* The caller holds the lock of the table in which it found the object. */
+/*
+ * Gives up a table's lock for the @handler_lock of the object found in it, if
+ * any. A destroy erases the entry and then waits for that lock, so it keeps the
+ * object alive, and its handlers from running twice at once.
+ */
+static void qedr_event_hand_over(struct xarray *table, spinlock_t *handler_lock,
+				 unsigned long flags)
+{
+	if (handler_lock) {
+		spin_lock(handler_lock);
+		xa_unlock(table);
+	} else {
+		xa_unlock_irqrestore(table, flags);
+	}
+}
+
+static void qedr_event_wait_for_handler(spinlock_t *handler_lock)
+{
+	guard(spinlock_irq)(handler_lock);
+}
+
 static void qedr_event_deliver(struct qedr_dev *dev, struct ib_event *event, u32 object,
 			       void (*handler)(struct ib_event *, void *), void *context)
 {
@@ -51,19 +74,22 @@ static struct qedr_cnq *qedr_cq_cnq(const struct qedr_cq *cq)
 	return &to_qedr_dev(cq->ibcq.device)->cnqs[cq->vector];
 }
 
-static struct qedr_cq *qedr_cnq_find(struct qedr_cnq *cnq, u64 handle)
+static struct qedr_cq *qedr_cnq_lock_cq(struct qedr_cnq *cnq, u64 handle,
+					unsigned long *flags)
 {
 	struct qedr_cq *cq;
 
-	lockdep_assert_held(&cnq->cqs.xa_lock);
+	xa_lock_irqsave(&cnq->cqs, *flags);
 	cq = xa_load(&cnq->cqs, FIELD_GET(QEDR_HANDLE_INDEX, handle));
-	return cq && cq->handle == handle ? cq : NULL;
+	if (cq && cq->handle != handle)
+		cq = NULL;
+	qedr_event_hand_over(&cnq->cqs, cq ? &cq->handler_lock : NULL, *flags);
+	return cq;
 }
 
-/* The table's lock keeps the CQ alive, and its handler from running twice. */
-static void qedr_cnq_notify(struct qedr_cnq *cnq, struct qedr_cq *cq)
+static void qedr_cnq_notify(struct qedr_cq *cq)
 {
-	lockdep_assert_held(&cnq->cqs.xa_lock);
+	lockdep_assert_held(&cq->handler_lock);
 
 	/* Arming is used up; a later doorbell must not repeat it. */
 	scoped_guard(spinlock, &cq->lock)
@@ -75,46 +101,73 @@ static void qedr_cnq_notify(struct qedr_cnq *cnq, struct qedr_cq *cq)
 static void qedr_cnq_notify_work(struct work_struct *work)
 {
 	struct qedr_cq *cq = container_of(work, struct qedr_cq, notify_work);
-	struct qedr_cnq *cnq = qedr_cq_cnq(cq);
 
 	/* Handlers raise softirqs, and expect them to run as after an IRQ. */
 	local_bh_disable();
-	xa_lock_irq(&cnq->cqs);
-	qedr_cnq_notify(cnq, cq);
-	xa_unlock_irq(&cnq->cqs);
+	scoped_guard(spinlock_irq, &cq->handler_lock)
+		qedr_cnq_notify(cq);
 	local_bh_enable();
+}
+
+/* Returns false if the budget ran out. The vector then stays masked. */
+static bool qedr_cnq_drain(struct qedr_cnq *cnq)
+{
+	struct qedr_dev *dev = cnq->dev;
+	int budget = QEDR_CNQ_BUDGET;
+
+	lockdep_assert_held(&cnq->lock);
+	for (; cnq->consumed != cnq->produced; cnq->consumed++) {
+		const __le64 *handle;
+		unsigned long flags;
+		struct qedr_cq *cq;
+
+		if (!budget--)
+			return false;
+		handle = qedr_ring_take(&cnq->ring, sizeof(*handle));
+		cq = qedr_cnq_lock_cq(cnq, le64_to_cpup(handle), &flags);
+		if (unlikely(!cq)) {
+			atomic64_inc(&dev->counters.stale_notifications);
+			continue;
+		}
+		qedr_cnq_notify(cq);
+		spin_unlock_irqrestore(&cq->handler_lock, flags);
+	}
+
+	dev->ops->rdma_cnq_prod_update(dev->rdma_ctx, cnq->vector, cnq->produced);
+	qed_sb_ack(&cnq->status, IGU_INT_ENABLE, 1);
+	return true;
 }
 
 static irqreturn_t qedr_cnq_interrupt(int irq, void *data)
 {
 	struct qedr_cnq *cnq = data;
 	const __le16 *indices = cnq->status.sb_virt->pi_array;
-	struct qedr_dev *dev = cnq->dev;
-	unsigned long flags;
-	u16 produced;
 
+	guard(spinlock_irqsave)(&cnq->lock);
 	qed_sb_ack(&cnq->status, IGU_INT_DISABLE, 0);
 	qed_sb_update_sb_idx(&cnq->status);
 	/* What the acknowledgment will cover must be in the producer. */
 	dma_rmb();
-	produced = le16_to_cpu(READ_ONCE(indices[QED_ROCE_PROTOCOL_INDEX]));
+	cnq->produced = le16_to_cpu(READ_ONCE(indices[QED_ROCE_PROTOCOL_INDEX]));
 	/* Entries are read only after the producer that covers them. */
 	dma_rmb();
+	return qedr_cnq_drain(cnq) ? IRQ_HANDLED : IRQ_WAKE_THREAD;
+}
 
-	xa_lock_irqsave(&cnq->cqs, flags);
-	for (; cnq->consumed != produced; cnq->consumed++) {
-		const __le64 *handle = qedr_ring_take(&cnq->ring, sizeof(*handle));
-		struct qedr_cq *cq = qedr_cnq_find(cnq, le64_to_cpup(handle));
+/* Finishes what the interrupt saw. Later entries raise another. */
+static irqreturn_t qedr_cnq_thread(int irq, void *data)
+{
+	struct qedr_cnq *cnq = data;
+	bool done;
 
-		if (likely(cq))
-			qedr_cnq_notify(cnq, cq);
-		else
-			atomic64_inc(&dev->counters.stale_notifications);
-	}
-	xa_unlock_irqrestore(&cnq->cqs, flags);
-
-	dev->ops->rdma_cnq_prod_update(dev->rdma_ctx, cnq->vector, produced);
-	qed_sb_ack(&cnq->status, IGU_INT_ENABLE, 1);
+	do {
+		local_bh_disable();
+		spin_lock_irq(&cnq->lock);
+		done = cnq->consumed == cnq->produced || qedr_cnq_drain(cnq);
+		spin_unlock_irq(&cnq->lock);
+		local_bh_enable();
+		cond_resched();
+	} while (!done);
 	return IRQ_HANDLED;
 }
 
@@ -125,6 +178,7 @@ int qedr_cnq_add_cq(struct qedr_cq *cq)
 	u32 index;
 	int err;
 
+	spin_lock_init(&cq->handler_lock);
 	INIT_WORK(&cq->notify_work, qedr_cnq_notify_work);
 	err = xa_alloc_irq(&cnq->cqs, &index, NULL,
 			   XA_LIMIT(0, QEDR_HANDLE_INDEX), GFP_KERNEL);
@@ -143,6 +197,7 @@ void qedr_cnq_remove_cq(struct qedr_cq *cq)
 	xa_cmpxchg_irq(&qedr_cq_cnq(cq)->cqs,
 		       FIELD_GET(QEDR_HANDLE_INDEX, cq->handle), cq, NULL, 0);
 	disable_work_sync(&cq->notify_work);
+	qedr_event_wait_for_handler(&cq->handler_lock);
 }
 
 /* Returns false if @handle is not a live CQ's. */
@@ -150,15 +205,13 @@ static bool qedr_cnq_raise_error(struct qedr_dev *dev, u64 handle)
 {
 	unsigned int vector = FIELD_GET(QEDR_HANDLE_VECTOR, handle);
 	struct ib_event event = { .event = IB_EVENT_CQ_ERR };
-	struct qedr_cnq *cnq;
+	unsigned long flags;
 	struct qedr_cq *cq;
 
 	if (vector >= dev->ibdev.num_comp_vectors)
 		return false;
 
-	cnq = &dev->cnqs[vector];
-	guard(spinlock_irqsave)(&cnq->cqs.xa_lock);
-	cq = qedr_cnq_find(cnq, handle);
+	cq = qedr_cnq_lock_cq(&dev->cnqs[vector], handle, &flags);
 	if (!cq)
 		return false;
 
@@ -168,6 +221,7 @@ static bool qedr_cnq_raise_error(struct qedr_dev *dev, u64 handle)
 	event.element.cq = &cq->ibcq;
 	qedr_event_deliver(dev, &event, cq->id, cq->ibcq.event_handler,
 			   cq->ibcq.cq_context);
+	spin_unlock_irqrestore(&cq->handler_lock, flags);
 	return true;
 }
 
@@ -215,6 +269,7 @@ static int qedr_cnq_alloc(struct qedr_cnq *cnq)
 	unsigned int cpu;
 	int err;
 
+	spin_lock_init(&cnq->lock);
 	xa_init_flags(&cnq->cqs, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_IRQ);
 	err = qedr_ring_alloc(dev, &cnq->ring, QEDR_CNQ_ENTRIES * sizeof(__le64));
 	if (!err)
@@ -226,7 +281,8 @@ static int qedr_cnq_alloc(struct qedr_cnq *cnq)
 
 	snprintf(cnq->name, sizeof(cnq->name), "qedr%u@pci:%s", cnq->vector,
 		 pci_name(dev->pdev));
-	err = request_irq(cnq->irq, qedr_cnq_interrupt, 0, cnq->name, cnq);
+	err = request_threaded_irq(cnq->irq, qedr_cnq_interrupt, qedr_cnq_thread, 0,
+				   cnq->name, cnq);
 	if (err)
 		goto err_release_status;
 
@@ -316,6 +372,7 @@ int qedr_cnq_restart(struct qedr_cnq *cnq)
 	qedr_cnq_release_status(cnq);
 	qedr_ring_rewind(&cnq->ring);
 	cnq->consumed = 0;
+	cnq->produced = 0;
 	err = dev->ops->common->sb_init(dev->cdev, &cnq->status, cnq->status_mem.pages->cpu,
 					cnq->status_mem.pages->bus, qedr_cnq_status_id(cnq),
 					QED_SB_TYPE_CNQ);
@@ -351,6 +408,7 @@ int qedr_event_add_qp(struct qedr_qp *qp)
 	struct qedr_dev *dev = to_qedr_dev(qp->ibqp.device);
 	u32 index;
 
+	spin_lock_init(&qp->handler_lock);
 	if (xa_alloc_irq(&dev->qp_handles, &index, NULL,
 			 XA_LIMIT(0, QEDR_HANDLE_INDEX), GFP_KERNEL))
 		return -ENOMEM;
@@ -371,7 +429,7 @@ void qedr_event_publish_qp(struct qedr_qp *qp)
 /* Waits for an event that is being delivered. */
 void qedr_event_sync_qp(struct qedr_qp *qp)
 {
-	guard(spinlock_irq)(&to_qedr_dev(qp->ibqp.device)->qp_handles.xa_lock);
+	qedr_event_wait_for_handler(&qp->handler_lock);
 }
 
 /* On return the QP's event handler is not running, and will not. */
@@ -379,6 +437,20 @@ void qedr_event_remove_qp(struct qedr_qp *qp)
 {
 	xa_erase_irq(&to_qedr_dev(qp->ibqp.device)->qp_handles,
 		     qedr_qp_index(qp));
+	qedr_event_sync_qp(qp);
+}
+
+static struct qedr_qp *qedr_event_lock_qp(struct qedr_dev *dev, u64 handle,
+					  unsigned long *flags)
+{
+	struct qedr_qp *qp;
+
+	xa_lock_irqsave(&dev->qp_handles, *flags);
+	qp = xa_load(&dev->qp_handles, FIELD_GET(QEDR_HANDLE_INDEX, handle));
+	if (qp && qp->handle != handle)
+		qp = NULL;
+	qedr_event_hand_over(&dev->qp_handles, qp ? &qp->handler_lock : NULL, *flags);
+	return qp;
 }
 
 static void qedr_qp_deliver(struct qedr_dev *dev, struct qedr_qp *qp,
@@ -388,7 +460,7 @@ static void qedr_qp_deliver(struct qedr_dev *dev, struct qedr_qp *qp,
 	bool error = type == IB_EVENT_QP_FATAL || type == IB_EVENT_QP_REQ_ERR ||
 		     type == IB_EVENT_QP_ACCESS_ERR;
 
-	lockdep_assert_held(&dev->qp_handles.xa_lock);
+	lockdep_assert_held(&qp->handler_lock);
 
 	/* Firmware may or may not send this one, so software does too. */
 	if (type == IB_EVENT_QP_LAST_WQE_REACHED &&
@@ -406,27 +478,34 @@ static void qedr_qp_deliver(struct qedr_dev *dev, struct qedr_qp *qp,
 void qedr_event_raise_qp(struct qedr_qp *qp, enum ib_event_type type)
 {
 	struct qedr_dev *dev = to_qedr_dev(qp->ibqp.device);
+	unsigned long flags;
 
-	guard(spinlock_irqsave)(&dev->qp_handles.xa_lock);
-	if (xa_load(&dev->qp_handles, qedr_qp_index(qp)) == qp)
-		qedr_qp_deliver(dev, qp, type);
+	if (!qedr_event_lock_qp(dev, qp->handle, &flags))
+		return;
+	qedr_qp_deliver(dev, qp, type);
+	spin_unlock_irqrestore(&qp->handler_lock, flags);
 }
 
 static bool qedr_qp_event(struct qedr_dev *dev, u64 handle,
 			  struct qedr_event_info info)
 {
+	unsigned long flags;
 	struct qedr_qp *qp;
+	bool offloaded;
 
-	guard(spinlock_irqsave)(&dev->qp_handles.xa_lock);
-	qp = xa_load(&dev->qp_handles, FIELD_GET(QEDR_HANDLE_INDEX, handle));
-	/* Firmware may still report on a QP that has been reset. */
-	if (!qp || qp->handle != handle || !READ_ONCE(qp->offloaded))
+	qp = qedr_event_lock_qp(dev, handle, &flags);
+	if (!qp)
 		return false;
 
-	if (info.fatal)
-		qedr_qp_fail(qp);
-	qedr_qp_deliver(dev, qp, info.qp_event);
-	return true;
+	/* Firmware may still report on a QP that has been reset. */
+	offloaded = READ_ONCE(qp->offloaded);
+	if (offloaded) {
+		if (info.fatal)
+			qedr_qp_fail(qp);
+		qedr_qp_deliver(dev, qp, info.qp_event);
+	}
+	spin_unlock_irqrestore(&qp->handler_lock, flags);
+	return offloaded;
 }
 
 int qedr_event_add_srq(struct qedr_srq *srq)
@@ -434,6 +513,7 @@ int qedr_event_add_srq(struct qedr_srq *srq)
 	struct qedr_dev *dev = to_qedr_dev(srq->ibsrq.device);
 	int err;
 
+	spin_lock_init(&srq->handler_lock);
 	xa_lock_irq(&dev->srqs);
 	/* qed hands out the lowest free id, so the first SRQ shows the base. */
 	if (srq->ibsrq.srq_type == IB_SRQT_BASIC)
@@ -447,6 +527,7 @@ int qedr_event_add_srq(struct qedr_srq *srq)
 void qedr_event_remove_srq(struct qedr_srq *srq)
 {
 	xa_erase_irq(&to_qedr_dev(srq->ibsrq.device)->srqs, srq->id);
+	qedr_event_wait_for_handler(&srq->handler_lock);
 }
 
 static bool qedr_srq_event(struct qedr_dev *dev, u16 id,
@@ -454,23 +535,25 @@ static bool qedr_srq_event(struct qedr_dev *dev, u16 id,
 {
 	struct ib_event event = { .event = IB_EVENT_SRQ_LIMIT_REACHED };
 	struct qedr_srq *srq;
+	unsigned long flags;
 
-	guard(spinlock_irqsave)(&dev->srqs.xa_lock);
+	xa_lock_irqsave(&dev->srqs, flags);
 	/* On iWARP, qed counts from the first ordinary SRQ here, and only here. */
 	srq = xa_load(&dev->srqs, dev->iwarp ? id + dev->first_srq_id : id);
+	qedr_event_hand_over(&dev->srqs, srq ? &srq->handler_lock : NULL, flags);
 	if (!srq)
 		return false;
 
-	/* An empty SRQ still works, and verbs have no event for it. */
-	if (!info.srq_limit) {
+	if (info.srq_limit) {
+		WRITE_ONCE(srq->limit, 0);
+		event.element.srq = &srq->ibsrq;
+		qedr_event_deliver(dev, &event, srq->id, srq->ibsrq.event_handler,
+				   srq->ibsrq.srq_context);
+	} else {
+		/* An empty SRQ still works, and verbs have no event for it. */
 		atomic64_inc(&dev->counters.srq_empty);
-		return true;
 	}
-
-	WRITE_ONCE(srq->limit, 0);
-	event.element.srq = &srq->ibsrq;
-	qedr_event_deliver(dev, &event, srq->id, srq->ibsrq.event_handler,
-			   srq->ibsrq.srq_context);
+	spin_unlock_irqrestore(&srq->handler_lock, flags);
 	return true;
 }
 

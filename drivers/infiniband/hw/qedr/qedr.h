@@ -19,7 +19,9 @@
  * Spinlocks, outermost first; all but the first are taken with interrupts off:
  *
  *   cm->lock					iWARP connections
- *   cnq->cqs, dev->qp_handles or dev->srqs	held around a consumer's handler
+ *   cnq->lock					one budget of notifications
+ *   cnq->cqs, dev->qp_handles or dev->srqs	finding an object by its handle
+ *   handler_lock of a CQ, QP or SRQ		held around a consumer's handler
  *   cq->lock					polling and arming
  *   dev->qp_numbers				finding a QP by number
  *   wq->lock, srq->lock or gsi->lock		posting
@@ -188,9 +190,11 @@ struct qedr_transport {
 struct qedr_cnq {
 	struct qedr_dev *dev;
 	struct xarray cqs;
+	struct qedr_mem status_mem;
+	spinlock_t lock; /* for @ring to @consumed */
 	struct qedr_ring ring;
 	struct qed_sb_info status;
-	struct qedr_mem status_mem;
+	u16 produced;
 	u16 consumed;
 	u8 vector;
 	int irq;
@@ -409,6 +413,7 @@ struct qedr_cq {
 	u64 handle;
 	u16 id;
 	u8 vector;
+	spinlock_t handler_lock; /* held while a handler runs */
 	struct work_struct notify_work;
 
 	/* Protects all below, and the consumer side of each member. */
@@ -440,6 +445,7 @@ struct qedr_srq {
 	u32 max_sge;
 	u32 limit;
 	u16 id;
+	spinlock_t handler_lock; /* held while the handler runs */
 
 	/* Protects all below. */
 	spinlock_t lock;
@@ -536,6 +542,7 @@ enum qedr_qp_flag {
  * @path: where the address vector led when it was set
  * @peer: the other end's address, for messages
  * @peer_port: its QP number on RoCE, its TCP port on iWARP
+ * @handler_lock: keeps the QP alive while its event handler runs
  * @flags: see enum qedr_qp_flag
  * @fail_work: tells firmware to move the QP to the error state
  * @grace_work: ends the wait for firmware's flush
@@ -567,6 +574,7 @@ struct qedr_qp {
 
 	union ib_gid peer;
 	u32 peer_port;
+	spinlock_t handler_lock; /* held while the handler runs */
 	unsigned long flags;
 	struct delayed_work fail_work;
 	struct delayed_work grace_work;

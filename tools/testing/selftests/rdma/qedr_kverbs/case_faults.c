@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A misbehaving adapter, and allocations that fail. */
+#include <linux/kernel_stat.h>
+
 #include "kverbs.h"
 
 /* Ids below 100 are sends and the rest receives. Each queue must complete in order. */
@@ -121,6 +123,45 @@ KV_CASE(nonsense_notifications)
 	kv_exchange(p.a, p.b, 8);
 	kv_expect_cq_events(p.b, 1);
 	kv_expect_cq_events(p.a, 0);
+}
+
+struct burst {
+	struct kv_end *end;
+	unsigned long interrupt;
+	int length, longest;
+};
+
+/* Finds the most calls that one interrupt makes. */
+static void measure_burst(struct ib_cq *cq, void *context)
+{
+	unsigned long interrupt = kstat_cpu_irqs_sum(smp_processor_id());
+	struct burst *burst = context;
+
+	if (interrupt != burst->interrupt || !in_hardirq())
+		burst->length = 0;
+	burst->interrupt = interrupt;
+	burst->length++;
+	burst->longest = max(burst->longest, burst->length);
+	atomic_inc_return_release(&burst->end->cq_events);
+	wake_up(&burst->end->wait);
+}
+
+KV_CASE(notifications_keep_to_a_budget)
+{
+	struct burst *burst = kv_alloc(sizeof(*burst));
+	struct kv_pair p = kv_pair_open(target, NULL);
+
+	burst->end = p.b;
+	p.b->cq->cq_context = burst;
+	p.b->cq->comp_handler = measure_burst;
+	kv_inject("cnq forge qp=%u count=2000", p.b->qp->qp_num);
+	kv_expect_cq_events(p.b, 2000);
+	KV_REQUIRE(burst->longest <= 64, "one interrupt made %d calls", burst->longest);
+
+	KV_STEP("the vector is unmasked again");
+	KV_OK(ib_req_notify_cq(p.b->cq, IB_CQ_NEXT_COMP));
+	kv_exchange(p.a, p.b, 8);
+	kv_expect_cq_events(p.b, 2001);
 }
 
 /* qed rings every doorbell that it knows of again. KASAN tells if one is of a freed QP. */

@@ -73,6 +73,7 @@ KV_LISTED(nonsense_flush_of_posted_requests, INJECT);
 KV_LISTED(nonsense_srq_completion, INJECT);
 KV_LISTED(late_notification, INJECT);
 KV_LISTED(nonsense_notifications, INJECT);
+KV_LISTED(notifications_keep_to_a_budget, INJECT);
 KV_LISTED(doorbell_overflow, INJECT | LONG);
 KV_LISTED(sweep_create_qp, EXCLUSIVE);
 KV_LISTED(sweep_create_cq, EXCLUSIVE);
