@@ -8,8 +8,9 @@
 #   'matrix STEP,STEP...'    those steps under each other behaviour, one at a time
 #   probes                   qedr_probe tells each behaviour from the others
 #   held-back                memory is held back, and a reload gives all of it up
-#   dead-firmware            a command is never answered; a reload of qed mends that
+#   dead-firmware            a command is never answered; a reload of qed fixes that
 #   debug-output             reload with every debug message on
+#   find-device              a program finds the device, under any name, or skips
 #   report                   the one command for an owner with a card
 
 # shellcheck source=tests/guest/lib.sh
@@ -49,6 +50,17 @@ alone() {
 
 across() {
 	crosses_wire 1000 alone "$1" -p "$(rdmadev 2)" -n ns2 "${@:2}"
+}
+
+finds_the_device() {
+	local name
+
+	name=$(rdmadev 1)
+	rdma dev set "$name" name renamed0
+	defer rdma dev set renamed0 name "$name"
+	assert_match "$(qedr_verbs send)" $'\nok 1 send$'
+	assert_match "$(unshare -m sh -c 'mount -t tmpfs none /dev/infiniband; qedr_verbs send')" \
+		'SKIP no qedr device'
 }
 
 held_back_until_reload() {
@@ -167,6 +179,7 @@ run_step() {
 	probes) probes ;;
 	held-back) check "held-back memory returns at reload" held_back_until_reload ;;
 	dead-firmware) check "firmware that never answers" survive_dead_firmware ;;
+	find-device) check "the selftests find the device" finds_the_device ;;
 	debug-output) check "the driver loads with debug output" reload_with_debug_output ;;
 	report) check "the report for a card's owner" owners_report ;;
 	wire) check_ktap "${words[*]:1} across the wire$behaviour" across "${words[@]:1}" ;;

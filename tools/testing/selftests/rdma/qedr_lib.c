@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Options, case selection, checks and KTAP output. */
 #include <fnmatch.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <sys/mman.h>
@@ -97,7 +98,7 @@ static noreturn void show_help(int status)
 	fprintf(status ? stderr : stdout,
 		"usage: %s [OPTION...] [CASE...]\n"
 		"  CASE        a name or shell pattern; ^CASE leaves cases out\n"
-		"  -d DEVICE   the RDMA device to test (default: $QEDR_DEVICE)\n"
+		"  -d DEVICE   the RDMA device to test (default: $QEDR_DEVICE, or the first qedr)\n"
 		"  -p DEVICE   the far end of connections (default: the same device)\n"
 		"  -n NETNS    the network namespace of the far end\n"
 		"  -x          nothing else uses the device: exhaust it and check for leaks\n"
@@ -126,16 +127,34 @@ static unsigned int parse_count(const char *text)
 	return value;
 }
 
-static struct ibv_device *find_device(const char *name)
+static struct ibv_device **all_devices(void)
 {
-	static struct ibv_device **list;
+	static struct ibv_device **list, *none;
 
 	if (!list)
 		list = ibv_get_device_list(NULL);
-	for (int i = 0; list && list[i]; i++)
-		if (!strcmp(ibv_get_device_name(list[i]), name))
-			return list[i];
+	return list ?: &none;
+}
+
+static struct ibv_device *find_device(const char *name)
+{
+	for (struct ibv_device **device = all_devices(); *device; device++)
+		if (!strcmp(ibv_get_device_name(*device), name))
+			return *device;
 	refuse("no such RDMA device", name);
+}
+
+/* udev renames devices, so only the driver of the PCI function tells. */
+static struct ibv_device *first_qedr(void)
+{
+	for (struct ibv_device **device = all_devices(); *device; device++) {
+		char link[PATH_MAX], driver[PATH_MAX];
+
+		snprintf(link, sizeof(link), "%s/device/driver", (*device)->ibdev_path);
+		if (realpath(link, driver) && !strcmp(basename(driver), "qede"))
+			return *device;
+	}
+	return NULL;
 }
 
 /* Returns whether only a listing is wanted. */
@@ -179,8 +198,8 @@ static bool parse_options(int argc, char **argv)
 			show_help(c == 'h' ? EXIT_SUCCESS : EXIT_USAGE);
 		}
 	}
-	if (device && *device) {
-		opt.device = find_device(device);
+	opt.device = device && *device ? find_device(device) : first_qedr();
+	if (opt.device) {
 		opt.peer = peer ? find_device(peer) : opt.device;
 		opt.iwarp = opt.device->transport_type == IBV_TRANSPORT_IWARP;
 	}
@@ -318,7 +337,7 @@ int main(int argc, char **argv)
 		return EXIT_SUCCESS;
 	}
 	if (!opt.device) {
-		puts("KTAP version 1\n1..0 # SKIP name a device with -d or QEDR_DEVICE");
+		puts("KTAP version 1\n1..0 # SKIP no qedr device");
 		return EXIT_SKIP;
 	}
 	require_matches(argv + optind);
