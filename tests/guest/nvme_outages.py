@@ -191,7 +191,7 @@ class Unbind:
     def strike(self):
         (QEDE / "unbind").write_text(pci_name(self.end))
 
-    def mend(self, log):
+    def repair(self, log):
         (QEDE / "bind").write_text(pci_name(self.end))
         shell(f"crosslink_rejoin {self.end}")
         return False
@@ -204,7 +204,7 @@ class Recovery:
     def strike(self):
         model(f"recover {self.end} {self.manner}")
 
-    def mend(self, log):
+    def repair(self, log):
         """Return whether that took a reload of the driver."""
         log.wait_for("Recovery handling is done")
         if ENV["QEDR_QED"] == "patched":
@@ -249,7 +249,7 @@ class Cycles:
 
         # This makes the target forget a host that left without a word.
         withdraw(SUBSYSTEM)
-        reloaded = outage.mend(log)
+        reloaded = outage.repair(log)
         take_rtnl()
         wait_for(lambda: all(map(is_usable, ROLES)))
         if outage.end == 2 or reloaded:
