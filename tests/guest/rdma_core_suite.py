@@ -6,7 +6,7 @@ Usage: rdma_core_suite.py new|stock DEVICE GID_INDEX RESULTS_FILE [PATTERN]
 
 rdma-core.exceptions names the tests that our driver does not pass.  On ours,
 exactly those may fail or skip.  On the stock driver none of them may pass,
-which shows that ours passes all that stock does.
+and all others must: the two drivers pass the same tests.
 """
 import fnmatch
 import gzip
@@ -105,7 +105,7 @@ def main(driver, device, gid_index, results, wanted="*"):
             listed = next((kind for kind, pattern in exceptions
                            if fnmatch.fnmatch(name, pattern)), "pass")
             if driver == "stock":
-                good = outcome != "pass" or listed == "pass"
+                good = (outcome == "pass") == (listed == "pass")
             else:
                 good = outcome == listed
             if not good:
