@@ -123,7 +123,7 @@ ktap_run() {
 	set +m
 	if ! ktap_await "$ktap_pid" "$ktap_limit"; then
 		{
-			ps -eo pgid,pid,stat,wchan:24,args | awk -v group="$ktap_pid" '$1 == group'
+			ps -eo pgid,pid,stat,wchan:24,args --width 200 | awk -v group="$ktap_pid" '$1 == group'
 			echo "FAIL: timed out after $ktap_limit s"
 		} >>"$ktap_scratch/log"
 		kill -TERM -- "-$ktap_pid"

@@ -30,8 +30,11 @@ decodes() {
 	assert_eq "$(count 'Bad CRC32|Malformed|Checksum Status: Bad')" 0 "faults"
 }
 
-CHECK_TIMEOUT=600 check_ktap "stock driver against siw" "$tests/../scripts/vm" --kernel debug \
-	--driver stock --qed stock --adapter iwarp --peer siw --pcap "$capture" \
+vm=("$tests/../scripts/vm" --kernel debug --driver stock --qed stock --adapter iwarp --peer siw)
+
+# A first build of the kernel takes longer than a case may.
+"${vm[@]}" --build-only || exit
+CHECK_TIMEOUT=600 check_ktap "stock driver against siw" "${vm[@]}" --pcap "$capture" \
 	--logs "$QEDR_LOGS/guest" --timeout 500 -- tests/guest/model-iwarp.sh
 check "tshark decodes the adapter's segments" decodes
 finish
