@@ -31,6 +31,7 @@ objects_have_details() {
 	assert_match "$(details qp 1)" "$PATH_DETAIL"
 	assert_match "$(details cq 1)" 'drv_vector [0-9]+ drv_polled [1-9]'
 	assert_match "$(details mr 1)" 'drv_max_pages [1-9]'
+	assert_fails grep 'drv_page_shift 0' <<<"$(details mr 1)"
 	assert_match "$(details srq 2)" 'drv_depth [1-9][0-9]* .*drv_posted [1-9]'
 }
 

@@ -121,7 +121,7 @@ static int qedr_fill_mr(struct sk_buff *msg, struct ib_mr *ibmr)
 	const struct qedr_detail details[] = {
 		{ "pages", mr->pages },
 		{ "max_pages", mr->max_pages, !mr->max_pages },
-		{ "page_shift", mr->page_shift, !mr->pages },
+		{ "page_shift", mr->page_shift, !mr->page_shift },
 		{ "list_levels", mr->mem.pbl.shape.leaves ? 2 : 1, unpaged },
 	};
 
