@@ -7,6 +7,7 @@
  *   RTNL, qede's device list	held by qede around our add and remove
  *   function->lock		stopping a device
  *   restart->sem		restarting iWARP
+ *   restart->cm_sem		iw_cm's calls, during a restart
  *   restart->listens_lock	the listeners that a restart makes again
  *   stats->mutex		what the counter interfaces remember
  *   qp->mutex			one QP's state and its handle in qed
