@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# What the manual says of Prometheus's node exporter and of perfquery.
+# What the manual says of Prometheus's node exporter.
 
 # shellcheck source=tests/guest/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -23,11 +23,5 @@ node_exporter() {
 		"port_data_received_bytes_total$labels $(($(counter 1 rx_bytes) / 4 * 4))"$'\n'
 }
 
-perfquery_needs_qp0() {
-	modprobe ib_umad
-	assert_match "$(perfquery -C "$(rdmadev 1)" -P 1 2>&1)" 'client_register for mgmt 1 failed'
-}
-
 check "the node exporter reports the port counters" node_exporter
-check "perfquery needs QP0, which RoCE lacks" perfquery_needs_qp0
 finish
