@@ -109,13 +109,22 @@ class Strike:
 unkind_locks = {end: threading.Lock() for end in ENDS}
 
 
+def connect_qps_to_fail(s: Strike, count: int) -> Program | None:
+    """Twice if need be, or a link that bounces in the same round would void the action."""
+    for _ in range(2):
+        client = s.client("fail-together", other(s.end), count)
+        if client.says("connected"):
+            return client
+        client.finish(*s.round.allowed_statuses)
+    return None
+
+
 def raise_event(s: Strike) -> None:
     """Healthy RoCE connections raise none.  A read with a wrong key does, at its responder."""
-    client = s.client("fail-together", other(s.end), 2)
-    if client.says("connected"):
+    if client := connect_qps_to_fail(s, 2):
         client.prompt()
         client.says("failed")
-    client.finish(*s.round.allowed_statuses)
+        client.finish(*s.round.allowed_statuses)
 
 
 def unkind(kind: str, seconds: float) -> Callable[[Strike], None]:
@@ -143,8 +152,7 @@ def whole_profile(s: Strike) -> None:
 
 def failing_qps(s: Strike) -> None:
     """More QPs than qed has PTTs fail at once, and commands stall until a NIG drain."""
-    client = s.client("fail-together", other(s.end), 12)
-    if client.says("connected"):
+    if client := connect_qps_to_fail(s, 12):
         drains = stat(s.end, "nig_drains")
         model(f"ramrod {s.end} any stall until=drain count=1000", may_fail=True)
         client.prompt()
@@ -152,7 +160,7 @@ def failing_qps(s: Strike) -> None:
         model(f"ramrod {s.end} clear", may_fail=True)
         model(f"ramrod {s.end} release", may_fail=True)
         client.says("failed")
-    client.finish(*s.round.allowed_statuses)
+        client.finish(*s.round.allowed_statuses)
 
 
 def lost_command(s: Strike) -> None:
