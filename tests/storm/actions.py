@@ -99,7 +99,8 @@ class Strike:
         """It must come, unless another action may have taken the occasion away."""
         upset = any(strike.action.harm >= Harm.CONNECTIONS
                     for strike in self.round.strikes if strike is not self)
-        seen = within(12 if upset else 120, condition)
+        # qed's 1000 sleeps of 5 ms before it asks for a drain take 12 s at 250 Hz.
+        seen = within(20 if upset else 120, condition)
         require(seen or upset, f"{self.name}: {what}")
         return seen
 
