@@ -152,12 +152,14 @@ def whole_profile(s: Strike) -> None:
 
 
 def failing_qps(s: Strike) -> None:
-    """More QPs than qed has PTTs fail at once, and commands stall until a NIG drain."""
+    """More QPs than qed has PTTs fail at once, and commands stall until a NIG drain ends."""
     if client := connect_qps_to_fail(s, 12):
         drains = stat(s.end, "nig_drains")
-        model(f"ramrod {s.end} any stall until=drain count=1000", may_fail=True)
+        model(f"ramrod {s.end} any stall count=1000", may_fail=True)
         client.prompt()
         s.await_effect(lambda: stat(s.end, "nig_drains") > drains, "qed asked for no drain")
+        # qed asks for a drain of 1000 ms, in which the commands behind ask for theirs.
+        time.sleep(1)
         model(f"ramrod {s.end} clear", may_fail=True)
         model(f"ramrod {s.end} release", may_fail=True)
         client.says("failed")
