@@ -152,8 +152,11 @@ def whole_profile(s: Strike) -> None:
 
 
 def failing_qps(s: Strike) -> None:
-    """More QPs than qed has PTTs fail at once, and commands stall until a NIG drain ends."""
-    if client := connect_qps_to_fail(s, 12):
+    """QPs fail at once, and commands stall until a NIG drain ends.
+
+    qed's eight PTTs serve three turns of drains in the 2 s that a command waits for one.
+    """
+    if client := connect_qps_to_fail(s, 32):
         drains = stat(s.end, "nig_drains")
         model(f"ramrod {s.end} any stall count=1000", may_fail=True)
         client.prompt()

@@ -9,7 +9,7 @@
 #include <rdma/rdma_cma.h>
 
 #define SLOT_SIZE 6000
-#define MAX_LINKS 64
+#define MAX_LINKS 128
 
 /* The storm allows the first two failures in some rounds, and the last in none. */
 enum status {
