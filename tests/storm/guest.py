@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """The guest as the storm sees it: the model, the kernel's log, programs and counts."""
 import contextlib
+import functools
+import io
 import os
 import re
 import subprocess
@@ -72,8 +74,15 @@ def ip(*lines: str, may_fail: bool = False) -> bool:
 model_lock = threading.Lock()
 
 
+@functools.cache
+def control_port() -> io.FileIO:
+    """It stays open: it takes one opener, and a child between fork and exec still counts."""
+    return io.FileIO("/dev/qedr-control", "r+")
+
+
 def model(line: str, may_fail: bool = False) -> dict[str, int]:
-    with model_lock, open("/dev/qedr-control", "r+b", buffering=0) as port:
+    with model_lock:
+        port = control_port()
         port.write(f"{line}\n".encode())
         answer = ""
         while not answer.endswith("\n"):
