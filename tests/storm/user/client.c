@@ -4,17 +4,24 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "user.h"
+
+#define IB_CM_REJ_STALE_CONN 10
+
+static int patience(void)
+{
+	return atoi(getenv("PATIENCE") ?: "90");
+}
 
 /* The end of the input ends any wait, and the program. */
 static void await_readable(int fd, const char *what)
 {
 	struct pollfd fds[] = { { fd, POLLIN, 0 }, { 0, 0, 0 } };
-	int seconds = atoi(getenv("PATIENCE") ?: "90");
 
-	if (!poll(fds, 2, seconds * 1000))
-		quit(CONNECTION_FAILED, "no %s within %d s", what, seconds);
+	if (!poll(fds, 2, patience() * 1000))
+		quit(CONNECTION_FAILED, "no %s within %d s", what, patience());
 	if (fds[1].revents)
 		exit(0);
 }
@@ -34,6 +41,7 @@ static enum rdma_cm_event_type next_event(struct client *client, struct rdma_cm_
 		connection(!rdma_get_cm_event(client->events, &event));
 		type = event->event;
 		wanted = event->id == id;
+		client->event_status = event->status;
 		size = event->param.conn.private_data_len;
 		if (wanted && data && size)
 			memcpy(data, event->param.conn.private_data,
@@ -43,11 +51,12 @@ static enum rdma_cm_event_type next_event(struct client *client, struct rdma_cm_
 	return type;
 }
 
-static void expect_event(enum rdma_cm_event_type got, enum rdma_cm_event_type want)
+static void expect_event(const struct client *client, enum rdma_cm_event_type got,
+			 enum rdma_cm_event_type want)
 {
 	if (got != want)
-		quit(CONNECTION_FAILED, "got %s, want %s", rdma_event_str(got),
-		     rdma_event_str(want));
+		quit(CONNECTION_FAILED, "got %s for reason %d, want %s", rdma_event_str(got),
+		     client->event_status, rdma_event_str(want));
 }
 
 static struct rdma_cm_id *resolve(struct client *client, const char *port)
@@ -59,9 +68,9 @@ static struct rdma_cm_id *resolve(struct client *client, const char *port)
 	connection(!rdma_create_id(client->events, &id, NULL, RDMA_PS_TCP));
 	/* RDMA CM can miss a prompt ARP reply, and then looks again only after this time. */
 	connection(!rdma_resolve_addr(id, (struct sockaddr *)&from, (struct sockaddr *)&to, 5000));
-	expect_event(next_event(client, id, NULL), RDMA_CM_EVENT_ADDR_RESOLVED);
+	expect_event(client, next_event(client, id, NULL), RDMA_CM_EVENT_ADDR_RESOLVED);
 	connection(!rdma_resolve_route(id, 30000));
-	expect_event(next_event(client, id, NULL), RDMA_CM_EVENT_ROUTE_RESOLVED);
+	expect_event(client, next_event(client, id, NULL), RDMA_CM_EVENT_ROUTE_RESOLVED);
 	return id;
 }
 
@@ -147,7 +156,8 @@ static void follow_cm(struct link *link, enum ibv_qp_state state)
 	verb(!ibv_modify_qp(link->qp, &attr, mask));
 }
 
-static enum rdma_cm_event_type request(struct client *client, struct link *link, const char *port)
+static enum rdma_cm_event_type request_once(struct client *client, struct link *link,
+					    const char *port)
 {
 	struct rdma_conn_param param = {
 		.responder_resources = 1, .initiator_depth = 1, .retry_count = 7,
@@ -161,6 +171,25 @@ static enum rdma_cm_event_type request(struct client *client, struct link *link,
 	follow_cm(link, IBV_QPS_INIT);
 	connection(!rdma_connect(link->id, &param));
 	return next_event(client, link->id, &link->remote);
+}
+
+/*
+ * qed reuses a QP's number at once, maybe before the peer has heard that a killed program's
+ * connection is over. The peer then calls the request stale, and ends the old connection.
+ */
+static enum rdma_cm_event_type request(struct client *client, struct link *link, const char *port)
+{
+	time_t deadline = time(NULL) + patience();
+
+	for (;;) {
+		enum rdma_cm_event_type answer = request_once(client, link, port);
+
+		if (answer != RDMA_CM_EVENT_REJECTED ||
+		    client->event_status != IB_CM_REJ_STALE_CONN || time(NULL) > deadline)
+			return answer;
+		rdma_destroy_id(link->id);
+		memset(&link->remote, 0, sizeof(link->remote));
+	}
 }
 
 /* An NVMe-oF target gives its reason for a rejection; a closed port gives none. */
@@ -187,7 +216,7 @@ void link_connect(struct client *client, struct link *link, struct ibv_qp *qp)
 		follow_cm(link, IBV_QPS_RTS);
 		connection(!rdma_establish(link->id));
 	} else {
-		expect_event(answer, RDMA_CM_EVENT_ESTABLISHED);
+		expect_event(client, answer, RDMA_CM_EVENT_ESTABLISHED);
 	}
 	connection(!ibv_post_recv(qp, &receive, &bad));
 }
@@ -235,7 +264,7 @@ void link_close(struct client *client, struct link *link)
 	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_ERR };
 
 	connection(!rdma_disconnect(link->id));
-	expect_event(next_event(client, link->id, NULL), RDMA_CM_EVENT_DISCONNECTED);
+	expect_event(client, next_event(client, link->id, NULL), RDMA_CM_EVENT_DISCONNECTED);
 	if (link->qp->context->device->transport_type == IBV_TRANSPORT_IB)
 		verb(!ibv_modify_qp(link->qp, &attr, IBV_QP_STATE));
 	verb(!ibv_destroy_qp(link->qp));

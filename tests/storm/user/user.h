@@ -36,6 +36,7 @@ struct client {
 	bool zero_based;
 
 	struct rdma_event_channel *events;
+	int event_status;
 	struct ibv_comp_channel *completions;
 	struct ibv_pd *pd;
 	struct ibv_cq *cq;
