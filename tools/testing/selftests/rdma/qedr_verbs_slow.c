@@ -231,6 +231,8 @@ TEST(close_is_reported_late, IWARP | INJECT | EXCLUSIVE | LONG)
 	long pinned;
 
 	context_of(opt.device);
+	/* librdmacm keeps a context of its own, with a DPI, from its first use. */
+	rdma_free_devices(MUST(rdma_get_devices(NULL)));
 	before = device_usage();
 	pinned = pinned_kib();
 	pair_open(&p, NULL);
