@@ -9,6 +9,8 @@ set -euo pipefail
 . "$TOP/scripts/lib/kernel.sh"
 # shellcheck source=scripts/lib/build.sh
 . "$TOP/scripts/lib/build.sh"
+# shellcheck source=scripts/lib/provider.sh
+. "$TOP/scripts/lib/provider.sh"
 
 cd "$TOP"
 DRIVER=drivers/infiniband/hw/qedr

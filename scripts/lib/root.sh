@@ -104,6 +104,24 @@ resolve_package() {
 	done | sed -n 1p | grep . || { say "Debian has no package like $1"; return 1; }
 }
 
+# fetch_source NAME[/SUITE]: a source package's tarballs, into /usr/src/NAME[-SUITE].
+# The index is a passing one, so that the root's own sources stay as they are.
+fetch_source() {
+	local release=$SUITE folder=/usr/src/${1/\//-} mirror
+
+	[[ $1 != */* ]] || release=${1#*/}
+	mirror=$(sed -n "s/^deb \(.*\) $SUITE .*/\1/p" "$ROOT/etc/apt/sources.list")
+	rm -rf "$ROOT$folder"
+	mkdir -p "$ROOT$folder"
+	administer sh -ec "mkdir -p /tmp/lists/partial
+		echo 'deb-src $mirror $release main' >/tmp/sources.list
+		set -- -o Dir::Etc::SourceList=/tmp/sources.list -o Dir::State::Lists=/tmp/lists \
+			-o Dir::Cache=/tmp
+		cd $folder
+		apt-get \"\$@\" update
+		apt-get \"\$@\" source --download-only --tar-only ${1%/*}"
+}
+
 install_packages() {
 	local entry names=()
 
@@ -112,7 +130,10 @@ install_packages() {
 	administer dpkg --configure --pending || true
 	administer apt-get install -y --fix-broken
 	for entry; do
-		names+=("$(resolve_package "$entry")")
+		case $entry in
+		src:*) fetch_source "${entry#src:}" ;;
+		*) names+=("$(resolve_package "$entry")") ;;
+		esac
 	done
 	administer apt-get install -y --no-upgrade --no-remove "${names[@]}"
 	administer apt-get clean
