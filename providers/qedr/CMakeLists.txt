@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+rdma_provider(qedr
+  cq.c
+  device.c
+  dpm.c
+  flush.c
+  memory.c
+  poll.c
+  qp.c
+  recv.c
+  send.c
+  srq.c
+  wqe.c
+  )

@@ -1,0 +1,316 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * A CQ from creation to its end: its doorbell, and the queues that complete into it.
+ *
+ * Firmware writes two entries at a time, so software never writes to the ring.
+ * Purging counts a member's entries, and that many are then passed over.
+ */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "abi.h"
+#include "cq.h"
+#include "wq.h"
+
+/* Firmware judges overflow by the count last rung, so the ring has this much extra. */
+#define QEDR_CQ_LEAST_SLACK	31
+#define QEDR_CQ_MOST_SLACK	127
+
+#define QEDR_TABLE_LEAST	4
+
+struct qedr_wq qedr_vacant;
+static struct qedr_member *qedr_no_members[] = { &qedr_vacant.member };
+
+static size_t qedr_cq_bytes(const struct qedr_cq *cq)
+{
+	return (size_t)cq->entries * sizeof(*cq->ring);
+}
+
+/* Tells firmware that all before @next is consumed, and plans the next doorbell. */
+static void qedr_cq_ring(struct qedr_cq *cq, const struct qedr_cqe *next, uint32_t arm)
+{
+	uint32_t index = next - cq->ring;
+	uint64_t doorbell = (uint64_t)(cq->lap_start + index) << QEDR_DB_CQ_CONSUMED_SHIFT |
+			    QEDR_DB_CQ_KEEP_HIGHEST | cq->db.id;
+
+	cq->last = &cq->ring[min(index + cq->slack, cq->entries - 1)];
+
+	/* The entries have been read before firmware may reuse them. */
+	qedr_cqe_barrier();
+	/* If it was the arming that an overflow dropped, the replay must arm. */
+	mmio_write64_le(cq->db.record, (__force __le64)(doorbell | cq->armed));
+	mmio_write64_le(cq->db.reg, htole64(doorbell | arm));
+	mmio_flush_writes();
+}
+
+void qedr_cq_consume(struct qedr_cq *cq)
+{
+	uintptr_t cursor = qedr_load(&cq->cursor);
+	bool due = qedr_cursor_entry(cursor) == cq->last;
+
+	cursor += sizeof(*cq->ring);
+	if (due && qedr_cursor_entry(cursor) == cq->ring + cq->entries) {
+		cursor = (cursor - qedr_cq_bytes(cq)) ^ QEDR_CQE_PHASE;
+		cq->lap_start += cq->entries;
+	}
+	qedr_store(&cq->cursor, cursor);
+	if (due)
+		qedr_cq_ring(cq, qedr_cursor_entry(cursor), 0);
+}
+
+int qedr_req_notify_cq(struct ibv_cq *ibcq, int solicited_only)
+{
+	uint32_t arm = solicited_only ? QEDR_DB_CQ_ARM_SOLICITED : QEDR_DB_CQ_ARM_ANY;
+	struct qedr_cq *cq = to_qedr_cq(ibcq);
+
+	qedr_lock(&cq->lock);
+	if (cq->armed != QEDR_DB_CQ_ARM_ANY)
+		cq->armed = arm;
+	qedr_cq_ring(cq, qedr_cursor_entry(qedr_load(&cq->cursor)), arm);
+	qedr_unlock(&cq->lock);
+	return 0;
+}
+
+void qedr_cq_event(struct ibv_cq *ibcq)
+{
+	struct qedr_cq *cq = to_qedr_cq(ibcq);
+
+	qedr_lock(&cq->lock);
+	cq->armed = 0;
+	qedr_unlock(&cq->lock);
+}
+
+static int qedr_table_grow(struct qedr_table *table, uint32_t least)
+{
+	uint32_t size = max_t(uint32_t, table->mask + 1, QEDR_TABLE_LEAST);
+	struct qedr_member **members;
+
+	while (size < least)
+		size *= 2;
+	if (size == table->mask + 1)
+		return 0;
+
+	members = size <= 1U << QEDR_INDEX_BITS ? calloc(size, sizeof(*members)) : NULL;
+	if (!members)
+		return ENOMEM;
+	for (uint32_t i = 0; i < size; i++)
+		members[i] = i <= table->mask ? table->members[i] : &qedr_vacant.member;
+	if (table->mask)
+		free(table->members);
+	table->members = members;
+	table->mask = size - 1;
+	return 0;
+}
+
+/* An XRC SRQ's index is its handle. A queue gets any that is free. */
+int qedr_cq_join(struct qedr_cq *cq, enum qedr_member_kind kind, struct qedr_member *member)
+{
+	struct qedr_table *table = &cq->tables[kind];
+	bool xrc = kind == QEDR_XRC_SRQS;
+	uint32_t index = xrc ? member->handle : table->hint;
+	int err = qedr_table_grow(table, (xrc ? index : table->count) + 1);
+
+	if (err)
+		return err;
+	while (!xrc && table->members[index] != &qedr_vacant.member)
+		index = (index + 1) & table->mask;
+
+	table->members[index] = member;
+	table->count++;
+	table->hint = index;
+	member->index = index;
+	return 0;
+}
+
+/* The member that an entry names, or NULL */
+static struct qedr_member *qedr_cq_find(struct qedr_cq *cq, const struct qedr_cqe *cqe,
+					uint32_t info)
+{
+	enum qedr_member_kind kind = QEDR_RECEIVERS;
+	uint64_t handle = le64toh(cqe->handle);
+	struct qedr_member *member;
+
+	if ((info & QEDR_CQE_TYPE) == QEDR_CQE_SQ) {
+		kind = QEDR_SENDERS;
+	} else if ((info & QEDR_CQE_TYPE) == QEDR_CQE_XRC_SRQ) {
+		kind = QEDR_XRC_SRQS;
+		handle = le16toh(cqe->xrc_srq);
+	}
+	member = qedr_cq_member(cq, kind, handle);
+	return member != &qedr_vacant.member && member->handle == handle ? member : NULL;
+}
+
+/* Returns the member for which the next entry completes, or consumes the entry. */
+struct qedr_member *qedr_cq_claim(struct qedr_cq *cq, const struct qedr_cqe *cqe, uint32_t info)
+{
+	struct qedr_member *member = qedr_cq_find(cq, cqe, info);
+
+	if (likely(member && member->match == member->handle))
+		return member;
+
+	if (member) {
+		if (member->stale && !--member->stale)
+			member->match = member->handle;
+	} else if (cq->orphans) {
+		cq->orphans--;
+	} else {
+		cq->corrupt_cqes++;
+	}
+	qedr_cq_consume(cq);
+	return NULL;
+}
+
+/* Frees the room of purged entries at once, as far as no live one is in the way. */
+void qedr_cq_drop_purged(struct qedr_cq *cq)
+{
+	for (uint32_t i = 0; i < cq->entries && qedr_cursor_ready(qedr_load(&cq->cursor)); i++) {
+		const struct qedr_cqe *cqe = qedr_cursor_entry(qedr_load(&cq->cursor));
+
+		qedr_cqe_barrier();
+		if (qedr_cq_claim(cq, cqe, qedr_cqe_info(cqe)))
+			break;
+	}
+}
+
+/* Gives back the room of the requests that a purged entry finishes. */
+static void qedr_wq_discard(struct qedr_wq *wq, const struct qedr_cqe *cqe, uint32_t info)
+{
+	if ((info & QEDR_CQE_TYPE) != QEDR_CQE_SRQ)
+		qedr_release(&wq->done, qedr_load(&wq->done) + qedr_cqe_span(cqe, info, wq));
+	else if (wq->srq)
+		qedr_srq_retire(wq->srq);
+}
+
+/* No entry that the member has in the ring now will be reported. */
+void qedr_cq_purge(struct qedr_cq *cq, enum qedr_member_kind kind, struct qedr_member *member)
+{
+	uintptr_t cursor = qedr_load(&cq->cursor);
+	uint32_t found = 0;
+
+	for (uint32_t i = 0; i < cq->entries && qedr_cursor_ready(cursor); i++) {
+		const struct qedr_cqe *cqe = qedr_cursor_entry(cursor);
+		uint32_t info = qedr_cqe_info(cqe);
+
+		qedr_cqe_barrier();
+		if (qedr_cq_find(cq, cqe, info) == member && ++found > member->stale &&
+		    kind != QEDR_XRC_SRQS)
+			qedr_wq_discard(to_qedr_wq(member), cqe, info);
+
+		cursor += sizeof(*cqe);
+		if (cqe + 1 == cq->ring + cq->entries)
+			cursor = (cursor - qedr_cq_bytes(cq)) ^ QEDR_CQE_PHASE;
+	}
+	member->stale = found;
+	member->match = found ? ~member->handle : member->handle;
+}
+
+void qedr_cq_leave(struct qedr_cq *cq, enum qedr_member_kind kind, struct qedr_member *member)
+{
+	struct qedr_table *table = &cq->tables[kind];
+
+	qedr_cq_purge(cq, kind, member);
+	cq->orphans += member->stale;
+	/* The kernel may have given an SRQ's number to its successor already. */
+	if (table->members[member->index] == member)
+		table->members[member->index] = &qedr_vacant.member;
+	table->count--;
+	qedr_cq_drop_purged(cq);
+}
+
+static void qedr_cq_init(struct qedr_cq *cq)
+{
+	qedr_store(&cq->cursor, (uintptr_t)cq->ring | QEDR_CQE_PHASE);
+	cq->last = &cq->ring[cq->slack];
+	for (int kind = 0; kind < QEDR_MEMBER_KINDS; kind++)
+		cq->tables[kind].members = qedr_no_members;
+
+	list_head_init(&cq->failed);
+	qedr_store(&cq->idle_polls, QEDR_IDLE_POLLS);
+	cq->idle_period = QEDR_IDLE_POLLS;
+	cq->checked_at = qedr_now_ms();
+	cq->idle_since = cq->checked_at;
+}
+
+static void qedr_cq_free(struct qedr_context *ctx, struct qedr_cq *cq)
+{
+	for (int kind = 0; kind < QEDR_MEMBER_KINDS; kind++)
+		if (cq->tables[kind].mask)
+			free(cq->tables[kind].members);
+	qedr_doorbell_unmap(ctx, &cq->db);
+	qedr_ring_free(cq->ring, qedr_cq_bytes(cq));
+	free(cq);
+}
+
+static int qedr_cq_start(struct qedr_context *ctx, struct qedr_cq *cq, uint32_t capacity,
+			 struct ibv_comp_channel *channel, int vector)
+{
+	struct qedr_cq_cmd cmd = { .addr = (uintptr_t)cq->ring, .len = qedr_cq_bytes(cq) };
+	struct qedr_cq_cmd_resp resp = {};
+	struct ibv_cq *ibcq = &cq->ibcq.cq;
+	int err;
+
+	err = ibv_cmd_create_cq(&ctx->ibctx.context, capacity, channel, vector, ibcq,
+				&cmd.ibv_cmd, sizeof(cmd), &resp.ibv_resp, sizeof(resp));
+	if (err)
+		return err;
+	ibcq->cqe = capacity - cq->slack;
+
+	err = qedr_doorbell_map(ctx, &cq->db, resp.db_offset, resp.icid, resp.db_rec_addr);
+	if (err)
+		ibv_cmd_destroy_cq(ibcq);
+	return err;
+}
+
+struct ibv_cq *qedr_create_cq(struct ibv_context *ibctx, int cqe,
+			      struct ibv_comp_channel *channel, int vector)
+{
+	struct qedr_context *ctx = to_qedr_context(ibctx);
+	struct qedr_cq *cq;
+	uint32_t capacity;
+	int err;
+
+	if (cqe < 1 || (uint32_t)cqe > ctx->max_cqe)
+		return qedr_fail(EINVAL);
+	cq = qedr_zalloc(sizeof(*cq));
+	if (!cq)
+		return qedr_fail(ENOMEM);
+
+	/* Firmware leaves one entry unused. */
+	capacity = min((uint32_t)cqe + QEDR_CQ_LEAST_SLACK, ctx->max_cqe);
+	cq->entries = qedr_whole_pages(ctx, (capacity + 1UL) * sizeof(*cq->ring)) /
+		      sizeof(*cq->ring);
+	capacity = min(cq->entries - 1, ctx->max_cqe);
+	cq->slack = min_t(uint32_t, capacity - cqe, QEDR_CQ_MOST_SLACK);
+
+	cq->ring = qedr_ring_alloc(qedr_cq_bytes(cq));
+	err = cq->ring ? qedr_cq_start(ctx, cq, capacity, channel, vector) : ENOMEM;
+	if (err) {
+		qedr_cq_free(ctx, cq);
+		return qedr_fail(err);
+	}
+	qedr_cq_init(cq);
+
+	pthread_mutex_lock(&ctx->mutex);
+	list_add(&ctx->cqs, &cq->link);
+	pthread_mutex_unlock(&ctx->mutex);
+	return &cq->ibcq.cq;
+}
+
+int qedr_destroy_cq(struct ibv_cq *ibcq)
+{
+	struct qedr_context *ctx = to_qedr_context(ibcq->context);
+	struct qedr_cq *cq = to_qedr_cq(ibcq);
+	int err = ibv_cmd_destroy_cq(ibcq);
+
+	if (err)
+		return err;
+	if (cq->corrupt_cqes)
+		verbs_warn(&ctx->ibctx, "CQ %u dropped %" PRIu64 " corrupt entries\n",
+			   cq->db.id, cq->corrupt_cqes);
+
+	pthread_mutex_lock(&ctx->mutex);
+	list_del(&cq->link);
+	pthread_mutex_unlock(&ctx->mutex);
+	qedr_cq_free(ctx, cq);
+	return 0;
+}

@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* A CQ's ring and members, and the completions made from them. All under cq->lock. */
+#ifndef QEDR_CQ_H
+#define QEDR_CQ_H
+
+#include <string.h>
+#include <util/udma_barrier.h>
+
+#include "qedr.h"
+
+/* Empty polls between two runs of qedr_poll_idle(), at most */
+#define QEDR_IDLE_POLLS	1024
+
+/* Fills the tables' gaps. It has nothing posted, so no CQE can complete on it. */
+extern struct qedr_wq qedr_vacant;
+
+int qedr_cq_join(struct qedr_cq *cq, enum qedr_member_kind kind, struct qedr_member *member);
+void qedr_cq_purge(struct qedr_cq *cq, enum qedr_member_kind kind, struct qedr_member *member);
+void qedr_cq_leave(struct qedr_cq *cq, enum qedr_member_kind kind, struct qedr_member *member);
+void qedr_cq_consume(struct qedr_cq *cq);
+void qedr_cq_drop_purged(struct qedr_cq *cq);
+struct qedr_member *qedr_cq_claim(struct qedr_cq *cq, const struct qedr_cqe *cqe, uint32_t info);
+
+static inline struct qedr_wq *to_qedr_wq(struct qedr_member *member)
+{
+	return container_of(member, struct qedr_wq, member);
+}
+
+static inline struct qedr_cqe *qedr_cursor_entry(uintptr_t cursor)
+{
+	return (struct qedr_cqe *)(cursor & ~(uintptr_t)QEDR_CQE_PHASE);
+}
+
+static inline uint32_t qedr_cqe_info(const struct qedr_cqe *cqe)
+{
+	return le16toh((__force __le16)qedr_acquire((const _Atomic(uint16_t) *)&cqe->info));
+}
+
+static inline bool qedr_cursor_ready(uintptr_t cursor)
+{
+	return !((qedr_cqe_info(qedr_cursor_entry(cursor)) ^ cursor) & QEDR_CQE_PHASE);
+}
+
+/*
+ * Puts the reading of an entry after that of its phase. x86 keeps loads from
+ * ordinary memory in order, and the kernel's dma_rmb() is no instruction there.
+ */
+static inline void qedr_cqe_barrier(void)
+{
+#if !defined(__x86_64__) && !defined(__i386__)
+	udma_from_device_barrier();
+#endif
+}
+
+static inline struct qedr_member *qedr_cq_member(const struct qedr_cq *cq,
+						 enum qedr_member_kind kind, uint64_t handle)
+{
+	const struct qedr_table *table = &cq->tables[kind];
+	uint32_t index = kind == QEDR_RECEIVERS ? (uint32_t)handle >> QEDR_INDEX_BITS : handle;
+
+	return table->members[index & table->mask];
+}
+
+/* How many requests an entry finishes; 0 if it names none that is outstanding. */
+static inline uint32_t qedr_cqe_span(const struct qedr_cqe *cqe, uint32_t info,
+				     struct qedr_wq *wq)
+{
+	uint32_t done = qedr_load(&wq->done);
+	uint16_t span = 1;
+
+	if ((info & QEDR_CQE_TYPE) == QEDR_CQE_SQ)
+		span = le16toh(cqe->sq_done) - done;
+	else if (info >> QEDR_CQE_STATUS_SHIFT == QEDR_RECV_FLUSHED)
+		span = le16toh(cqe->rq_done) - done;
+	return span <= qedr_acquire(&wq->posted) - done ? span : 0;
+}
+
+/* Counts one of an SRQ's receives as finished, unless it has none. */
+static inline bool qedr_srq_retire(struct qedr_srq *srq)
+{
+	uint32_t done = qedr_acquire(&srq->done);
+
+	do {
+		if (unlikely(done == qedr_acquire(&srq->posted)))
+			return false;
+	} while (!atomic_compare_exchange_weak(&srq->done, &done, done + 1));
+	return true;
+}
+
+static inline void qedr_wc_init(struct ibv_wc *wc, uint32_t qp_num, uint64_t wr_id,
+				enum ibv_wc_opcode opcode, uint32_t length)
+{
+	wc->wr_id = wr_id;
+	wc->status = IBV_WC_SUCCESS;
+	wc->opcode = opcode;
+	wc->vendor_err = 0;
+	wc->byte_len = length;
+	wc->qp_num = qp_num;
+	memset(&wc->src_qp, 0, sizeof(*wc) - offsetof(struct ibv_wc, src_qp));
+}
+
+static inline void qedr_wc_from_send(struct ibv_wc *wc, const struct qedr_wq *sq,
+				     const struct qedr_send_slot *slot)
+{
+	qedr_wc_init(wc, sq->qp_num, slot->wr_id, slot->opcode, slot->length);
+}
+
+static inline void qedr_wc_set_error(struct ibv_wc *wc, enum ibv_wc_status status,
+				     uint32_t vendor_err)
+{
+	wc->status = status;
+	wc->vendor_err = vendor_err;
+	wc->byte_len = 0;
+}
+
+#endif

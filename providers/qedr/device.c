@@ -1,0 +1,287 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The provider's entry: devices, contexts, and the verbs that are only a command. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "abi.h"
+#include "dpm.h"
+
+#define QEDR_PORT	1
+
+static int qedr_query_device(struct ibv_context *ibctx,
+			     const struct ibv_query_device_ex_input *input,
+			     struct ibv_device_attr_ex *attr, size_t attr_size)
+{
+	struct ib_uverbs_ex_query_device_resp resp;
+	size_t size = sizeof(resp);
+	uint32_t version;
+	int err;
+
+	err = ibv_cmd_query_device_any(ibctx, input, attr, attr_size, &resp, &size);
+	if (err)
+		return err;
+
+	version = resp.base.fw_ver;
+	snprintf(attr->orig_attr.fw_ver, sizeof(attr->orig_attr.fw_ver), "%u.%u.%u.%u",
+		 version >> 24, (uint8_t)(version >> 16), (uint8_t)(version >> 8),
+		 (uint8_t)version);
+	return 0;
+}
+
+static int qedr_query_port(struct ibv_context *ibctx, uint8_t port, struct ibv_port_attr *attr)
+{
+	struct ibv_query_port cmd;
+
+	return ibv_cmd_query_port(ibctx, port, attr, &cmd, sizeof(cmd));
+}
+
+/* Frees an object whose command has failed. */
+static void *qedr_abandon(void *object, int err)
+{
+	free(object);
+	return qedr_fail(err);
+}
+
+/* Frees an object if the command to destroy it has succeeded. */
+static int qedr_retire(void *object, int err)
+{
+	if (!err)
+		free(object);
+	return err;
+}
+
+static struct ibv_pd *qedr_alloc_pd(struct ibv_context *ibctx)
+{
+	struct ibv_pd *pd = calloc(1, sizeof(*pd));
+	struct qedr_pd_cmd_resp resp;
+	struct qedr_pd_cmd cmd;
+	int err;
+
+	if (!pd)
+		return NULL;
+	err = ibv_cmd_alloc_pd(ibctx, pd, &cmd.ibv_cmd, sizeof(cmd), &resp.ibv_resp, sizeof(resp));
+	return err ? qedr_abandon(pd, err) : pd;
+}
+
+static int qedr_dealloc_pd(struct ibv_pd *pd)
+{
+	return qedr_retire(pd, ibv_cmd_dealloc_pd(pd));
+}
+
+static struct ibv_mr *qedr_reg_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
+				  int access)
+{
+	struct verbs_mr *mr = calloc(1, sizeof(*mr));
+	struct ib_uverbs_reg_mr_resp resp;
+	struct ibv_reg_mr cmd;
+	int err;
+
+	if (!mr)
+		return NULL;
+	err = ibv_cmd_reg_mr(pd, addr, length, iova, access, mr, &cmd, sizeof(cmd), &resp,
+			     sizeof(resp));
+	return err ? qedr_abandon(mr, err) : &mr->ibv_mr;
+}
+
+static int qedr_dereg_mr(struct verbs_mr *mr)
+{
+	return qedr_retire(mr, ibv_cmd_dereg_mr(mr));
+}
+
+static struct ibv_xrcd *qedr_open_xrcd(struct ibv_context *ibctx, struct ibv_xrcd_init_attr *init)
+{
+	struct verbs_xrcd *xrcd = calloc(1, sizeof(*xrcd));
+	struct ib_uverbs_open_xrcd_resp resp;
+	struct ibv_open_xrcd cmd;
+	int err;
+
+	if (!xrcd)
+		return NULL;
+	err = ibv_cmd_open_xrcd(ibctx, xrcd, sizeof(*xrcd), init, &cmd, sizeof(cmd), &resp,
+				sizeof(resp));
+	return err ? qedr_abandon(xrcd, err) : &xrcd->xrcd;
+}
+
+static int qedr_close_xrcd(struct ibv_xrcd *ibxrcd)
+{
+	struct verbs_xrcd *xrcd = container_of(ibxrcd, struct verbs_xrcd, xrcd);
+
+	return qedr_retire(xrcd, ibv_cmd_close_xrcd(xrcd));
+}
+
+/*
+ * The core answers EIO once it has disassociated the context. A device that has
+ * died but is still registered has its port down, and gives EIO for a new PD.
+ */
+bool qedr_device_answers(struct qedr_context *ctx)
+{
+	struct ibv_context *ibctx = &ctx->ibctx.context;
+	struct ibv_port_attr port;
+	struct ibv_pd *pd;
+	int err;
+
+	err = qedr_query_port(ibctx, QEDR_PORT, &port);
+	if (err || port.state == IBV_PORT_ACTIVE)
+		return err != EIO;
+
+	pd = qedr_alloc_pd(ibctx);
+	if (!pd)
+		return errno != EIO;
+	if (qedr_dealloc_pd(pd))
+		free(pd);
+	return true;
+}
+
+static void qedr_async_event(struct ibv_context *ibctx, struct ibv_async_event *event)
+{
+	enum ibv_event_type type = event->event_type;
+
+	if (type == IBV_EVENT_DEVICE_FATAL)
+		qedr_context_lost(to_qedr_context(ibctx));
+	else if (type == IBV_EVENT_QP_FATAL || type == IBV_EVENT_QP_REQ_ERR ||
+		 type == IBV_EVENT_QP_ACCESS_ERR)
+		qedr_qp_event(to_qedr_qp(event->element.qp));
+}
+
+static void qedr_free_context(struct ibv_context *ibctx)
+{
+	struct qedr_context *ctx = to_qedr_context(ibctx);
+
+	if (ctx->dpi)
+		munmap(ctx->dpi, ctx->dpi_size);
+	free(ctx->slots);
+	pthread_mutex_destroy(&ctx->mutex);
+	verbs_uninit_context(&ctx->ibctx);
+	free(ctx);
+}
+
+static const struct verbs_context_ops qedr_common_ops = {
+	.free_context = qedr_free_context,
+	.async_event = qedr_async_event,
+	.query_device_ex = qedr_query_device,
+	.query_port = qedr_query_port,
+
+	.alloc_pd = qedr_alloc_pd,
+	.dealloc_pd = qedr_dealloc_pd,
+	.reg_mr = qedr_reg_mr,
+	.dereg_mr = qedr_dereg_mr,
+
+	.create_cq = qedr_create_cq,
+	.destroy_cq = qedr_destroy_cq,
+	.req_notify_cq = qedr_req_notify_cq,
+	.cq_event = qedr_cq_event,
+	.poll_cq = qedr_poll_cq,
+
+	.create_qp = qedr_create_qp,
+	.create_qp_ex = qedr_create_qp_ex,
+	.destroy_qp = qedr_destroy_qp,
+	.modify_qp = qedr_modify_qp,
+	.query_qp = qedr_query_qp,
+	.post_send = qedr_post_send,
+
+	.create_srq = qedr_create_srq,
+	.destroy_srq = qedr_destroy_srq,
+	.modify_srq = qedr_modify_srq,
+	.query_srq = qedr_query_srq,
+	.post_srq_recv = qedr_post_srq_recv,
+};
+
+static const struct verbs_context_ops qedr_roce_ops = {
+	.post_recv = qedr_post_recv_roce,
+	.open_xrcd = qedr_open_xrcd,
+	.close_xrcd = qedr_close_xrcd,
+	.create_srq_ex = qedr_create_srq_ex,
+	.get_srq_num = qedr_get_srq_num,
+};
+
+static const struct verbs_context_ops qedr_iwarp_ops = {
+	.post_recv = qedr_post_recv_iwarp,
+};
+
+static int qedr_context_start(struct qedr_context *ctx)
+{
+	struct qedr_context_cmd cmd = {
+		.context_flags = QEDR_ALLOC_UCTX_EDPM_MODE | QEDR_ALLOC_UCTX_DB_REC |
+				 QEDR_SUPPORT_DPM_SIZES,
+	};
+	struct qedr_context_cmd_resp resp = {};
+	void *dpi;
+	int err;
+
+	err = ibv_cmd_get_context(&ctx->ibctx, &cmd.ibv_cmd, sizeof(cmd),
+				  &resp.ibv_resp, sizeof(resp));
+	if (err)
+		return err;
+
+	dpi = mmap(NULL, resp.db_size, PROT_WRITE, MAP_SHARED, ctx->ibctx.context.cmd_fd,
+		   resp.db_pa);
+	if (dpi == MAP_FAILED)
+		return errno;
+	ctx->dpi = dpi;
+	ctx->dpi_size = resp.db_size;
+
+	ctx->max_send_wr = resp.max_send_wr;
+	ctx->max_recv_wr = resp.max_recv_wr;
+	ctx->max_srq_wr = resp.max_srq_wr;
+	ctx->max_cqe = resp.max_cqes;
+	return qedr_dpm_init(ctx, &resp.drv_payload);
+}
+
+static struct verbs_context *qedr_alloc_context(struct ibv_device *ibdev, int cmd_fd,
+						void *private_data)
+{
+	struct qedr_context *ctx;
+	int err;
+
+	ctx = verbs_init_and_alloc_context(ibdev, cmd_fd, ctx, ibctx, RDMA_DRIVER_QEDR);
+	if (!ctx)
+		return NULL;
+	ctx->iwarp = ibdev->node_type == IBV_NODE_RNIC;
+	ctx->page_size = sysconf(_SC_PAGESIZE);
+	pthread_mutex_init(&ctx->mutex, NULL);
+	list_head_init(&ctx->cqs);
+
+	err = qedr_context_start(ctx);
+	if (err) {
+		qedr_free_context(&ctx->ibctx.context);
+		return qedr_fail(err);
+	}
+	verbs_set_ops(&ctx->ibctx, &qedr_common_ops);
+	verbs_set_ops(&ctx->ibctx, ctx->iwarp ? &qedr_iwarp_ops : &qedr_roce_ops);
+	return &ctx->ibctx;
+}
+
+static struct verbs_device *qedr_alloc_device(struct verbs_sysfs_dev *sysfs)
+{
+	return calloc(1, sizeof(struct verbs_device));
+}
+
+static void qedr_free_device(struct verbs_device *device)
+{
+	free(device);
+}
+
+/* The PCI ids are for kernels whose netlink does not name the driver. */
+#define QEDR_PCI(id)	VERBS_PCI_MATCH(0x1077, id, NULL)
+
+static const struct verbs_match_ent qedr_matches[] = {
+	VERBS_DRIVER_ID(RDMA_DRIVER_QEDR),
+	QEDR_PCI(0x1629), QEDR_PCI(0x1634), QEDR_PCI(0x1636), QEDR_PCI(0x1644),
+	QEDR_PCI(0x1654), QEDR_PCI(0x1656), QEDR_PCI(0x1664), QEDR_PCI(0x1666),
+	QEDR_PCI(0x8070), QEDR_PCI(0x8090), QEDR_PCI(0x8170), QEDR_PCI(0x8190),
+	{}
+};
+
+static const struct verbs_device_ops qedr_device_ops = {
+	.name = "qedr",
+	.match_table = qedr_matches,
+	.match_min_abi_version = QEDR_ABI_VERSION,
+	.match_max_abi_version = QEDR_ABI_VERSION,
+	.alloc_context = qedr_alloc_context,
+	.alloc_device = qedr_alloc_device,
+	.uninit_device = qedr_free_device,
+};
+
+PROVIDER_DRIVER(qedr, qedr_device_ops);

@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Flushing in software, which polls of an empty CQ do.
+ *
+ * Only its CQE says that firmware has finished with a buffer. So software flushes
+ * a queue at once only if firmware never had it. A stopped QP, or one of a lost
+ * device, is left to firmware for a time first.
+ */
+#include <time.h>
+
+#include "cq.h"
+#include "wq.h"
+
+/* The times that the kernel driver allows for a flush, and for an iWARP close */
+#define QEDR_FLUSH_GRACE_MS	5000
+#define QEDR_CLOSE_GRACE_MS	60000
+
+/* How often an idle CQ looks at the clock, and then asks after the device */
+#define QEDR_CHECK_MS		250
+#define QEDR_PROBE_MS		1000
+
+uint32_t qedr_now_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+	return (uint64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static struct qedr_context *qedr_cq_context(struct qedr_cq *cq)
+{
+	return to_qedr_context(cq->ibcq.cq.context);
+}
+
+/* Puts a failed queue on its CQ's list, where its next empty poll will look. */
+static void qedr_wq_enlist(struct qedr_wq *wq)
+{
+	struct qedr_cq *cq = wq->cq;
+	bool closing = qedr_cq_context(cq)->iwarp && !cq->saw_loss;
+
+	list_del(&wq->link);
+	list_add_tail(&cq->failed, &wq->link);
+	wq->deadline = qedr_now_ms() + (closing ? QEDR_CLOSE_GRACE_MS : QEDR_FLUSH_GRACE_MS);
+	qedr_store(&cq->idle_polls, 0);
+}
+
+/* After a post to a failed queue, without its lock */
+void qedr_wq_await_flush(struct qedr_wq *wq)
+{
+	qedr_lock(&wq->cq->lock);
+	if (wq->link.next == &wq->link)
+		qedr_wq_enlist(wq);
+	qedr_unlock(&wq->cq->lock);
+}
+
+/* The QP has stopped. The caller holds the CQ's lock. */
+void qedr_wq_fail(struct qedr_wq *wq)
+{
+	if (!wq->depth)
+		return;
+
+	qedr_lock(&wq->lock);
+	qedr_wq_set_mode(wq, qedr_wq_in_firmware(wq) ? QEDR_WQ_STOPPED : QEDR_WQ_FLUSHING);
+	qedr_unlock(&wq->lock);
+	qedr_wq_enlist(wq);
+}
+
+void qedr_context_lost(struct qedr_context *ctx)
+{
+	struct qedr_cq *cq;
+
+	qedr_store(&ctx->lost, true);
+	pthread_mutex_lock(&ctx->mutex);
+	list_for_each(&ctx->cqs, cq, link)
+		qedr_store(&cq->idle_polls, 0);
+	pthread_mutex_unlock(&ctx->mutex);
+}
+
+static void qedr_cq_fail_all(struct qedr_cq *cq)
+{
+	cq->saw_loss = true;
+	for (int kind = QEDR_SENDERS; kind <= QEDR_RECEIVERS; kind++)
+		for (uint32_t i = 0; i <= cq->tables[kind].mask; i++)
+			qedr_wq_fail(to_qedr_wq(cq->tables[kind].members[i]));
+}
+
+static int qedr_wq_flush(struct qedr_wq *wq, uint32_t now, int budget, struct ibv_wc *wc)
+{
+	uint32_t done = qedr_load(&wq->done), left;
+	int count = 0;
+
+	qedr_lock(&wq->lock);
+	left = wq->mode >= QEDR_WQ_STOPPED ? qedr_load(&wq->posted) - done : 0;
+	if (left && wq->mode == QEDR_WQ_STOPPED && (int32_t)(now - wq->deadline) >= 0) {
+		qedr_wq_set_mode(wq, QEDR_WQ_FLUSHING);
+		/* Whatever firmware still writes must not complete a later request. */
+		wq->member.match = ~wq->member.handle;
+	}
+	if (wq->mode == QEDR_WQ_FLUSHING)
+		count = min_t(uint32_t, left, budget);
+	qedr_unlock(&wq->lock);
+
+	for (int i = 0; i < count; i++, done++) {
+		if (wq->is_send)
+			qedr_wc_from_send(&wc[i], wq, &wq->sends[done & wq->mask]);
+		else
+			qedr_wc_init(&wc[i], wq->qp_num, wq->recvs[done & wq->mask],
+				     IBV_WC_RECV, 0);
+		qedr_wc_set_error(&wc[i], IBV_WC_WR_FLUSH_ERR, QEDR_VENDOR_SOFTWARE);
+	}
+	qedr_release(&wq->done, done);
+
+	/* A later post enlists the queue again. */
+	if (left == (uint32_t)count)
+		list_del_init(&wq->link);
+	return count;
+}
+
+static int qedr_cq_flush(struct qedr_cq *cq, uint32_t now, int budget, struct ibv_wc *wc)
+{
+	struct qedr_wq *wq, *next;
+	int count = 0;
+
+	/* A flush overtakes nothing that firmware has written. */
+	if (qedr_cursor_ready(qedr_load(&cq->cursor)))
+		return 0;
+
+	list_for_each_safe(&cq->failed, wq, next, link) {
+		if (count >= budget)
+			break;
+		count += qedr_wq_flush(wq, now, budget - count, wc + count);
+	}
+	return count;
+}
+
+/* Sets the polls until the next check from their pace, and says how long none found anything. */
+static uint32_t qedr_cq_pace(struct qedr_cq *cq, uint32_t now)
+{
+	uint32_t count = cq->lap_start + (qedr_cursor_entry(qedr_load(&cq->cursor)) - cq->ring);
+	uint32_t period = cq->idle_period * QEDR_CHECK_MS / max(now - cq->checked_at, 1U);
+
+	cq->idle_period = min_t(uint32_t, max(period, 1U), QEDR_IDLE_POLLS);
+	cq->checked_at = now;
+	qedr_store(&cq->idle_polls, list_empty(&cq->failed) ? cq->idle_period : 0);
+
+	if (count != cq->idle_count) {
+		cq->idle_count = count;
+		cq->idle_since = now;
+	}
+	return now - cq->idle_since;
+}
+
+/* A program that never reads its events would otherwise poll a lost device for ever. */
+static void qedr_probe(struct qedr_context *ctx, uint32_t now)
+{
+	int saved = errno;
+
+	if (qedr_load(&ctx->lost) || now - qedr_load(&ctx->probed_at) < QEDR_PROBE_MS)
+		return;
+	qedr_store(&ctx->probed_at, now);
+	if (!qedr_device_answers(ctx))
+		qedr_context_lost(ctx);
+	errno = saved;
+}
+
+int qedr_poll_idle(struct qedr_cq *cq, int budget, struct ibv_wc *wc)
+{
+	struct qedr_context *ctx = qedr_cq_context(cq);
+	uint32_t now, idle;
+	int count;
+
+	qedr_lock(&cq->lock);
+	now = qedr_now_ms();
+	if (qedr_load(&ctx->lost) && !cq->saw_loss)
+		qedr_cq_fail_all(cq);
+	count = qedr_cq_flush(cq, now, budget, wc);
+	idle = qedr_cq_pace(cq, now);
+	qedr_unlock(&cq->lock);
+
+	if (idle >= QEDR_PROBE_MS)
+		qedr_probe(ctx, now);
+	return count;
+}

@@ -1,0 +1,273 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Polling. A CQE only says how far a queue has got: what completes comes from
+ * the queue's own slots, so a request completes once whatever firmware says.
+ */
+#include <ccan/array_size.h>
+
+#include "cq.h"
+#include "wq.h"
+
+static const uint8_t qedr_send_statuses[] = {
+	[QEDR_SEND_OK]			= IBV_WC_SUCCESS,
+	[QEDR_SEND_BAD_RESPONSE]	= IBV_WC_BAD_RESP_ERR,
+	[QEDR_SEND_LOCAL_LENGTH]	= IBV_WC_LOC_LEN_ERR,
+	[QEDR_SEND_LOCAL_OPERATION]	= IBV_WC_LOC_QP_OP_ERR,
+	[QEDR_SEND_LOCAL_PROTECTION]	= IBV_WC_LOC_PROT_ERR,
+	[QEDR_SEND_MEMORY_OPERATION]	= IBV_WC_MW_BIND_ERR,
+	[QEDR_SEND_REMOTE_INVALID]	= IBV_WC_REM_INV_REQ_ERR,
+	[QEDR_SEND_REMOTE_ACCESS]	= IBV_WC_REM_ACCESS_ERR,
+	[QEDR_SEND_REMOTE_OPERATION]	= IBV_WC_REM_OP_ERR,
+	[QEDR_SEND_RNR_EXCEEDED]	= IBV_WC_RNR_RETRY_EXC_ERR,
+	[QEDR_SEND_RETRY_EXCEEDED]	= IBV_WC_RETRY_EXC_ERR,
+	[QEDR_SEND_FLUSHED]		= IBV_WC_WR_FLUSH_ERR,
+	[QEDR_SEND_XRC_VIOLATION]	= IBV_WC_REM_INV_RD_REQ_ERR,
+};
+
+static const uint8_t qedr_recv_statuses[] = {
+	[QEDR_RECV_OK]			= IBV_WC_SUCCESS,
+	[QEDR_RECV_LOCAL_ACCESS]	= IBV_WC_LOC_ACCESS_ERR,
+	[QEDR_RECV_LOCAL_LENGTH]	= IBV_WC_LOC_LEN_ERR,
+	[QEDR_RECV_LOCAL_OPERATION]	= IBV_WC_LOC_QP_OP_ERR,
+	[QEDR_RECV_LOCAL_PROTECTION]	= IBV_WC_LOC_PROT_ERR,
+	[QEDR_RECV_MEMORY_OPERATION]	= IBV_WC_MW_BIND_ERR,
+	[QEDR_RECV_REMOTE_INVALID]	= IBV_WC_REM_INV_REQ_ERR,
+	[QEDR_RECV_FLUSHED]		= IBV_WC_WR_FLUSH_ERR,
+};
+
+static void qedr_wc_send_error(struct ibv_wc *wc, uint32_t code)
+{
+	qedr_wc_set_error(wc, code < ARRAY_SIZE(qedr_send_statuses) ?
+			      qedr_send_statuses[code] : IBV_WC_GENERAL_ERR,
+			  QEDR_VENDOR_SEND | code);
+}
+
+static QEDR_INLINE void qedr_wc_from_recv(struct ibv_wc *wc, uint32_t qp_num, uint64_t wr_id,
+					  const struct qedr_cqe *cqe, uint32_t info)
+{
+	uint32_t code = info >> QEDR_CQE_STATUS_SHIFT;
+
+	qedr_wc_init(wc, qp_num, wr_id, IBV_WC_RECV, le32toh(cqe->length));
+	if (unlikely(code)) {
+		qedr_wc_set_error(wc, code < ARRAY_SIZE(qedr_recv_statuses) ?
+				      qedr_recv_statuses[code] : IBV_WC_GENERAL_ERR,
+				  QEDR_VENDOR_RECV | code);
+	} else if (info & QEDR_CQE_IMMEDIATE) {
+		wc->wc_flags = IBV_WC_WITH_IMM;
+		wc->imm_data = htobe32(le32toh(cqe->imm_or_key));
+		if (info & QEDR_CQE_RDMA_WRITE)
+			wc->opcode = IBV_WC_RECV_RDMA_WITH_IMM;
+	} else if (info & QEDR_CQE_INVALIDATED) {
+		wc->wc_flags = IBV_WC_WITH_INV;
+		wc->invalidated_rkey = le32toh(cqe->imm_or_key);
+	}
+}
+
+/*
+ * Each qedr_poll_<kind>() handles the next entry and returns the position after
+ * the completions that it made. It consumes the entry unless it ran out of room.
+ */
+
+static struct ibv_wc *qedr_poll_corrupt(struct qedr_cq *cq, struct ibv_wc *wc)
+{
+	cq->corrupt_cqes++;
+	qedr_cq_consume(cq);
+	return wc;
+}
+
+/* A flush covers its whole span. Any other error is that of the last request. */
+static struct ibv_wc *qedr_poll_sq(struct qedr_cq *cq, struct qedr_wq *sq, uint32_t span,
+				   uint32_t code, struct ibv_wc *wc, const struct ibv_wc *end)
+{
+	uint32_t failing = code == QEDR_SEND_FLUSHED ? span : !!code;
+	uint32_t done = qedr_load(&sq->done);
+
+	for (; span && wc != end; span--) {
+		const struct qedr_send_slot *slot = &sq->sends[done++ & sq->mask];
+
+		if (unlikely(span <= failing)) {
+			qedr_wc_from_send(wc, sq, slot);
+			qedr_wc_send_error(wc++, code);
+		} else if (slot->ctrl & QEDR_WQE_SIGNAL) {
+			qedr_wc_from_send(wc++, sq, slot);
+		}
+	}
+	qedr_release(&sq->done, done);
+	if (!span)
+		qedr_cq_consume(cq);
+	return wc;
+}
+
+static struct ibv_wc *qedr_poll_rq(struct qedr_cq *cq, struct qedr_wq *rq, uint32_t span,
+				   const struct qedr_cqe *cqe, uint32_t info,
+				   struct ibv_wc *wc, const struct ibv_wc *end)
+{
+	uint32_t done = qedr_load(&rq->done);
+
+	for (; span && wc != end; span--)
+		qedr_wc_from_recv(wc++, rq->qp_num, rq->recvs[done++ & rq->mask], cqe, info);
+	qedr_release(&rq->done, done);
+	if (!span)
+		qedr_cq_consume(cq);
+	return wc;
+}
+
+static struct ibv_wc *qedr_poll_srq(struct qedr_cq *cq, struct qedr_srq *srq, uint32_t qp_num,
+				    const struct qedr_cqe *cqe, uint32_t info, struct ibv_wc *wc)
+{
+	if (unlikely(!srq || !qedr_srq_retire(srq)))
+		return qedr_poll_corrupt(cq, wc);
+	qedr_wc_from_recv(wc, qp_num, le64toh(cqe->srq_tag), cqe, info);
+	qedr_cq_consume(cq);
+	return wc + 1;
+}
+
+static QEDR_NOINLINE struct ibv_wc *qedr_poll_any(struct qedr_cq *cq, struct ibv_wc *wc,
+						  const struct ibv_wc *end)
+{
+	const struct qedr_cqe *cqe = qedr_cursor_entry(qedr_load(&cq->cursor));
+	uint32_t info = qedr_cqe_info(cqe), type = info & QEDR_CQE_TYPE, span;
+	struct qedr_member *member = qedr_cq_claim(cq, cqe, info);
+	struct qedr_wq *wq;
+
+	if (unlikely(!member))
+		return wc;
+	/* The target QP may be another process's. Its handle is its number. */
+	if (type == QEDR_CQE_XRC_SRQ)
+		return qedr_poll_srq(cq, container_of(member, struct qedr_srq, member),
+				     le64toh(cqe->handle), cqe, info, wc);
+
+	wq = to_qedr_wq(member);
+	if (type == QEDR_CQE_SRQ)
+		return qedr_poll_srq(cq, wq->srq, wq->qp_num, cqe, info, wc);
+
+	span = qedr_cqe_span(cqe, info, wq);
+	if (unlikely(!span))
+		return qedr_poll_corrupt(cq, wc);
+	if (type == QEDR_CQE_SQ)
+		return qedr_poll_sq(cq, wq, span, info >> QEDR_CQE_STATUS_SHIFT, wc, end);
+	return qedr_poll_rq(cq, wq, span, cqe, info, wc, end);
+}
+
+static QEDR_INLINE bool qedr_take_send(struct qedr_cq *cq, const struct qedr_cqe *cqe,
+				       struct ibv_wc *wc)
+{
+	uint64_t handle = le64toh(cqe->handle);
+	struct qedr_wq *sq = to_qedr_wq(qedr_cq_member(cq, QEDR_SENDERS, handle));
+	const struct qedr_send_slot *slot;
+	uint32_t done;
+
+	if (unlikely(sq->member.match != handle))
+		return false;
+	done = qedr_load(&sq->done);
+	if (unlikely(done == qedr_acquire(&sq->posted)))
+		return false;
+	slot = &sq->sends[done++ & sq->mask];
+	if (unlikely(le16toh(cqe->sq_done) != (uint16_t)done || !(slot->ctrl & QEDR_WQE_SIGNAL)))
+		return false;
+
+	qedr_wc_from_send(wc, sq, slot);
+	qedr_release(&sq->done, done);
+	return true;
+}
+
+static QEDR_INLINE bool qedr_take_recv(struct qedr_cq *cq, const struct qedr_cqe *cqe,
+				       struct ibv_wc *wc)
+{
+	uint64_t handle = le64toh(cqe->handle);
+	struct qedr_wq *rq = to_qedr_wq(qedr_cq_member(cq, QEDR_RECEIVERS, handle));
+	uint32_t done;
+
+	if (unlikely(rq->member.match != handle))
+		return false;
+	done = qedr_load(&rq->done);
+	if (unlikely(done == qedr_acquire(&rq->posted)))
+		return false;
+
+	qedr_wc_init(wc, rq->qp_num, rq->recvs[done & rq->mask], IBV_WC_RECV,
+		     le32toh(cqe->length));
+	qedr_release(&rq->done, done + 1);
+	return true;
+}
+
+/*
+ * Completes the usual entry: one good request, with no doorbell due. Anything
+ * else, an entry that has not come included, gives false and changes nothing.
+ */
+static QEDR_INLINE bool qedr_take(struct qedr_cq *cq, const struct qedr_cqe *cqe,
+				  uint32_t phase, struct ibv_wc *wc)
+{
+	uint32_t info = (qedr_cqe_info(cqe) ^ phase) &
+			(QEDR_CQE_PHASE | QEDR_CQE_TYPE | QEDR_CQE_INVALIDATED |
+			 QEDR_CQE_IMMEDIATE | QEDR_CQE_STATUS);
+
+	qedr_cqe_barrier();
+	if (info == QEDR_CQE_SQ)
+		return likely(cqe != cq->last) && qedr_take_send(cq, cqe, wc);
+	return likely(info == QEDR_CQE_RQ && cqe != cq->last) && qedr_take_recv(cq, cqe, wc);
+}
+
+/* Goes on from @wc, with the lock held, and releases it. */
+static QEDR_NOINLINE int qedr_poll_rest(struct qedr_cq *cq, int budget, struct ibv_wc *first,
+					struct ibv_wc *wc)
+{
+	const struct ibv_wc *end = first + budget;
+
+	while (wc != end) {
+		uintptr_t cursor = qedr_load(&cq->cursor);
+		const struct qedr_cqe *cqe = qedr_cursor_entry(cursor);
+		uint32_t phase = cursor & QEDR_CQE_PHASE;
+
+		while (likely(qedr_take(cq, cqe, phase, wc))) {
+			cqe++;
+			if (++wc == end)
+				break;
+		}
+		cursor = (uintptr_t)cqe | phase;
+		qedr_store(&cq->cursor, cursor);
+		if (wc == end || !qedr_cursor_ready(cursor))
+			break;
+		qedr_cqe_barrier();
+		wc = qedr_poll_any(cq, wc, end);
+	}
+	qedr_unlock(&cq->lock);
+	return wc - first;
+}
+
+static QEDR_NOINLINE int qedr_poll_contended(struct qedr_cq *cq, int budget, struct ibv_wc *wc)
+{
+	if (budget < 1)
+		return 0;
+	qedr_lock(&cq->lock);
+	return qedr_poll_rest(cq, budget, wc, wc);
+}
+
+/* A poll that finds nothing, or one usual entry, saves no register and makes no call. */
+int qedr_poll_cq(struct ibv_cq *ibcq, int budget, struct ibv_wc *wc)
+{
+	struct qedr_cq *cq = to_qedr_cq(ibcq);
+	uintptr_t cursor = qedr_load(&cq->cursor);
+
+	if (!qedr_cursor_ready(cursor)) {
+		/* Two pollers may lose a count between them, which only delays the check. */
+		int left = qedr_load(&cq->idle_polls) - 1;
+
+		if (unlikely(left < 0))
+			return qedr_poll_idle(cq, budget, wc);
+		qedr_store(&cq->idle_polls, left);
+		return 0;
+	}
+	if (unlikely(budget < 1 || !qedr_trylock(&cq->lock)))
+		return qedr_poll_contended(cq, budget, wc);
+
+	cursor = qedr_load(&cq->cursor);
+	if (unlikely(!qedr_take(cq, qedr_cursor_entry(cursor), cursor & QEDR_CQE_PHASE, wc)))
+		return qedr_poll_rest(cq, budget, wc, wc);
+
+	cursor += sizeof(struct qedr_cqe);
+	qedr_store(&cq->cursor, cursor);
+	if (budget > 1 && qedr_cursor_ready(cursor))
+		return qedr_poll_rest(cq, budget, wc, wc + 1);
+	qedr_unlock(&cq->lock);
+	return 1;
+}

@@ -1,0 +1,295 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * The provider's objects. Locks, outermost first:
+ *
+ *   qp->mutex   keeps the queues' modes in step with the kernel's QP state
+ *   ctx->mutex  the list of CQs
+ *   cq->lock    the CQ, and its members' match, stale, done, link and deadline
+ *   wq->lock    the rest of a send or receive queue; srq->lock likewise
+ *   slot->lock  a DPM slot; only ever tried
+ *
+ * Posting and polling share no lock. Each publishes its count to the other.
+ */
+#ifndef QEDR_H
+#define QEDR_H
+
+#include <ccan/list.h>
+#include <ccan/minmax.h>
+#include <endian.h>
+#include <errno.h>
+#include <infiniband/driver.h>
+#include <stdint.h>
+
+#include "hw.h"
+#include "lock.h"
+
+#define QEDR_INLINE	inline __attribute__((always_inline))
+#define QEDR_NOINLINE	__attribute__((noinline))
+#define QEDR_CACHE_LINE	64
+
+#define qedr_load(p)		atomic_load_explicit(p, memory_order_relaxed)
+#define qedr_store(p, v)	atomic_store_explicit(p, v, memory_order_relaxed)
+#define qedr_acquire(p)		atomic_load_explicit(p, memory_order_acquire)
+#define qedr_release(p, v)	atomic_store_explicit(p, v, memory_order_release)
+
+/* ibv_wc.vendor_err is one of these, plus firmware's status in the low byte. */
+#define QEDR_VENDOR_SEND	0x100
+#define QEDR_VENDOR_RECV	0x200
+#define QEDR_VENDOR_SOFTWARE	0x300
+
+struct qedr_dpm_slot {
+	struct qedr_lock lock;
+	__le64 *window;
+} __attribute__((aligned(QEDR_CACHE_LINE)));
+
+struct qedr_context {
+	struct verbs_context ibctx;
+	size_t page_size;
+	void *dpi;
+	size_t dpi_size;
+	bool iwarp;
+	bool compact_rings;
+	bool renews_iwarp_qps;
+
+	uint32_t max_send_wr;
+	uint32_t max_recv_wr;
+	uint32_t max_srq_wr;
+	uint32_t max_cqe;
+
+	/* A burst is for a message shorter than this, so 0 turns its kind off. */
+	uint32_t ldpm_below;
+	uint32_t edpm_below;
+	bool edpm_always_acks;
+	uint32_t slot_count;
+	struct qedr_dpm_slot *slots;
+
+	atomic_uint qps_created;
+	atomic_uint probed_at;
+	atomic_bool lost;
+	pthread_mutex_t mutex;	/* @cqs */
+	struct list_head cqs;
+};
+
+/* A register, and the value that the kernel rings again after an overflow */
+struct qedr_doorbell {
+	void *reg;
+	void *record;
+	uint32_t id;
+	uint64_t unshared;	/* the record, if the kernel keeps none */
+};
+
+/* What completes into a CQ: a QP's send or receive queue, or an XRC SRQ */
+struct qedr_member {
+	uint64_t match;		/* @handle, unless its next CQE is to be dropped */
+	uint64_t handle;
+	uint32_t stale;		/* purged CQEs that are still in the ring */
+	uint32_t index;
+};
+
+enum qedr_member_kind {
+	QEDR_SENDERS,
+	QEDR_RECEIVERS,
+	QEDR_XRC_SRQS,
+	QEDR_MEMBER_KINDS,
+};
+
+/* A QP's handle is a serial number, above its index in each of its CQs. */
+#define QEDR_INDEX_BITS	16
+
+struct qedr_table {
+	struct qedr_member **members;	/* never NULL: see qedr_vacant */
+	uint32_t mask;
+	uint32_t count;
+	uint32_t hint;
+};
+
+struct qedr_cq {
+	struct verbs_cq ibcq;
+
+	/* The next entry's address, plus its phase: one word, to be read unlocked */
+	atomic_uintptr_t cursor __attribute__((aligned(QEDR_CACHE_LINE)));
+	atomic_int idle_polls;	/* left until qedr_poll_idle() runs */
+	struct qedr_lock lock;
+	struct qedr_cqe *last;	/* consuming it rings the doorbell */
+	struct qedr_table tables[QEDR_MEMBER_KINDS];
+
+	struct qedr_cqe *ring;
+	uint32_t entries;
+	uint32_t slack;		/* entries that may be consumed and not rung */
+	uint32_t lap_start;	/* the consumer count at @ring */
+	uint32_t armed;
+	struct qedr_doorbell db;
+
+	uint32_t orphans;	/* purged CQEs of members that have left */
+	uint64_t corrupt_cqes;
+
+	struct list_head failed;	/* queues that software may have to flush */
+	bool saw_loss;
+	int idle_period;
+	uint32_t checked_at;
+	uint32_t idle_since;
+	uint32_t idle_count;
+	struct list_node link;
+};
+
+enum qedr_wq_mode {
+	QEDR_WQ_CLOSED,		/* refuses requests */
+	QEDR_WQ_EARLY,		/* takes them, but firmware has no queue to ring yet */
+	QEDR_WQ_LIVE,
+	QEDR_WQ_PAUSED,		/* SQD: rung, but never with a burst */
+	QEDR_WQ_STOPPED,	/* in error, and firmware is expected to flush it */
+	QEDR_WQ_FLUSHING,	/* in error, and software flushes it */
+};
+
+/* What a send request reports when it completes */
+struct qedr_send_slot {
+	uint64_t wr_id;
+	uint32_t length;
+	uint16_t ctrl;
+	uint16_t opcode;
+};
+
+/* The ring has room for @depth of the largest requests, so only they are counted. */
+struct qedr_wq {
+	struct qedr_lock lock;
+	uint32_t live_depth;	/* @depth if the mode is LIVE, and else 0 */
+	atomic_uint posted;
+	atomic_uint done;
+	uint32_t mask;
+	uint32_t qp_num;
+	union {
+		struct qedr_send_slot *sends;
+		uint64_t *recvs;
+	};
+	void *next;
+	void *wrap;		/* a request that starts before this ends before @end */
+	struct qedr_member member;
+	struct qedr_doorbell db;
+
+	void *ring;
+	void *end;
+	uint32_t depth;
+	uint32_t max_sge;
+	enum qedr_wq_mode mode;
+	uint32_t deadline;
+	struct qedr_cq *cq;
+	struct qedr_srq *srq;
+	struct list_node link;
+	bool is_send;
+};
+
+struct qedr_sq {
+	/* Control bits for each combination of the three lowest send flags */
+	uint16_t flags[IBV_SEND_INLINE];
+	uint32_t prev_size;	/* in its place in the control word */
+	uint32_t xrc_mask;
+	uint32_t opcodes;
+	uint32_t max_inline;
+	uint32_t ldpm_below;
+	uint32_t edpm_below;
+	uint32_t edpm_params;
+	struct qedr_dpm_slot *slot;
+	struct qedr_wq wq;
+};
+
+struct qedr_qp {
+	struct verbs_qp ibqp;
+	struct qedr_sq sq __attribute__((aligned(QEDR_CACHE_LINE)));
+	struct qedr_wq rq __attribute__((aligned(QEDR_CACHE_LINE)));
+	void *rq_flags_db;	/* iWARP only */
+	pthread_mutex_t mutex;	/* changes of state */
+	void *rings;
+	size_t rings_size;
+	bool failed;
+};
+
+struct qedr_srq {
+	struct verbs_srq ibsrq;
+	struct qedr_lock lock;
+	atomic_uint posted;
+	atomic_uint done;	/* by the pollers of any number of CQs */
+	uint32_t elements;
+	uint32_t depth;
+	uint32_t max_sge;
+	union qedr_srq_elem *next;
+	union qedr_srq_elem *ring;
+	union qedr_srq_elem *end;	/* the producers' page follows */
+	struct qedr_cq *xrc_cq;
+	struct qedr_member member;
+};
+
+static inline struct qedr_context *to_qedr_context(struct ibv_context *ibctx)
+{
+	return container_of(ibctx, struct qedr_context, ibctx.context);
+}
+
+static inline struct qedr_cq *to_qedr_cq(struct ibv_cq *ibcq)
+{
+	return container_of(ibcq, struct qedr_cq, ibcq.cq);
+}
+
+static inline struct qedr_qp *to_qedr_qp(struct ibv_qp *ibqp)
+{
+	return container_of(ibqp, struct qedr_qp, ibqp.qp);
+}
+
+static inline struct qedr_srq *to_qedr_srq(struct ibv_srq *ibsrq)
+{
+	return container_of(ibsrq, struct qedr_srq, ibsrq.srq);
+}
+
+/* For a verb that returns a pointer */
+static inline void *qedr_fail(int err)
+{
+	errno = err;
+	return NULL;
+}
+
+/* device.c */
+bool qedr_device_answers(struct qedr_context *ctx);
+
+/* memory.c */
+void *qedr_zalloc(size_t size);
+size_t qedr_whole_pages(const struct qedr_context *ctx, size_t size);
+void *qedr_ring_alloc(size_t size);
+void qedr_ring_free(void *ring, size_t size);
+int qedr_doorbell_map(struct qedr_context *ctx, struct qedr_doorbell *db, uint32_t offset,
+		      uint32_t id, uint64_t record_key);
+void qedr_doorbell_unmap(struct qedr_context *ctx, struct qedr_doorbell *db);
+
+/* cq.c */
+struct ibv_cq *qedr_create_cq(struct ibv_context *ibctx, int cqe,
+			      struct ibv_comp_channel *channel, int vector);
+int qedr_destroy_cq(struct ibv_cq *ibcq);
+int qedr_req_notify_cq(struct ibv_cq *ibcq, int solicited_only);
+void qedr_cq_event(struct ibv_cq *ibcq);
+
+/* poll.c */
+int qedr_poll_cq(struct ibv_cq *ibcq, int budget, struct ibv_wc *wc);
+
+/* qp.c */
+struct ibv_qp *qedr_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init);
+struct ibv_qp *qedr_create_qp_ex(struct ibv_context *ibctx, struct ibv_qp_init_attr_ex *init);
+int qedr_modify_qp(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask);
+int qedr_query_qp(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask,
+		  struct ibv_qp_init_attr *init);
+int qedr_destroy_qp(struct ibv_qp *ibqp);
+void qedr_qp_event(struct qedr_qp *qp);
+
+/* send.c */
+int qedr_post_send(struct ibv_qp *ibqp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr);
+
+/* recv.c */
+int qedr_post_recv_roce(struct ibv_qp *ibqp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr);
+int qedr_post_recv_iwarp(struct ibv_qp *ibqp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr);
+
+/* srq.c */
+struct ibv_srq *qedr_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *init);
+struct ibv_srq *qedr_create_srq_ex(struct ibv_context *ibctx, struct ibv_srq_init_attr_ex *init);
+int qedr_modify_srq(struct ibv_srq *ibsrq, struct ibv_srq_attr *attr, int mask);
+int qedr_query_srq(struct ibv_srq *ibsrq, struct ibv_srq_attr *attr);
+int qedr_get_srq_num(struct ibv_srq *ibsrq, uint32_t *number);
+int qedr_destroy_srq(struct ibv_srq *ibsrq);
+int qedr_post_srq_recv(struct ibv_srq *ibsrq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr);
+
+#endif

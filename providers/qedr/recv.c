@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Posting receives to a QP. A chain takes one lock and rings one doorbell. */
+#include "wq.h"
+
+/* @count is the request's number of elements in its first, and else 0. */
+static QEDR_INLINE void qedr_rq_encode(struct qedr_recv_sge *to, const struct ibv_sge *sge,
+				       uint32_t count)
+{
+	to->addr = htole64(sge->addr);
+	to->length = htole32(sge->length);
+	to->key = htole32((sge->lkey & QEDR_RQE_KEY) | count << QEDR_RQE_COUNT_SHIFT);
+}
+
+static QEDR_NOINLINE void qedr_rq_put_list(struct qedr_wq *rq, const struct ibv_sge *sge,
+					   uint32_t count)
+{
+	static const struct ibv_sge empty;
+
+	/* Firmware needs an element even when there is nothing to receive. */
+	if (!count) {
+		sge = &empty;
+		count = 1;
+	}
+	for (uint32_t i = 0; i < count; i++) {
+		qedr_rq_encode(rq->next, &sge[i], i ? 0 : count);
+		rq->next += QEDR_ELEM_BYTES;
+		if (rq->next == rq->end)
+			rq->next = rq->ring;
+	}
+}
+
+static QEDR_INLINE void qedr_rq_ring(struct qedr_qp *qp, uint32_t posted, bool iwarp)
+{
+	qedr_wq_ring(&qp->rq, posted);
+	if (iwarp) {
+		mmio_write32_le(qp->rq_flags_db, htole32(QEDR_DB_IWARP_RQ_POSTED | qp->rq.db.id));
+		mmio_flush_writes();
+	}
+}
+
+/* Entered with the lock held, and releases it. */
+static QEDR_NOINLINE int qedr_recv_chain(struct qedr_qp *qp, struct ibv_recv_wr *wr,
+					 struct ibv_recv_wr **bad_wr)
+{
+	struct qedr_wq *rq = &qp->rq;
+	uint32_t first = qedr_load(&rq->posted), limit = qedr_wq_limit(rq), posted;
+	struct qedr_recv_sge *next = rq->next, *wrap = rq->wrap;
+	uint64_t *wr_ids = rq->recvs;
+	uint32_t mask = rq->mask;
+	int err = 0;
+
+	for (posted = first; wr && posted != limit; wr = wr->next, posted++) {
+		wr_ids[posted & mask] = wr->wr_id;
+		if (likely(wr->num_sge == 1 && next != wrap)) {
+			qedr_rq_encode(next++, wr->sg_list, 1);
+			continue;
+		}
+		if ((uint32_t)wr->num_sge > rq->max_sge)
+			break;
+		rq->next = next;
+		qedr_rq_put_list(rq, wr->sg_list, wr->num_sge);
+		next = rq->next;
+	}
+	rq->next = next;
+	qedr_release(&rq->posted, posted);
+	if (likely(posted != first && qedr_wq_in_firmware(rq)))
+		qedr_rq_ring(qp, posted, qp->rq_flags_db);
+
+	if (unlikely(wr)) {
+		err = posted == limit ? qedr_wq_refusal(rq) : EINVAL;
+		*bad_wr = wr;
+	}
+	qedr_wq_unlock(rq);
+	return err;
+}
+
+static QEDR_NOINLINE int qedr_recv_contended(struct qedr_qp *qp, struct ibv_recv_wr *wr,
+					     struct ibv_recv_wr **bad_wr)
+{
+	qedr_lock(&qp->rq.lock);
+	return qedr_recv_chain(qp, wr, bad_wr);
+}
+
+/* Most programs give receives back one at a time. */
+static QEDR_INLINE int qedr_post_recv(struct qedr_qp *qp, struct ibv_recv_wr *wr,
+				      struct ibv_recv_wr **bad_wr, bool iwarp)
+{
+	struct qedr_wq *rq = &qp->rq;
+	struct qedr_recv_sge *next;
+	uint32_t posted;
+
+	if (unlikely(!qedr_trylock(&rq->lock)))
+		return qedr_recv_contended(qp, wr, bad_wr);
+	if (unlikely(!wr || wr->next || wr->num_sge != 1))
+		return qedr_recv_chain(qp, wr, bad_wr);
+
+	posted = qedr_load(&rq->posted);
+	next = rq->next;
+	if (unlikely(posted - qedr_acquire(&rq->done) >= rq->live_depth || next == rq->wrap))
+		return qedr_recv_chain(qp, wr, bad_wr);
+
+	qedr_rq_encode(next, wr->sg_list, 1);
+	rq->next = next + 1;
+	rq->recvs[posted & rq->mask] = wr->wr_id;
+	qedr_release(&rq->posted, ++posted);
+	qedr_rq_ring(qp, posted, iwarp);
+	qedr_unlock(&rq->lock);
+	return 0;
+}
+
+int qedr_post_recv_roce(struct ibv_qp *ibqp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+	return qedr_post_recv(to_qedr_qp(ibqp), wr, bad_wr, false);
+}
+
+int qedr_post_recv_iwarp(struct ibv_qp *ibqp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+	return qedr_post_recv(to_qedr_qp(ibqp), wr, bad_wr, true);
+}
