@@ -138,18 +138,20 @@ need_driver() {
 		build_driver "$1" "$2"
 }
 
-SELFTESTS=tools/testing/selftests/rdma
+SELFTESTS=tools/testing/selftests/drivers/infiniband/qedr
 
 build_selftests() {
-	workshop "$TOP/build/selftests"
+	workshop "$TOP/build/selftests-$KSRC_ID"
 	rsync -rc --delete "$SNAPSHOT/" "$WORK/source"
-	make -j"$BUILD_JOBS" -f "$WORK/source/$SELFTESTS/qedr.mk" OUTPUT="$WORK"
+	make -j"$BUILD_JOBS" -C "$WORK/source/$SELFTESTS" OUTPUT="$WORK" \
+		SELFTESTS="$KSRC/tools/testing/selftests"
 	find "$WORK" -maxdepth 1 -type f -executable -exec cp -t "$1" {} +
 }
 
 need_selftests() {
+	need_source
 	snapshot $SELFTESTS
-	product selftests "Building the selftests" "$SNAPSHOT_ID" build_selftests
+	product selftests "Building the selftests" "$KSRC_ID $SNAPSHOT_ID" build_selftests
 }
 
 build_test_module() {

@@ -8,7 +8,7 @@ top=$here/../..
 . "$top/tests/ktap.sh"
 
 CHECK_TIMEOUT=900
-selftests=$top/tools/testing/selftests/rdma
+selftests=$top/tools/testing/selftests/drivers/infiniband/qedr
 page=$top/docs/differences.md
 
 build_paths() {

@@ -94,7 +94,7 @@ reload_with_debug_output() {
 }
 
 owners_report() {
-	"$GUEST_TESTS/../../tools/testing/selftests/rdma/qedr_report.sh" "$(rdmadev 1)" \
+	"$GUEST_TESTS/../../tools/testing/selftests/drivers/infiniband/qedr/qedr_report.sh" "$(rdmadev 1)" \
 		"$QEDR_LOGS/report.txt"
 	assert_ge "$(grep -c '^# observed' "$QEDR_LOGS/report.txt")" 4 "observations"
 	assert_ge "$(grep -c '^ok' "$QEDR_LOGS/report.txt")" 100 "cases passed"

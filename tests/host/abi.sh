@@ -18,7 +18,7 @@ layout_holds() {
 	defer rm -r "$folder"
 	mkdir "$folder/rdma"
 	sed "${2-}" "$1" >"$folder/$HEADER"
-	cc -Wall -Werror -I"$folder" -o "$folder/qedr_abi" "$TOP/tools/testing/selftests/rdma/qedr_abi.c"
+	cc -Wall -Werror -I"$folder" -o "$folder/qedr_abi" "$TOP/tools/testing/selftests/drivers/infiniband/qedr/qedr_abi.c"
 	"$folder/qedr_abi"
 }
 

@@ -84,7 +84,7 @@ refuses_an_unsuitable_tree() {
 
 undoes_all_when_a_late_patch_fails() {
 	new_tree
-	: >"$tree/tools/testing/selftests/rdma/config"
+	: >"$tree/tools/testing/selftests/Makefile"
 	git -C "$tree" commit -qam Conflict
 	refused 'patches/selftests/0001-\S* does not apply'
 }

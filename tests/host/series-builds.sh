@@ -105,8 +105,8 @@ builds_at() {
 selftests_build_at() {
 	visit "$1"
 	mkdir -p "$out-selftests"
-	assert_eq "$(make -s -j"$BUILD_JOBS" -f "$tree/tools/testing/selftests/rdma/qedr.mk" \
-		OUTPUT="$out-selftests" KHDR_INCLUDES= 2>&1)" "" "what the compiler said"
+	assert_eq "$(make -s -j"$BUILD_JOBS" -C "$tree/tools/testing/selftests/drivers/infiniband/qedr" \
+		OUTPUT="$out-selftests" msg= 2>&1)" "" "what the compiler said"
 }
 
 old_driver_is_selectable() {
@@ -181,7 +181,7 @@ lock "$CACHE/workshops/series.lock" "building the series"
 whole_tree "$tree"
 "$TOP/scripts/apply-series" "$tree" qed smb >/dev/null || exit
 mapfile -t commits < <(git -C "$tree" rev-list --reverse --grep='^RDMA/qedr: ' main)
-mapfile -t selftest_commits < <(git -C "$tree" rev-list --reverse --grep='^selftests/rdma: ' main)
+mapfile -t selftest_commits < <(git -C "$tree" rev-list --reverse --grep='^selftests/qedr: ' main)
 # The driver's last patch makes it the default.
 switch=${commits[-1]}
 # Only these can change which driver a user gets.

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-KDIR ?= $(or $(O),$(abspath ../../../../..))
+KDIR ?= $(or $(O),$(abspath ../../../../../../..))
 
 # A tree that has not been built cannot build modules; the tests then skip.
 all clean:
