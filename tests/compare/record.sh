@@ -36,13 +36,6 @@ connection() {
 	check "$2/connect/$1" scenario "connect/$1" "$2" paths connect CLIENT="$3" SERVER="$4" "${@:5}"
 }
 
-add_vlan() {
-	on "$1" ip -batch - <<-END
-		link add link eth$1 name vlan$1 up type vlan id 7
-		address add 198.51.100.$1/24 dev vlan$1
-	END
-}
-
 # Stock qedr finds no MAC for an address of its own host, so make it look like a neighbour.
 route_to_self() {
 	ip route delete table local local "$1" dev "$2"
@@ -53,7 +46,7 @@ route_to_self() {
 # before it starts to wait, so leave it nothing to ask.
 introduce() {
 	on "$1" ip neighbour replace "$(addr "$2")" dev "eth$1" nud permanent \
-		lladdr "$(on "$2" cat "/sys/class/net/eth$2/address")"
+		lladdr "$(mac "$2")"
 }
 
 use_roce_v1() {
@@ -78,11 +71,11 @@ if is_stock; then
 	model expect rdma-objects-left >/dev/null
 fi
 echo 16 >/proc/sys/vm/nr_hugepages
-add_vlan 1
-add_vlan 2
+add_vlan 1 7
+add_vlan 2 7
 route_to_self "$(addr 1)" eth1
 route_to_self "$(addr6 1)" eth1
-route_to_self 198.51.100.1 vlan1
+route_to_self 198.51.100.1 vlan7
 introduce 1 3
 introduce 3 1
 introduce 2 3

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # SPDX-License-Identifier: GPL-2.0
-#
+# shellcheck shell=bash
 # Both ends of the wire in the initial network namespace.
 #
 # NVMe-oF and iSER make their connections in that namespace only, where a second
@@ -11,8 +11,7 @@ NEAR_ADDR=192.0.2.1
 NEAR_NETDEV=eth1
 
 # crosslink_up 2|rxe|siw: bring adapter 2 or the peer over.  Sets FAR_ADDR.
-crosslink_up()
-{
+crosslink_up() {
 	FAR_KIND=$1
 	case $FAR_KIND in
 	2)	FAR_NETDEV=eth2 FAR_NETNS=ns2 FAR_HOST=2 ;;
@@ -37,8 +36,7 @@ crosslink_up()
 }
 
 # Routes go with their netdev, so this is due again after one has been down.
-crosslink_route()
-{
+crosslink_route() {
 	local netdev
 
 	for netdev in "$NEAR_NETDEV" "$FAR_NETDEV"; do
@@ -52,8 +50,7 @@ crosslink_route()
 }
 
 # crosslink_rejoin 1|2: that adapter has been bound again, and has a new netdev
-crosslink_rejoin()
-{
+crosslink_rejoin() {
 	local netdev=("/sys/bus/pci/devices/0000:0$1:00.0"/net/*)
 
 	ip -batch - <<-END || return
@@ -65,8 +62,7 @@ crosslink_rejoin()
 }
 
 # Back to the layout that the guest booted with.
-crosslink_down()
-{
+crosslink_down() {
 	[ "$FAR_KIND" = 2 ] || rdma link delete "${FAR_KIND}0"
 	ip -batch - <<-END || return
 		rule add pref 0 lookup local

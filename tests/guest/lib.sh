@@ -1,15 +1,36 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# What every guest test sources: cases and KTAP, the ends of the wire, and the
-# model.  docs/testing.md describes them.
+# What every guest test sources: cases and KTAP, the ends of the wire, the model,
+# and the rest of the library, which is the files beside this one.  See docs/testing.md.
 
 GUEST_TESTS=$(dirname "${BASH_SOURCE[0]}")
 
 # shellcheck source=tests/ktap.sh
 . "$GUEST_TESTS/../ktap.sh"
+# shellcheck source=tests/guest/capture.sh
+. "$GUEST_TESTS/capture.sh"
+# shellcheck source=tests/guest/connections.sh
+. "$GUEST_TESTS/connections.sh"
+# shellcheck source=tests/guest/failslab.sh
+. "$GUEST_TESTS/failslab.sh"
+# shellcheck source=tests/guest/network.sh
+. "$GUEST_TESTS/network.sh"
+# shellcheck source=tests/guest/nvmeof.sh
+. "$GUEST_TESTS/nvmeof.sh"
+# shellcheck source=tests/guest/outage.sh
+. "$GUEST_TESTS/outage.sh"
+# shellcheck source=tests/guest/programs.sh
+. "$GUEST_TESTS/programs.sh"
+# shellcheck source=tests/guest/usage.sh
+. "$GUEST_TESTS/usage.sh"
 
 is_stock() {
 	[[ $QEDR_DRIVER == stock ]]
+}
+
+# Whether adapter 1, and so its partner, speaks iWARP.
+is_iwarp() {
+	[[ $QEDR_ADAPTERS == iwarp* ]]
 }
 
 # lockdep turns itself off at its first report, and at most others.  A case that
@@ -115,6 +136,10 @@ rdmadev() {
 	[[ -e ${path[0]} ]] && echo "${path[0]##*/}"
 }
 
+port_dir() {
+	echo "/sys/bus/pci/devices/0000:0$1:00.0/infiniband"/*/ports/1
+}
+
 # gid_index END v1|v2|v2ip6: the GID of END's IPv4 address, or of its IPv6 one.
 gid_index() {
 	local port want type='RoCE v2' host=${1/peer/100} n gid kind
@@ -196,10 +221,13 @@ crosses_wire() {
 	assert_ge $((wire_after - wire_before)) "$1" "payload bytes on the wire"
 }
 
-# rping_between CLIENT SERVER: a short proof that RDMA works between two ends.
-rping_between() {
-	spawn "$2" rping -s -a "$(addr "$2")" -C 3 -V
-	wait_cm_listen "$2" 7174
-	crosses_wire 300 on "$1" rping -c -a "$(addr "$2")" -C 3 -V
-	wait $!
+# loses_frames CMD...: CMD succeeds while the wire loses 1% of its frames, ten at least.
+loses_frames() {
+	local lost_before
+
+	lost_before=$(model_stat wire lost)
+	model wire loss=0.01 seed=1
+	defer model wire loss=0
+	"$@"
+	assert_ge "$(model_stat wire lost)" $((lost_before + 10)) "frames lost"
 }

@@ -1,12 +1,12 @@
 # shellcheck shell=bash
 # SPDX-License-Identifier: GPL-2.0
-#
-# An NVMe-oF target and its host in one guest.  Source it after lib.sh:
+# shellcheck shell=bash
+# An NVMe-oF target and its host in one guest:
 #
 #	crosslink_up 2
 #	nvmeof_target_up "$FAR_ADDR"
 #	nvmeof_connect "$NEAR_ADDR" "$FAR_ADDR"		# sets NVME_DISK
-#	fio_verify "$NVME_DISK" 4
+#	verified_io "$NVME_DISK" "$NVME_BACKING" 4
 #	nvmeof_disconnect; nvmeof_target_down; crosslink_down
 
 # shellcheck source=tests/guest/crosslink.sh
@@ -21,8 +21,7 @@ NVME_SUBSYSTEM=/sys/kernel/config/nvmet/subsystems/$NVME_NQN
 NVME_PORT=/sys/kernel/config/nvmet/ports/1
 
 # nvmeof_target_up ADDRESS [NVMET_RDMA_PARAMETER...]: export 32 MiB of memory
-nvmeof_target_up()
-{
+nvmeof_target_up() {
 	local address=$1 namespace=$NVME_SUBSYSTEM/namespaces/1
 
 	shift
@@ -46,8 +45,7 @@ nvmeof_target_up()
 # nvmet destroys its listener under nvmet_config_sem, and takes that semaphore in
 # a CM handler if a command overtakes the ESTABLISHED event.  lockdep reports the
 # second of the two.  Unloading nvmet keeps that from being a later connect.
-nvmeof_target_down()
-{
+nvmeof_target_down() {
 	expect_lockdep nvmet_config_sem
 	rm -f "$NVME_PORT"/subsystems/*
 	echo expect-splat-end > /dev/kmsg
@@ -56,8 +54,7 @@ nvmeof_target_down()
 	rmmod nvmet-rdma nvmet
 }
 
-nvmeof_find_disk()
-{
+nvmeof_find_disk() {
 	local disk
 
 	for disk in /sys/block/nvme*; do
@@ -69,8 +66,7 @@ nvmeof_find_disk()
 
 # nvmeof_connect FROM TO [NVME_CONNECT_OPTION...]
 # It does not reconnect, so that a broken connection cannot pass unseen.
-nvmeof_connect()
-{
+nvmeof_connect() {
 	local from=$1 to=$2
 
 	shift 2
@@ -82,13 +78,11 @@ nvmeof_connect()
 	wait_for 30 nvmeof_find_disk
 }
 
-nvmeof_disk_gone()
-{
+nvmeof_disk_gone() {
 	! nvmeof_find_disk
 }
 
-nvmeof_disconnect()
-{
+nvmeof_disconnect() {
 	nvme disconnect --nqn "$NVME_NQN"
 	wait_for 60 nvmeof_disk_gone
 }

@@ -1,59 +1,50 @@
 # shellcheck shell=bash
 # SPDX-License-Identifier: GPL-2.0
-#
-# Taking an adapter away and getting it back.  Source it after lib.sh.
+# shellcheck shell=bash
+# Taking an adapter away and getting it back.
 
 # With stock qede the RDMA device comes back only when its driver is loaded.
-returns_by_itself()
-{
+returns_by_itself() {
 	[ "$QEDR_QED" = patched ]
 }
 
 # The next two look at what the kernel logs after this.
-mark_log()
-{
+mark_log() {
 	LOG_MARK="mark $BASHPID.$RANDOM."
 	echo "$LOG_MARK" > /dev/kmsg
 }
 
-log_since_mark()
-{
+log_since_mark() {
 	dmesg | sed "0,/$LOG_MARK/d"
 }
 
 # await_log TEXT
-await_log()
-{
+await_log() {
 	timeout 90 sed -n "0,/$LOG_MARK/d; /$1/q" /dev/kmsg || fail "the kernel did not log '$1'"
 }
 
-exited()
-{
+exited() {
 	! kill -0 "$1" 2> /dev/null
 }
 
 # ends_within SECONDS PID: or else show where it is stuck
-ends_within()
-{
+ends_within() {
 	wait_for "$1" exited "$2" || fail "stuck in $(stack_of "$2")"
 	wait "$2"
 }
 
-stack_of()
-{
+stack_of() {
 	sed -E 's/^[^ ]* ([^+.]*).*/\1/' "/proc/$1/stack" | paste -sd ' '
 }
 
 # Listing links does without RTNL on newer kernels; changing one never does.
-rtnl_is_free()
-{
+rtnl_is_free() {
 	ip link set lo up &
 	ends_within "${RTNL_PATIENCE:-30}" $!
 }
 
 # recover N: have management firmware reset the adapter, and see qede through it
-recover()
-{
+recover() {
 	mark_log
 	model recover "$1"
 	await_log 'Recovery handling is done'
@@ -61,16 +52,14 @@ recover()
 }
 
 # A device shows in sysfs before RDMA CM has it.
-known_to_cm()
-{
+known_to_cm() {
 	local device
 
 	device=$(rdmadev "$1") && mkdir "/sys/kernel/config/rdma_cm/$device" 2> /dev/null &&
 		rmdir "/sys/kernel/config/rdma_cm/$device"
 }
 
-await_return()
-{
+await_return() {
 	if ! returns_by_itself; then
 		assert_fails rdmadev "$1"
 		rmmod qedr
@@ -81,22 +70,19 @@ await_return()
 	wait_port_active 2
 }
 
-unbind()
-{
+unbind() {
 	pcidev "$1" > /sys/bus/pci/drivers/qede/unbind &
 	ends_within 60 $!
 }
 
-rebind()
-{
+rebind() {
 	pcidev "$1" > /sys/bus/pci/drivers/qede/bind
 	adapters-up
 	wait_for 60 known_to_cm "$1"
 }
 
 # watch_events N: hold adapter N open, and record its events.  Sets WATCHER.
-watch_events()
-{
+watch_events() {
 	EVENTS=/tmp/async-events.$BASHPID
 	stdbuf -oL ibv_asyncwatch -d "$(rdmadev "$1")" > "$EVENTS" &
 	# shellcheck disable=SC2034
@@ -104,30 +90,12 @@ watch_events()
 	wait_for 30 grep -q 'async event FD' "$EVENTS"
 }
 
-# rping serves on adapter 2 and connects from adapter 1, in the background.
-# These set SERVER and CLIENT.
-rping_server()
-{
-	RPING_PORT=$((20000 + RANDOM % 10000))
-	spawn 2 rping -s -a "$(addr 2)" -p $RPING_PORT -S 64 -V
-	SERVER=$!
-	wait_cm_listen 2 $RPING_PORT
-}
-
-rping_client()
-{
-	spawn 1 rping -c -a "$(addr 2)" -p "$RPING_PORT" -S 64 -V "$@"
-	CLIENT=$!
-}
-
-payload_reaches()
-{
+payload_reaches() {
 	[ "$(wire_payload)" -ge "$1" ]
 }
 
 # A connection that has carried data, and whose processes now do nothing.
-idle_connection()
-{
+idle_connection() {
 	local before
 
 	# One may stop in the middle of a doorbell's burst.  That request then runs
@@ -141,14 +109,12 @@ idle_connection()
 	kill -STOP "$CLIENT" "$SERVER"
 }
 
-request_arrived()
-{
+request_arrived() {
 	on 2 rdma resource show cm_id | grep -w CONNECT
 }
 
 # A connection request that has reached a server which does not answer it.
-pending_connection()
-{
+pending_connection() {
 	rping_server
 	kill -STOP "$SERVER"
 	rping_client
@@ -156,67 +122,12 @@ pending_connection()
 	kill -STOP "$CLIENT"
 }
 
-traffic_works()
-{
-	local before
-
-	before=$(wire_payload)
-	rping_server
-	rping_client -C 4
-	wait "$CLIENT"
-	assert_ge "$(wire_payload)" $((before + 4 * 128)) "payload on the wire"
-	wait_for 30 exited "$SERVER"
-}
-
 # logged_times ERE: how often, since the mark
-logged_times()
-{
+logged_times() {
 	log_since_mark | grep -cE "$1" || true
 }
 
 # Unlike a name, an index is never given to a second device.
-device_index()
-{
+device_index() {
 	rdma dev show "$(rdmadev "$1")" | cut -d: -f1
-}
-
-# set_port_mac N ADDRESS: and let the neighbours know
-set_port_mac()
-{
-	local end
-
-	on "$1" ip link set "eth$1" address "$2"
-	for end in $(seq "$(wc -w <<< "$QEDR_ADAPTERS")"); do
-		on "$end" ip neighbour flush all
-	done
-}
-
-port_mac()
-{
-	on "$1" cat "/sys/class/net/eth$1/address"
-}
-
-# A TCP connection from adapter 2 to PORT on adapter 1 that says nothing.  Sets SILENT.
-silent_peer()
-{
-	spawn 2 bash -c "exec 3<> /dev/tcp/$(addr 1)/$1; exec sleep 600"
-	# shellcheck disable=SC2034
-	SILENT=$!
-	wait_for 30 firmware_has 1 connections=1
-}
-
-firmware_has()
-{
-	[[ "$(model iwarp "$1" status) " == *" $2 "* ]]
-}
-
-# The same, but the peer leaves, and firmware keeps its id until "iwarp 1 release".
-# A peer cannot leave later: from its first attempt to stop, qed gives firmware no TCP.
-silent_peer_lingers()
-{
-	model iwarp 1 hold cid-cleaned
-	defer model iwarp 1 clear
-	silent_peer "$1"
-	kill "$SILENT"
-	wait_for 30 firmware_has 1 held=1
 }

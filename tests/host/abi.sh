@@ -5,6 +5,8 @@
 . "$(dirname "$0")/../../scripts/lib/common.sh"
 # shellcheck source=scripts/lib/kernel.sh
 . "$TOP/scripts/lib/kernel.sh"
+# shellcheck source=scripts/lib/build.sh
+. "$TOP/scripts/lib/build.sh"
 # shellcheck source=tests/ktap.sh
 . "$TOP/tests/ktap.sh"
 

@@ -21,5 +21,5 @@ build_from_clone() {
 check "the package builds from a fresh clone" build_from_clone
 [[ ! -e $QEDR_LOGS/qedr-dkms.deb ]] ||
 	check_ktap "the package works on $1" scripts/vm --kernel "$1" --driver stock \
-		--timeout 7000 --logs "$QEDR_LOGS" -- tests/guest/dkms.sh "$QEDR_LOGS/qedr-dkms.deb"
+		--timeout 7000 --logs "$QEDR_LOGS" -- tests/guest/delivery/dkms.sh "$QEDR_LOGS/qedr-dkms.deb"
 finish

@@ -42,8 +42,8 @@ start() {
 	rm "$ready"
 }
 
-# say SOCKET BYTES: connect, send and leave.
-say() {
+# send SOCKET BYTES: connect, send and leave.
+send() {
 	python3 -c 'import socket, sys
 peer = socket.socket(socket.AF_UNIX)
 peer.connect(sys.argv[1])
@@ -56,7 +56,7 @@ ends_with() {
 
 	in_empty_folder
 	start --adapter roce,socket=a "${@:3}"
-	say a "$2"
+	send a "$2"
 	wait "$pid" || status=$?
 	assert_eq "$status" "$1" status
 }

@@ -37,7 +37,7 @@ decodes() {
 }
 
 check_ktap "traffic is captured" scripts/vm --logs "$QEDR_LOGS/guest" --pcap "$capture" "$@" \
-	-- tests/guest/traffic.sh --brief 1:2:v1 1:2:v2 1:2:v2ip6
+	-- tests/guest/roce/traffic.sh --brief 1:2:v1 1:2:v2 1:2:v2ip6
 check "no frame is malformed" is_well_formed
 check "RoCE v1 decodes" decodes 'eth.type == 0x8915'
 check "RoCE v2 over IPv4 decodes" decodes 'ip && udp.dstport == 4791'

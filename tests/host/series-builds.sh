@@ -168,7 +168,7 @@ boots_and_pings_at() {
 	"$TOP/scripts/vm" --kernel-build "$out" --driver stock --env "IS_NEW=$is_new" -- bash -ec '
 		test "$(test -d /sys/kernel/tracing/events/qedr && echo true || echo false)" = "$IS_NEW"
 		test -z "$(</sys/module/qedr/taint)"
-		tests/guest/traffic.sh --brief 1:2:v2'
+		tests/guest/roce/traffic.sh --brief 1:2:v2'
 }
 
 subject() {

@@ -1,0 +1,54 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Every counter of every adapter can be read, and is in the manual.
+
+# shellcheck source=tests/guest/lib.sh
+. "$(dirname "$0")/../lib.sh"
+
+MANUAL=$GUEST_TESTS/../../Documentation/infiniband/qedr.rst
+
+every_file_reads() {
+	local port file value manual
+
+	port=$(port_dir "$1")
+	manual=$(<"$MANUAL")
+	for file in "$port"/counters/* "$port"/hw_counters/*; do
+		read -r value <"$file"
+		assert_match "$value" '^[0-9]+$' "$file"
+		[[ $manual == *"\`\`${file##*/}\`\`"* ]] || fail "the manual lacks ${file##*/}"
+	done
+}
+
+firmware_counters_follow_qed() {
+	local own=retransmits other=tcp_fast_retransmits present=()
+
+	[[ $2 == roce ]] || own=tcp_fast_retransmits other=retransmits
+	cd "$(port_dir "$1")/hw_counters" || return
+	for name in tx_bytes "$own" "$other"; do
+		[[ ! -e $name ]] || present+=("$name")
+	done
+	if [[ $QEDR_QED == patched ]]; then
+		assert_eq "${present[*]}" "tx_bytes $own"
+	else
+		assert_eq "${present[*]}" ""
+	fi
+}
+
+use_follows_firmware() {
+	local shown
+
+	shown=$(rdma statistic show link "$(rdmadev "$1")/1")
+	assert_match "$shown" " active_cqs $(model_stat "$1" cqs) "
+	assert_match "$shown" " completed_cmds [1-9]"
+	assert_match "$shown" " max_qps [1-9]"
+}
+
+end=0
+for protocol in $QEDR_ADAPTERS; do
+	end=$((end + 1))
+	check "$protocol $end: every counter reads and is documented" every_file_reads "$end"
+	check "$protocol $end: firmware's counters with $QEDR_QED qed" \
+		firmware_counters_follow_qed "$end" "$protocol"
+	check "$protocol $end: rdma statistic" use_follows_firmware "$end"
+done
+finish
