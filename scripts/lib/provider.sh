@@ -49,7 +49,8 @@ need_rdma_headers() {
 build_provider() {
 	cd "$SNAPSHOT" || return
 	gcc "${PROVIDER_CFLAGS[@]}" -Iinclude/uapi -I"$RDMA_INCLUDE" -ffile-prefix-map="$SNAPSHOT"=. \
-		-shared -Wl,-z,defs,-z,relro,-z,now -o "$1/${LIBQEDR##*/}" providers/qedr/*.c "$LIBIBVERBS"
+		-shared -Wl,-z,defs,-z,relro,-z,now,--version-script="$RDMA_SRC/buildlib/provider.map" \
+		-o "$1/${LIBQEDR##*/}" providers/qedr/*.c "$LIBIBVERBS"
 }
 
 # Set PROVIDER to our library, which can take the place of LIBQEDR.

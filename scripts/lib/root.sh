@@ -104,22 +104,21 @@ resolve_package() {
 	done | sed -n 1p | grep . || { say "Debian has no package like $1"; return 1; }
 }
 
-# fetch_source NAME[/SUITE]: a source package's tarballs, into /usr/src/NAME[-SUITE].
+# fetch_source NAME: a source package's upstream tarball, into /usr/src/NAME.
 # The index is a passing one, so that the root's own sources stay as they are.
 fetch_source() {
-	local release=$SUITE folder=/usr/src/${1/\//-} mirror
+	local folder=/usr/src/$1 mirror
 
-	[[ $1 != */* ]] || release=${1#*/}
 	mirror=$(sed -n "s/^deb \(.*\) $SUITE .*/\1/p" "$ROOT/etc/apt/sources.list")
 	rm -rf "$ROOT$folder"
 	mkdir -p "$ROOT$folder"
 	administer sh -ec "mkdir -p /tmp/lists/partial
-		echo 'deb-src $mirror $release main' >/tmp/sources.list
+		echo 'deb-src $mirror $SUITE main' >/tmp/sources.list
 		set -- -o Dir::Etc::SourceList=/tmp/sources.list -o Dir::State::Lists=/tmp/lists \
 			-o Dir::Cache=/tmp
 		cd $folder
 		apt-get \"\$@\" update
-		apt-get \"\$@\" source --download-only --tar-only ${1%/*}"
+		apt-get \"\$@\" source --download-only --tar-only $1"
 }
 
 install_packages() {
