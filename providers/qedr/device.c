@@ -210,8 +210,8 @@ static int qedr_context_start(struct qedr_context *ctx)
 	void *dpi;
 	int err;
 
-	err = ibv_cmd_get_context(&ctx->ibctx, &cmd.ibv_cmd, sizeof(cmd),
-				  &resp.ibv_resp, sizeof(resp));
+	err = qedr_cmd_get_context(&ctx->ibctx, &cmd.ibv_cmd, sizeof(cmd),
+				   &resp.ibv_resp, sizeof(resp));
 	if (err)
 		return err;
 

@@ -8,6 +8,8 @@
 #include <stdbool.h>
 #include <util/compiler.h>
 
+#include "compat.h"
+
 /* After this many, the holder has probably lost its CPU. */
 #define QEDR_LOCK_SPINS	1024
 

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* What differs between releases of rdma-core. */
+#ifndef QEDR_COMPAT_H
+#define QEDR_COMPAT_H
+
+#include <infiniband/driver.h>
+#include <stdatomic.h>
+
+#if IBVERBS_PABI_VERSION >= 57
+#define qedr_cmd_get_context(ctx, cmd, cmd_size, resp, resp_size) \
+	ibv_cmd_get_context(ctx, cmd, cmd_size, NULL, resp, resp_size)
+#else
+#define qedr_cmd_get_context	ibv_cmd_get_context
+#endif
+
+/* For sparse alone: buildlib's stand-ins for these two name variables that do not exist. */
+#ifdef __CHECKER__
+#undef atomic_exchange_explicit
+#define atomic_exchange_explicit	atomic_fetch_or_explicit
+#undef atomic_compare_exchange_weak
+#define atomic_compare_exchange_weak(object, expected, desired) \
+	(atomic_fetch_or(object, desired) == *(expected))
+#endif
+
+#endif
