@@ -19,6 +19,7 @@
 #include "cmd.h"
 #include "gsi.h"
 #include "trace.h"
+#include "verbs.h"
 #include "wq.h"
 
 /* The largest RDMA MTU that an Ethernet frame of standard size can carry */
@@ -497,14 +498,6 @@ static void qedr_gsi_queues_free(struct qedr_gsi *gsi)
 	qedr_gsi_queue_free(&gsi->sq);
 }
 
-static void qedr_gsi_set_state(struct qedr_gsi *gsi, enum ib_qp_state state)
-{
-	lockdep_assert_held(&gsi->mutex);
-	if (state != gsi->qp->state)
-		trace_qedr_qp_state(gsi->qp, state);
-	WRITE_ONCE(gsi->qp->state, state);
-}
-
 /* Firmware's counters are never cleared, so only their growth is ours. */
 static void qedr_gsi_sample(struct qedr_gsi *gsi, bool count)
 {
@@ -649,16 +642,20 @@ static int qedr_gsi_start(struct qedr_gsi *gsi)
  * A buffer goes back to its owner only after firmware has let go of it. On a
  * dead device that could take long, and waits until the QP is destroyed.
  */
-static void qedr_gsi_stop(struct qedr_gsi *gsi, enum ib_qp_state state)
+static void qedr_gsi_stop(struct qedr_gsi *gsi, enum qedr_gsi_mode mode)
 {
 	if (gsi->mode == QEDR_GSI_LIVE)
 		qedr_gsi_queues_set_mode(gsi, QEDR_GSI_STOPPING);
 	if (!qedr_is_dead(gsi->dev))
 		qedr_gsi_disconnect(gsi);
+	qedr_gsi_queues_set_mode(gsi, mode);
+}
 
-	qedr_gsi_set_state(gsi, state);
-	qedr_gsi_queues_set_mode(gsi, state == IB_QPS_ERR ? QEDR_GSI_FLUSHING :
-							    QEDR_GSI_CLOSED);
+/* An abort stops the queues without the QP's mutex. */
+static void qedr_gsi_follow_abort(struct qedr_gsi *gsi)
+{
+	if (gsi->mode == QEDR_GSI_FLUSHING)
+		qedr_qp_set_state(gsi->qp, IB_QPS_ERR);
 }
 
 int qedr_gsi_modify_qp(struct qedr_qp *qp, struct ib_qp_attr *attr, int mask)
@@ -667,7 +664,9 @@ int qedr_gsi_modify_qp(struct qedr_qp *qp, struct ib_qp_attr *attr, int mask)
 	enum ib_qp_state next;
 	int err;
 
+	guard(mutex)(&qp->mutex);
 	guard(mutex)(&gsi->mutex);
+	qedr_gsi_follow_abort(gsi);
 	next = mask & IB_QP_STATE ? attr->qp_state : qp->state;
 	if (mask & ~IB_QP_ATTR_STANDARD_BITS || next == IB_QPS_SQD)
 		return -EOPNOTSUPP;
@@ -678,7 +677,8 @@ int qedr_gsi_modify_qp(struct qedr_qp *qp, struct ib_qp_attr *attr, int mask)
 		return -EINVAL;
 
 	if (next == IB_QPS_RESET || next == IB_QPS_ERR) {
-		qedr_gsi_stop(gsi, next);
+		qedr_gsi_stop(gsi, next == IB_QPS_ERR ? QEDR_GSI_FLUSHING : QEDR_GSI_CLOSED);
+		qedr_qp_set_state(qp, next);
 		return 0;
 	}
 	if (qp->state == IB_QPS_RESET) {
@@ -692,7 +692,7 @@ int qedr_gsi_modify_qp(struct qedr_qp *qp, struct ib_qp_attr *attr, int mask)
 		gsi->qkey = attr->qkey;
 	if (mask & IB_QP_SQ_PSN)
 		gsi->psn = attr->sq_psn;
-	qedr_gsi_set_state(gsi, next);
+	qedr_qp_set_state(qp, next);
 	return 0;
 }
 
@@ -701,15 +701,11 @@ int qedr_gsi_query_qp(struct qedr_qp *qp, struct ib_qp_attr *attr,
 {
 	struct qedr_gsi *gsi = to_qedr_dev(qp->ibqp.device)->gsi;
 
+	guard(mutex)(&qp->mutex);
 	guard(mutex)(&gsi->mutex);
-	*init = (struct ib_qp_init_attr){
-		.qp_type = IB_QPT_GSI,
-		.port_num = QEDR_PORT,
-		.send_cq = qp->ibqp.send_cq,
-		.recv_cq = qp->ibqp.recv_cq,
-		.cap = gsi->cap,
-		.sq_sig_type = gsi->signal_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,
-	};
+	qedr_gsi_follow_abort(gsi);
+	init->cap = gsi->cap;
+	init->sq_sig_type = gsi->signal_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR;
 
 	guard(spinlock_irq)(&gsi->lock);
 	*attr = (struct ib_qp_attr){
@@ -774,7 +770,7 @@ void qedr_gsi_abort(struct qedr_dev *dev)
 
 	guard(mutex)(&gsi->mutex);
 	if (gsi->mode == QEDR_GSI_LIVE)
-		qedr_gsi_stop(gsi, IB_QPS_ERR);
+		qedr_gsi_stop(gsi, QEDR_GSI_FLUSHING);
 }
 
 /* On a port that functions share, a filter steers RoCE frames to this one. */

@@ -262,6 +262,7 @@ static int qedr_cm_modify_connected(struct qedr_ep *ep, enum ib_qp_state state)
 	struct qedr_qp *qp = ep->qp;
 
 	guard(spinlock_bh)(&ep->cm->lock);
+	qedr_ep_follow(ep);
 
 	switch (state) {
 	case IB_QPS_ERR:
@@ -351,14 +352,12 @@ void qedr_cm_release_qp(struct qedr_qp *qp)
 	mutex_lock(&qp->mutex);
 	qedr_cm_end_connection(qp);
 	ep = qp->ep;
-	if (ep)
+	if (ep) {
 		qp->hw_errored = true;
-
-	spin_lock_bh(&cm->lock);
-	qedr_qp_set_state(qp, IB_QPS_ERR);
-	if (ep)
+		guard(spinlock_bh)(&cm->lock);
 		qedr_ep_unbind(ep);
-	spin_unlock_bh(&cm->lock);
+	}
+	qedr_qp_set_state(qp, IB_QPS_ERR);
 	mutex_unlock(&qp->mutex);
 
 	if (ep)

@@ -11,9 +11,9 @@
 #include "verbs.h"
 #include "wq.h"
 
-static void qedr_ep_send_work(struct work_struct *work)
+static void qedr_ep_qp_work(struct work_struct *work)
 {
-	struct qedr_ep *ep = container_of(work, struct qedr_ep, send_work);
+	struct qedr_ep *ep = container_of(work, struct qedr_ep, qp_work);
 
 	guard(mutex)(&ep->qp->mutex);
 	qedr_ep_send(ep);
@@ -30,7 +30,7 @@ struct qedr_ep *qedr_ep_create(struct qedr_cm *cm)
 		return NULL;
 	ep->cm = cm;
 	INIT_LIST_HEAD(&ep->timed);
-	INIT_WORK(&ep->send_work, qedr_ep_send_work);
+	INIT_WORK(&ep->qp_work, qedr_ep_qp_work);
 
 	if (xa_alloc_cyclic(&cm->endpoints, &ep->id, ep, xa_limit_31b,
 			    &cm->next_id, GFP_ATOMIC) < 0) {
@@ -72,6 +72,7 @@ void qedr_ep_unbind(struct qedr_ep *ep)
 	lockdep_assert_held(&ep->qp->mutex);
 	lockdep_assert_held(&cm->lock);
 
+	qedr_ep_follow(ep);
 	xa_erase(&cm->endpoints, ep->id);
 	if (ep->state != QEDR_EP_CLOSED) {
 		struct qedr_object *object = qedr_object_connection_get(ep->qp->object);
@@ -119,18 +120,37 @@ void qedr_ep_release_overdue(struct qedr_cm *cm)
 /* Called without the QP's mutex, which the work may be waiting for. */
 void qedr_ep_free(struct qedr_ep *ep)
 {
-	cancel_work_sync(&ep->send_work);
+	cancel_work_sync(&ep->qp_work);
 	kfree(ep);
 }
 
-/* Gives firmware the close or abort that the table asked for, if any. */
+/* Takes the QP through the states that its connection has reached. */
+void qedr_ep_follow(struct qedr_ep *ep)
+{
+	struct qedr_qp *qp = ep->qp;
+
+	lockdep_assert_held(&qp->mutex);
+	lockdep_assert_held(&ep->cm->lock);
+
+	if (ep->to_follow & QEDR_EP_QP_READY) {
+		qp->attr.max_rd_atomic = ep->ord;
+		qp->attr.max_dest_rd_atomic = ep->ird;
+		qedr_qp_set_state(qp, IB_QPS_RTS);
+	}
+	if (ep->to_follow & QEDR_EP_QP_CLOSE)
+		qedr_qp_set_state(qp, IB_QPS_SQD);
+	if (ep->to_follow & (QEDR_EP_QP_ABORT | QEDR_EP_QP_DOWN))
+		qedr_qp_set_state(qp, IB_QPS_ERR);
+	ep->to_follow = 0;
+}
+
+/* Follows, and gives firmware the close or abort that the table asked for, if any. */
 void qedr_ep_send(struct qedr_ep *ep)
 {
 	unsigned int todo;
 
-	lockdep_assert_held(&ep->qp->mutex);
-
 	spin_lock_bh(&ep->cm->lock);
+	qedr_ep_follow(ep);
 	todo = ep->to_send;
 	ep->to_send = 0;
 	spin_unlock_bh(&ep->cm->lock);
@@ -140,31 +160,28 @@ void qedr_ep_send(struct qedr_ep *ep)
 		qedr_iwarp_close(ep->qp, todo == QEDR_EP_QP_CLOSE);
 }
 
+/* The queues change at once. The state and firmware wait for the QP's mutex. */
 static void qedr_ep_drive_qp(struct qedr_ep *ep, enum qedr_ep_event event,
 			     unsigned int actions)
 {
 	unsigned int to_send = actions & (QEDR_EP_QP_CLOSE | QEDR_EP_QP_ABORT);
+	unsigned int to_follow = to_send | (actions & (QEDR_EP_QP_READY | QEDR_EP_QP_DOWN));
 	struct qedr_qp *qp = ep->qp;
 
 	if (actions & QEDR_EP_QP_READY) {
-		qp->attr.max_rd_atomic = ep->ord;
-		qp->attr.max_dest_rd_atomic = ep->ird;
-		qedr_qp_set_state(qp, IB_QPS_RTS);
 		qedr_wq_open(&qp->sq, QEDR_WQ_LIVE);
 		qedr_wq_open(&qp->rq, QEDR_WQ_LIVE);
 	}
-	if (actions & QEDR_EP_QP_CLOSE)
-		qedr_qp_set_state(qp, IB_QPS_SQD);
-	if (actions & (QEDR_EP_QP_ABORT | QEDR_EP_QP_DOWN)) {
-		qedr_qp_set_state(qp, IB_QPS_ERR);
+	if (actions & QEDR_EP_QP_ABORT)
 		qedr_flush_begin(qp);
-	}
-	ep->to_send |= to_send;
-	/* The consumer holds the QP's mutex, and calls qedr_ep_send() itself. */
-	if (to_send && event != QEDR_EP_ON_QP_CLOSE && event != QEDR_EP_ON_QP_ABORT)
-		queue_work(ep->cm->dev->wq, &ep->send_work);
 	if (actions & QEDR_EP_QP_DOWN)
 		qedr_flush_after_grace(qp);
+
+	ep->to_follow |= to_follow;
+	ep->to_send |= to_send;
+	/* The consumer holds the QP's mutex, and calls qedr_ep_send() itself. */
+	if (to_follow && event != QEDR_EP_ON_QP_CLOSE && event != QEDR_EP_ON_QP_ABORT)
+		queue_work(ep->cm->dev->wq, &ep->qp_work);
 }
 
 static void qedr_ep_add_handshake(const struct qedr_ep *ep,

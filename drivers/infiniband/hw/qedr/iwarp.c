@@ -129,6 +129,19 @@ static int qedr_iwarp_modify_qp(struct qedr_qp *qp, struct ib_qp_attr *attr, int
 	return 0;
 }
 
+/* All that firmware knows of the QP, it has reported to the endpoint. */
+static int qedr_iwarp_query_qp(struct qedr_qp *qp, struct ib_qp_attr *attr)
+{
+	if (!qp->ep)
+		return 0;
+
+	guard(spinlock_bh)(&qp->ep->cm->lock);
+	qedr_ep_follow(qp->ep);
+	attr->max_rd_atomic = qp->attr.max_rd_atomic;
+	attr->max_dest_rd_atomic = qp->attr.max_dest_rd_atomic;
+	return 0;
+}
+
 /* iWARP's own errors come as connection events; this is an abort. */
 static void qedr_iwarp_fail_qp(struct qedr_qp *qp)
 {
@@ -259,6 +272,7 @@ const struct qedr_transport qedr_iwarp_transport = {
 
 	.create_qp = qedr_iwarp_create_qp,
 	.modify_qp = qedr_iwarp_modify_qp,
+	.query_qp = qedr_iwarp_query_qp,
 	.reset_qp = qedr_iwarp_reset_qp,
 	.fail_qp = qedr_iwarp_fail_qp,
 	.disconnect_qp = qedr_cm_release_qp,

@@ -238,8 +238,9 @@ struct qedr_listener {
  * @waiting: link in the manager's @requests
  * @deadline: in jiffies, while on the manager's list
  * @timed: link in that list
+ * @to_follow: the %QEDR_EP_QP_* actions that the QP's state has yet to follow
  * @to_send: %QEDR_EP_QP_CLOSE or %QEDR_EP_QP_ABORT, until firmware is told
- * @send_work: tells it, unless the consumer asked
+ * @qp_work: does both under the QP's mutex, unless the consumer asked
  *
  * A request without a QP is freed as it closes. Any other endpoint belongs to
  * its QP, whose mutex keeps it alive, until the QP is reset or destroyed.
@@ -259,8 +260,9 @@ struct qedr_ep {
 	struct list_head waiting;
 	unsigned long deadline;
 	struct list_head timed;
+	unsigned int to_follow;
 	unsigned int to_send;
-	struct work_struct send_work;
+	struct work_struct qp_work;
 };
 
 #define qedr_cm_count(cm, outcome) \
@@ -330,6 +332,7 @@ void qedr_ep_free(struct qedr_ep *ep);
 
 void qedr_ep_post(struct qedr_ep *ep, enum qedr_ep_event event, int status,
 		  const struct qed_iwarp_cm_event_params *report);
+void qedr_ep_follow(struct qedr_ep *ep);
 void qedr_ep_send(struct qedr_ep *ep);
 void qedr_ep_refuse(struct qedr_cm *cm, void *request);
 void qedr_ep_on_report(struct qedr_ep *ep,

@@ -157,7 +157,7 @@ struct qedr_counters {
  * @unfollow_netdev: optional; runs after the last @follow_netdev
  * @create_qp: gives a QP its id in qed, and reserves its number
  * @modify_qp: modifies a QP, once the attributes have been checked
- * @query_qp: optional; adds what only firmware knows; under the QP's mutex
+ * @query_qp: catches up with firmware, and adds what it knows; under the QP's mutex
  * @reset_qp: does qed's part of a reset; under the QP's mutex
  * @fail_qp: moves a QP that has failed to the error state
  * @disconnect_qp: optional; ends a QP's connection before the QP is destroyed

@@ -7,27 +7,12 @@
 
 #include "cmd.h"
 #include "gsi.h"
-#include "trace.h"
 #include "verbs.h"
 #include "wq.h"
 
 static const struct qedr_transport *qedr_qp_transport(const struct qedr_qp *qp)
 {
 	return to_qedr_dev(qp->ibqp.device)->transport;
-}
-
-/*
- * The QP's mutex protects its state, except while an iWARP endpoint is bound to
- * it: the state then follows the endpoint, under cm->lock. Anyone may read it
- * with READ_ONCE().
- */
-void qedr_qp_set_state(struct qedr_qp *qp, enum ib_qp_state state)
-{
-	lockdep_assert(qp->ep ? lockdep_is_held(&qp->ep->cm->lock) :
-				lockdep_is_held(&qp->mutex));
-	if (state != qp->state)
-		trace_qedr_qp_state(qp, state);
-	WRITE_ONCE(qp->state, state);
 }
 
 static void qedr_qp_fail_work(struct work_struct *work)
@@ -71,9 +56,7 @@ static void qedr_qp_init(struct qedr_qp *qp, const struct ib_qp_init_attr *init,
 	const struct qedr_dev *dev = to_qedr_dev(qp->ibqp.device);
 	const struct ib_qp_cap *cap = &init->cap;
 
-	mutex_init(&qp->mutex);
 	INIT_DELAYED_WORK(&qp->fail_work, qedr_qp_fail_work);
-	qp->state = IB_QPS_RESET;
 	refcount_set(&qp->refs, 1);
 	init_completion(&qp->released);
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
@@ -451,6 +434,8 @@ int qedr_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 	struct ib_qp_cap granted;
 	int err;
 
+	mutex_init(&qp->mutex);
+	qp->state = IB_QPS_RESET;
 	qedr_flush_init(qp);
 	if (init->qp_type == IB_QPT_GSI && !udata && !dev->iwarp)
 		return qedr_gsi_create_qp(qp, init);
@@ -552,8 +537,7 @@ int qedr_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		  struct ib_qp_init_attr *init)
 {
 	struct qedr_qp *qp = to_qedr_qp(ibqp);
-	const struct qedr_transport *transport = qedr_qp_transport(qp);
-	int err = 0;
+	int err;
 
 	*attr = (struct ib_qp_attr) {};
 	*init = (struct ib_qp_init_attr) {
@@ -574,9 +558,8 @@ int qedr_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 
 	guard(mutex)(&qp->mutex);
 	qedr_attr_to_ib(attr, &qp->attr, qp->attr.path_mtu ? &qp->path : NULL);
-	if (transport->query_qp)
-		err = transport->query_qp(qp, attr);
-	attr->qp_state = READ_ONCE(qp->state);
+	err = qedr_qp_transport(qp)->query_qp(qp, attr);
+	attr->qp_state = qp->state;
 	attr->cur_qp_state = attr->qp_state;
 	return err;
 }

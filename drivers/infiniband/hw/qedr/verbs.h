@@ -4,6 +4,7 @@
 #define QEDR_VERBS_H
 
 #include "qedr.h"
+#include "trace.h"
 
 extern const struct qedr_transport qedr_roce_transport;
 extern const struct qedr_transport qedr_iwarp_transport;
@@ -85,9 +86,20 @@ int qedr_qp_reclaim_id(struct qedr_qp *qp, enum qed_rdma_qp_type type);
 int qedr_qp_drop_id(struct qedr_qp *qp);
 int qedr_qp_add_doorbells(struct qedr_qp *qp);
 void qedr_qp_remove_doorbells(struct qedr_qp *qp);
-void qedr_qp_set_state(struct qedr_qp *qp, enum ib_qp_state state);
 void qedr_qp_mute(struct qedr_qp *qp);
 int qedr_qp_reset(struct qedr_qp *qp);
+
+/*
+ * A QP's state changes only here. What cannot take the mutex, as firmware's
+ * reports cannot, leaves a note that the mutex's next holder follows.
+ */
+static inline void qedr_qp_set_state(struct qedr_qp *qp, enum ib_qp_state state)
+{
+	lockdep_assert_held(&qp->mutex);
+	if (state != qp->state)
+		trace_qedr_qp_state(qp, state);
+	WRITE_ONCE(qp->state, state);
+}
 
 /* post.c */
 int qedr_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
