@@ -66,9 +66,10 @@ need_model() {
 	MODEL=$PRODUCT/fastlinq
 }
 
-# Print the snapshot's patches of the companion series $1, in order.
+# Print the snapshot's patches of the companion series $1, in order, after any that
+# the driver's series has for the same subsystem.
 series() {
-	find "$SNAPSHOT/patches/$1" -name '*.patch' ! -name '0000-*' | LC_ALL=C sort
+	find "$SNAPSHOT/patches" -name '*.patch' ! -name '0000-*' | LC_ALL=C sort
 }
 
 # build_patched SERIES 'FOLDER...' DIR: those folders of the kernel, with a series applied.
@@ -101,8 +102,11 @@ build_patched() {
 
 # need_patched SERIES FOLDER...
 need_patched() {
+	local files
+
 	need_source
-	snapshot "patches/$1"
+	mapfile -t files < <(cd "$TOP" && find patches -maxdepth 1 -name "$1" -o -name "????-$1-*")
+	snapshot "${files[@]}"
 	product "$1" "Building the modules that patches/$1 changes" \
 		"$KERNEL_ID $KSRC_ID $(series "$1" | xargs -d '\n' cat)" build_patched "$1" "${*:2}"
 }

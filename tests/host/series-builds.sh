@@ -180,7 +180,8 @@ tree=$CACHE/workshops/series/linux out=$CACHE/workshops/series/out
 lock "$CACHE/workshops/series.lock" "building the series"
 whole_tree "$tree"
 "$TOP/scripts/apply-series" "$tree" qed smb >/dev/null || exit
-mapfile -t commits < <(git -C "$tree" rev-list --reverse --grep='^RDMA/qedr: ' main)
+mapfile -t commits < <(git -C "$tree" rev-list --reverse --grep='^RDMA/qedr: ' \
+	--grep='^qed: let the RDMA driver read' main)
 mapfile -t selftest_commits < <(git -C "$tree" rev-list --reverse --grep='^selftests/qedr: ' main)
 # The driver's last patch makes it the default.
 switch=${commits[-1]}

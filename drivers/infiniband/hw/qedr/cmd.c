@@ -4,6 +4,8 @@
 #include <linux/fault-inject.h>
 
 #include "cmd.h"
+
+#define CREATE_TRACE_POINTS
 #include "trace.h"
 
 /* qed waits at least this long for firmware before it gives up. */

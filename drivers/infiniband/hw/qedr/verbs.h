@@ -28,6 +28,40 @@ void qedr_stats_carry_over(struct qedr_dev *dev);
 extern const struct ib_device_ops qedr_stats_ops;
 extern const struct ib_device_ops qedr_restrack_ops;
 
+/* stats_fw.c */
+enum qedr_fw_counter {
+	QEDR_FW_TX_BYTES,
+	QEDR_FW_TX_PKTS,
+	QEDR_FW_RX_BYTES,
+	QEDR_FW_RX_PKTS,
+	QEDR_FW_RETRANSMITS,
+	QEDR_FW_ACK_TIMEOUTS,
+	QEDR_FW_SEQ_NAKS_RECEIVED,
+	QEDR_FW_IMPLIED_NAKS,
+	QEDR_FW_RNR_NAKS_RECEIVED,
+	QEDR_FW_RNR_NAKS_SENT,
+	QEDR_FW_OUT_OF_SEQUENCE,
+	QEDR_FW_DUPLICATES,
+	QEDR_FW_ICRC_ERRORS,
+	QEDR_FW_SILENT_DROPS,
+	QEDR_FW_REQ_ERRORS,
+	QEDR_FW_REQ_ACCESS_ERRORS,
+	QEDR_FW_REQ_INVALID,
+	QEDR_FW_RESP_ERRORS,
+	QEDR_FW_RESP_LENGTH_ERRORS,
+	QEDR_FW_RESP_ACCESS_ERRORS,
+	QEDR_FW_ECN_MARKED,
+	QEDR_FW_CNPS_SENT,
+	QEDR_FW_CNPS_HANDLED,
+	QEDR_FW_CNPS_IGNORED,
+	QEDR_FW_TCP_SLOW_STARTS,
+	QEDR_FW_TCP_FAST_RETRANSMITS,
+	QEDR_FW_COUNTERS
+};
+
+bool qedr_fw_has_stats(const struct qedr_dev *dev);
+void qedr_fw_update_stats(struct qedr_dev *dev, u64 total[QEDR_FW_COUNTERS]);
+
 /* verbs.c */
 int qedr_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		      struct ib_udata *udata);
