@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "chip/burst.h"
 #include "chip/doorbell.h"
 #include "chip/grc.h"
 #include "chip/igu.h"
@@ -8,30 +9,17 @@
 
 /* The headers count a DPI in 8-byte units. */
 #define DPI_OFFSET(unit) (8 * (unit))
-#define MAX_DPIS (DOORBELL_BAR_SIZE / HSI_PAGE_SIZE)
 #define MAX_DPI_SHIFT 11
-#define BURST_MAX DPI_OFFSET(DQ_PWM_OFFSET_DPM_END + 1)
-
-/* A DPM burst: an SQ doorbell followed by a copy of the work request or its payload. */
-struct burst {
-	size_t expected;	/* 0 between bursts */
-	size_t len;
-	union {
-		struct db_rdma_dpm_data header;
-		u8 bytes[BURST_MAX];
-	};
-};
 
 struct doorbells {
 	struct adapter *a;
 	bool enabled;
-	struct burst *bursts[MAX_DPIS];
-	u32 bursts_end;	/* above every DPI that has begun a burst since the last sweep */
 
 	u64 to_drop;	/* before the overflow is announced */
 	struct work overflow_work;
 
 	u64 rung, dropped, overflows;
+	u64 sq, rq, rq_flags, cq;
 };
 
 static void dispatch(struct adapter *a, struct doorbell *doorbell)
@@ -44,66 +32,6 @@ static void dispatch(struct adapter *a, struct doorbell *doorbell)
 			engine->doorbell(a, doorbell);
 }
 
-/* Assumed: a burst that another write interrupts still counts as a plain doorbell. */
-static void end_burst(struct adapter *a, u16 dpi, struct burst *burst)
-{
-	bool whole = burst->len == burst->expected;
-
-	burst->expected = 0;
-	trace_begin(a, "doorbell", "dpm");
-	trace_add("dpi=%u whole=%d", dpi, whole);
-	trace_struct("", LAYOUT(db_rdma_dpm_data), &burst->header);
-	trace_end();
-	dispatch(a, &(struct doorbell){
-		.kind = DOORBELL_SQ,
-		.dpi = dpi,
-		.icid = burst->header.icid,
-		.value = burst->header.prod_val,
-		.burst = whole ? burst->bytes : NULL,
-		.burst_len = whole ? burst->len : 0,
-	});
-}
-
-/* Threads that share a DPI interleave their bursts, so no order is a violation. */
-static void write_burst(struct adapter *a, u16 dpi, u32 offset, const void *data)
-{
-	struct burst *burst = a->doorbells->bursts[dpi];
-
-	if (!burst) {
-		burst = xzalloc(sizeof(*burst));
-		a->doorbells->bursts[dpi] = burst;
-	}
-	a->doorbells->bursts_end = max(a->doorbells->bursts_end, dpi + 1U);
-	if (burst->expected && offset != burst->len)
-		end_burst(a, dpi, burst);
-	if (offset && !burst->expected)
-		return;
-
-	memcpy(burst->bytes + offset, data, sizeof(u64));
-	burst->len = offset + sizeof(u64);
-	if (!offset) {
-		burst->expected = 8 * HSI_GET(burst->header.params.params, DB_RDMA_DPM_PARAMS_SIZE);
-		if (!burst->expected || burst->expected > BURST_MAX) {
-			violation(a, "doorbell-size", "a burst of %zu bytes on DPI %u",
-				  burst->expected, dpi);
-			burst->expected = 0;
-			return;
-		}
-	}
-	if (burst->len == burst->expected)
-		end_burst(a, dpi, burst);
-}
-
-void doorbell_end_bursts(struct adapter *a)
-{
-	struct doorbells *doorbells = a->doorbells;
-
-	for (u32 dpi = 0; dpi < doorbells->bursts_end; dpi++)
-		if (doorbells->bursts[dpi] && doorbells->bursts[dpi]->expected)
-			end_burst(a, dpi, doorbells->bursts[dpi]);
-	doorbells->bursts_end = 0;
-}
-
 static void ring_work_queue(struct adapter *a, enum doorbell_kind kind, u16 dpi, const void *data)
 {
 	const struct rdma_pwm_val16_data *db = data;
@@ -113,11 +41,13 @@ static void ring_work_queue(struct adapter *a, enum doorbell_kind kind, u16 dpi,
 
 static void ring_sq(struct adapter *a, u16 dpi, const void *data)
 {
+	a->doorbells->sq++;
 	ring_work_queue(a, DOORBELL_SQ, dpi, data);
 }
 
 static void ring_rq(struct adapter *a, u16 dpi, const void *data)
 {
+	a->doorbells->rq++;
 	ring_work_queue(a, DOORBELL_RQ, dpi, data);
 }
 
@@ -126,6 +56,7 @@ static void ring_rq_flags(struct adapter *a, u16 dpi, const void *data)
 {
 	const struct rdma_pwm_val16_data *db = data;
 
+	a->doorbells->rq_flags++;
 	/* Sourced: every driver writes this one value. A replay may be of an unused record. */
 	if (db->value != DQ_TCM_IWARP_POST_RQ_CF_CMD && (db->value || !a->doorbells->overflows))
 		violation(a, "doorbell-flags", "CID %#x is given the flags %#x", db->icid,
@@ -136,6 +67,7 @@ static void ring_cq(struct adapter *a, u16 dpi, const void *data)
 {
 	const struct rdma_pwm_val32_data *db = data;
 
+	a->doorbells->cq++;
 	dispatch(a, &(struct doorbell){ DOORBELL_CQ, dpi, db->icid, db->value, db->agg_flags });
 }
 
@@ -170,11 +102,6 @@ static const struct dpi_register {
 
 static void write_dpi(struct adapter *a, u16 dpi, u32 offset, const void *data, size_t len)
 {
-	if (offset < BURST_MAX && len == sizeof(u64)) {
-		write_burst(a, dpi, offset, data);
-		return;
-	}
-
 	for (size_t i = 0; i < ARRAY_SIZE(dpi_registers); i++) {
 		const struct dpi_register *reg = &dpi_registers[i];
 
@@ -244,20 +171,21 @@ void doorbell_write(struct adapter *a, u32 offset, const void *data, size_t len)
 {
 	u64 first_dpi = (u64)HSI_PAGE_SIZE * grc_get(a, DORQ_REG_PF_MIN_ADDR_REG1);
 	u32 dpi_size = HSI_PAGE_SIZE << min(grc_get(a, DORQ_REG_PF_DPI_BIT_SHIFT), MAX_DPI_SHIFT);
+	u16 dpi = (offset - first_dpi) / dpi_size;
+	u32 in_dpi = (offset - first_dpi) % dpi_size;
+	bool dropped = dropping(a);
 	u64 value = 0;
 
-	if (dropping(a)) {
-		a->doorbells->dropped++;
-		return;
-	}
-	a->doorbells->rung++;
+	a->doorbells->dropped += dropped;
+	a->doorbells->rung += !dropped;
 
 	memcpy(&value, data, len);
-	if (offset < first_dpi)
+	if (offset >= first_dpi && len == sizeof(value) && in_dpi % BURST_SLOT_SIZE < BURST_MAX)
+		burst_write(a, dpi, in_dpi, value, dropped);
+	else if (!dropped && offset >= first_dpi)
+		write_dpi(a, dpi, in_dpi, &value, len);
+	else if (!dropped)
 		write_cid(a, offset / sizeof(struct core_db_data), (void *)&value, len);
-	else
-		write_dpi(a, (offset - first_dpi) / dpi_size, (offset - first_dpi) % dpi_size,
-			  &value, len);
 }
 
 void doorbell_enable(struct adapter *a)
@@ -289,6 +217,7 @@ static void doorbell_start(struct adapter *a)
 {
 	a->doorbells = xzalloc(sizeof(*a->doorbells));
 	a->doorbells->a = a;
+	bursts_start(a, dispatch);
 	work_init(&a->doorbells->overflow_work, announce_overflow);
 	grc_set(a, DORQ_REG_PF_OVFL_STICKY, 0);
 	grc_set(a, DORQ_REG_INT_STS, 0);
@@ -297,8 +226,7 @@ static void doorbell_start(struct adapter *a)
 static void doorbell_stop(struct adapter *a)
 {
 	work_cancel(&a->doorbells->overflow_work);
-	for (size_t dpi = 0; dpi < MAX_DPIS; dpi++)
-		free(a->doorbells->bursts[dpi]);
+	bursts_stop(a);
 	free(a->doorbells);
 }
 
@@ -322,6 +250,8 @@ static void doorbell_stats(struct adapter *a, struct request *req)
 {
 	reply(req, "doorbells=%llu doorbells_dropped=%llu doorbell_overflows=%llu",
 	      a->doorbells->rung, a->doorbells->dropped, a->doorbells->overflows);
+	reply(req, "sq_doorbells=%llu rq_doorbells=%llu rq_flags_doorbells=%llu cq_doorbells=%llu",
+	      a->doorbells->sq, a->doorbells->rq, a->doorbells->rq_flags, a->doorbells->cq);
 }
 
 static const struct engine doorbell_engine = {

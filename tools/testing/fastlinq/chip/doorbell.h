@@ -17,8 +17,6 @@ void doorbell_enable(struct adapter *a);
 /* After an overflow qed rings again, unlocked, and may be overtaken by a newer producer. */
 bool doorbell_is_stale(const struct adapter *a, u16 rung, u16 current);
 
-/* Delivers each DPM burst that has begun and not ended, as a plain doorbell. */
-void doorbell_end_bursts(struct adapter *a);
 /* Sets up the overflow registers, at power-on. */
 void doorbell_init(struct adapter *a);
 

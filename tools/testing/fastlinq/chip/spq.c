@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <strings.h>
 
+#include "chip/burst.h"
 #include "chip/doorbell.h"
 #include "chip/eq.h"
 #include "chip/grc.h"
@@ -307,7 +308,7 @@ static bool spq_doorbell(struct adapter *a, u32 cid, u16 producer)
 	if (!take_producer(a, cid, producer))
 		return false;
 	/* A process killed within a burst never ends it. It must not outlive the next ramrod. */
-	doorbell_end_bursts(a);
+	bursts_end(a);
 	return true;
 }
 

@@ -32,6 +32,7 @@ struct adapter {
 
 	/* Each belongs to an engine, from its start() to its stop(). */
 	struct doorbells *doorbells;
+	struct bursts *bursts;
 	struct spq *spq;
 	struct eq *eq;
 	struct eth *eth;

@@ -44,6 +44,8 @@ struct rdma {
 	LIST_HEAD(, late_events) late_events;
 
 	u64 cqes, notifications, stray_doorbells, blind_retries, repeated_deregistrations;
+	/* Bursts that were compared with their WQEs; those that libqedr takes care not to send. */
+	u64 dpm_enhanced, dpm_legacy, dpm_unfit;
 };
 
 /* False, after a violation, outside FUNC_INIT and FUNC_CLOSE. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The RDMA function: its start and end, and the way from a doorbell to its queue. */
+#include "chip/burst.h"
 #include "rdma/cnq.h"
 #include "rdma/cq.h"
 #include "rdma/rdma_event.h"
@@ -60,6 +61,13 @@ static int func_close(struct adapter *a, const struct ramrod *ramrod)
 }
 
 /* A doorbell for a queue that firmware does not have yet, or any more, is dropped. */
+static void drop_doorbell(struct adapter *a, const struct doorbell *doorbell)
+{
+	a->rdma->stray_doorbells++;
+	if (doorbell->kind == DOORBELL_SQ)
+		bursts_forget(a, doorbell->icid);
+}
+
 static void rdma_doorbell(struct adapter *a, const struct doorbell *doorbell)
 {
 	struct rdma *rdma = a->rdma;
@@ -71,7 +79,7 @@ static void rdma_doorbell(struct adapter *a, const struct doorbell *doorbell)
 	else if (doorbell->kind == DOORBELL_CQ && rdma->cqs[doorbell->icid])
 		cq_ring(rdma->cqs[doorbell->icid], doorbell);
 	else
-		rdma->stray_doorbells++;
+		drop_doorbell(a, doorbell);
 }
 
 static void rdma_stats(struct adapter *a, struct request *req)
@@ -83,6 +91,8 @@ static void rdma_stats(struct adapter *a, struct request *req)
 	      rdma->stray_doorbells);
 	reply(req, "blind_retries=%llu repeated_deregistrations=%llu", rdma->blind_retries,
 	      rdma->repeated_deregistrations);
+	reply(req, "dpm_enhanced=%llu dpm_legacy=%llu dpm_unfit=%llu", rdma->dpm_enhanced,
+	      rdma->dpm_legacy, rdma->dpm_unfit);
 }
 
 static void rdma_start(struct adapter *a)

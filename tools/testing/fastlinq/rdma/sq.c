@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Send queues: doorbells, local work, payload and completions. */
+#include "chip/burst.h"
 #include "rdma/cq.h"
+#include "rdma/dpm.h"
 #include "rdma/rdma_stats.h"
 #include "rdma/wqe.h"
-
-#define DPM_FIELD(header, name)	HSI_GET((header)->params.params, DB_RDMA_DPM_PARAMS_##name)
 
 static int aggregate;
 static int flush_unreported;
@@ -49,32 +49,15 @@ void sq_close(struct rdma_sq *sq)
 	if (!sq->wq.user.a)
 		return;
 	sq->wq.user.a->rdma->sqs[sq->wq.params.icid] = NULL;
+	bursts_forget(sq->wq.user.a, sq->wq.params.icid);
 	work_cancel(&sq->report);
 	wq_close(&sq->wq);
-}
-
-/* A burst repeats a WQE that is in the ring too. Only its header needs the QP's consent. */
-static void sq_check_burst(const struct rdma_sq *sq, const u8 *burst)
-{
-	const struct wq_params *params = &sq->wq.params;
-	struct db_rdma_dpm_data header;
-
-	memcpy(&header, burst, sizeof(header));
-	if (DPM_FIELD(&header, DPM_TYPE) != DPM_RDMA)
-		return;
-	if (sq->wq.user.a->protocol != PROTOCOLID_ROCE)
-		violation(sq->wq.user.a, "dpm-mode", "CID %u: an inline burst on iWARP",
-			  params->icid);
-	else if (DPM_FIELD(&header, ACK_REQUEST) !=
-		 (params->edpm_mode || DPM_FIELD(&header, COMPLETION_FLG)))
-		violation(sq->wq.user.a, "dpm-mode", "CID %u: the burst is not for EDPM mode %d",
-			  params->icid, params->edpm_mode);
 }
 
 void sq_ring(struct rdma_sq *sq, const struct doorbell *doorbell)
 {
 	if (doorbell->burst)
-		sq_check_burst(sq, doorbell->burst);
+		dpm_check(sq, doorbell);
 	if (wq_ring(&sq->wq, doorbell))
 		sq_flush(sq);
 }

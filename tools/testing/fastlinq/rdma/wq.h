@@ -33,6 +33,8 @@ struct wq_params {
 
 	bool signal_all;	/* SQ */
 	bool edpm_mode;		/* SQ, RoCE */
+	bool xrc_initiator;	/* SQ, RoCE */
+	bool loopback;		/* SQ, RoCE: both GIDs are the same */
 	bool uses_srq;		/* RQ */
 	u16 srq_id;
 	bool xrc;		/* RQ: each message names its SRQ, and there is no CQ */

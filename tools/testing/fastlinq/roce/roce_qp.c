@@ -237,6 +237,8 @@ static int create_requester(struct adapter *a, const struct ramrod *ramrod)
 		.async_handle = regpair_get(data->qp_handle_for_async),
 		.signal_all = CREATE_REQ(data->flags, SIGNALED_COMP),
 		.edpm_mode = CREATE_REQ(data->flags2, EDPM_MODE),
+		.xrc_initiator = CREATE_REQ(data->flags, XRC_FLAG),
+		.loopback = !memcmp(data->src_gid, data->dst_gid, sizeof(data->src_gid)),
 	};
 	struct requester *req;
 

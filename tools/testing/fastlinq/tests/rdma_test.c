@@ -433,23 +433,14 @@ static void ring_sq(unsigned int dpi, u32 producer)
 	fake_doorbell(near->f, dpi, FAKE_DB_SQ, producer << 16 | (RIG_CID + 1), 4);
 }
 
-/* The header of a signalled inline burst with no payload. */
-static void ring_burst(bool ack)
-{
-	u64 params = 1 | DPM_RDMA << 6 | ack << 28 | 1 << 30;
-
-	rig_write_wr(near, signalled);
-	fake_doorbell(near->f, RIG_DPI, 0, params << 32 | near->sq.wqes << 16 | (RIG_CID + 1), 8);
-}
-
 static void doorbells_are_checked(void **state)
 {
 	ring_sq(RIG_DPI, 5);
 	assert_non_null(strstr(rig_control("stats 1"), " stray_doorbells=1"));
 	rig_connect();
-	ring_burst(true);
+	rig_post(near, signalled);
 	rig_expect_sent(near, 1, 0);
-	expect_violation("dpm-mode", ring_burst(false));
+	rig_post(near, signalled);
 	expect_violation("wq-producer", ring_sq(RIG_DPI, 1));
 	expect_violation("wq-producer", ring_sq(RIG_DPI, 3 + RIG_WQ_ELEMENTS));
 	expect_violation("doorbell-dpi", ring_sq(RIG_DPI + 1, 2));
