@@ -221,9 +221,10 @@ static bool make_cqe(struct request *req, const struct wq *wq, enum rdma_cqe_typ
 		     union rdma_cqe *cqe)
 {
 	bool send = type == RDMA_CQE_TYPE_REQUESTER;
-	u64 index = wq->finished, wr_id = 0, status;
+	u64 index = wq->finished, wr_id = 0, key = 0, status;
 
 	if (!option_number(req, "index", 0xffff, &index) ||
+	    !option_number(req, "invalidated", UINT32_MAX, &key) ||
 	    !option_number(req, "wr_id", UINT64_MAX, &wr_id) || !option_status(req, send, &status))
 		return false;
 	cqe->cmn.flags = HSI_PUT(RDMA_CQE_COMMON_TYPE, type);
@@ -233,6 +234,8 @@ static bool make_cqe(struct request *req, const struct wq *wq, enum rdma_cqe_typ
 	} else {
 		cqe->resp.rq_cons_or_srq_id = index;
 		cqe->resp.srq_wr_id = regpair_of(wr_id);
+		cqe->resp.imm_data_or_inv_r_Key = key;
+		cqe->resp.flags |= HSI_PUT(RDMA_CQE_RESPONDER_INV_FLG, key != 0);
 	}
 	return true;
 }
@@ -317,7 +320,7 @@ static const struct engine inject_engine = {
 		  "NAME [qp=QPN] [cq=CID] [srq=ID] " INJECTION_USAGE, event_command },
 		{ "cqe", "forge", true,
 		  "sq|rq|srq|xrc qp=QPN [cq=CID] [index=I] [status=ok|flush|error|CODE] [wr_id=RAW] "
-		  INJECTION_USAGE, forge_cqe_command },
+		  "[invalidated=KEY] " INJECTION_USAGE, forge_cqe_command },
 		{ "cqe", "delay", true, "MS", delay_cqes_command },
 		{ "cnq", "forge", true, "[qp=QPN] [cq=CID] " INJECTION_USAGE, forge_cnq_command },
 		{ "cnq", "delay", true, "MS", delay_cnq_command },
