@@ -81,7 +81,7 @@ static void deliver(struct adapter *a, struct slot *slot)
 	});
 }
 
-static void clash(struct adapter *a, struct slot *slot, const char *detail)
+static void note_clash(struct adapter *a, struct slot *slot, const char *detail)
 {
 	a->bursts->clashes++;
 	burst_misuse(a, "dpm-clash", slot->header.icid, detail);
@@ -93,7 +93,7 @@ static void write_header(struct adapter *a, struct slot *slot, u64 word, bool dr
 	size_t size;
 
 	if (slot->owed)
-		clash(a, slot, "another burst begins in its slot before it has ended");
+		note_clash(a, slot, "another burst begins in its slot before it has ended");
 	deliver(a, slot);
 
 	memcpy(&slot->header, &word, sizeof(word));
@@ -123,7 +123,7 @@ static void write_body(struct adapter *a, struct slot *slot, u32 offset, u64 wor
 	if (!slot->expected)
 		return;
 	if (offset != slot->len && !slot->spoilt)
-		clash(a, slot, "a word of its burst comes out of turn");
+		note_clash(a, slot, "a word of its burst comes out of turn");
 	memcpy(slot->bytes + slot->len, &word, sizeof(word));
 	slot->len += sizeof(word);
 }

@@ -141,7 +141,7 @@ static bool mode_allows(const struct wq *wq, u32 params)
 }
 
 /* Assumed: firmware then sends the request from the ring. */
-static void unfit(const struct wq *wq, const char *detail)
+static void note_unfit(const struct wq *wq, const char *detail)
 {
 	wq->user.a->rdma->dpm_unfit++;
 	burst_misuse(wq->user.a, "dpm-unfit", wq->params.icid, detail);
@@ -156,12 +156,12 @@ static void check_wqe(const struct wq *wq, const struct doorbell *doorbell, u32 
 	if (GET(params, DPM_TYPE) != DPM_RDMA) {
 		if (wqe->head.req_type <= RDMA_SQ_REQ_TYPE_RDMA_RD &&
 		    wqe->head.length > LEGACY_MAX_LENGTH)
-			unfit(wq, "a legacy burst for more than 8 KiB");
+			note_unfit(wq, "a legacy burst for more than 8 KiB");
 		build_legacy(wqe, &wanted);
 		a->rdma->dpm_legacy++;
 	} else if (fits_enhanced(wqe)) {
 		if (wq->params.loopback)
-			unfit(wq, "an inline burst to the QP's own GID");
+			note_unfit(wq, "an inline burst to the QP's own GID");
 		build_enhanced(&wq->params, wqe, &wanted);
 		a->rdma->dpm_enhanced++;
 	} else {
@@ -185,7 +185,7 @@ void dpm_check(const struct rdma_sq *sq, const struct doorbell *doorbell)
 	if (wq->flushing || !wq->ring.pages || (s16)(doorbell->value - wq->posted) <= 0)
 		return;
 	if ((u16)(doorbell->value - wq->finished) != 1)
-		unfit(wq, "a burst on an SQ that is not empty");
+		note_unfit(wq, "a burst on an SQ that is not empty");
 	else if (peek(wq, &wqe))
 		check_wqe(wq, doorbell, header.params.params, &wqe);
 }

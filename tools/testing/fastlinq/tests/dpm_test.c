@@ -10,7 +10,8 @@
 #define SQ_CID		(RIG_CID + 1)
 #define INLINE		(RIG_SIGNAL | RIG_INLINE)
 #define PAYLOAD		"abcdefghi"
-#define VA_AND_KEY	"\0\0\x7f\0\0\0\x01\x23" "\0\0\x01\xa5"
+#define VA_AND_KEY	"\0\0\x7f\0\0\0\x01\x23\0\0\x01\xa5"
+#define IMMEDIATE	"1234"
 
 struct example {
 	struct rig_wr wr;
@@ -20,9 +21,12 @@ struct example {
 
 static const struct example legacy_write = {
 	{ WRITE, RIG_SIGNAL, 0, 9 }, 0x00000007,
-	"\0\0\0\x09\0\0\0\0" "\0\x03\x01\x03\0\0\0\0"
-	"\0\0\x7f\0\0\0\x01\x23" "\0\0\0\0\0\0\x01\xa5"
-	"\0\0\x01\x23\0\0\0\x09" "\0\0\x01\xa5\0\0\x7f\0"
+	"\0\0\0\x09\0\0\0\0"
+	"\0\x03\x01\x03\0\0\0\0"
+	"\0\0\x7f\0\0\0\x01\x23"
+	"\0\0\0\0\0\0\x01\xa5"
+	"\0\0\x01\x23\0\0\0\x09"
+	"\0\0\x01\xa5\0\0\x7f\0"
 };
 
 static const struct example inline_write = {
@@ -78,11 +82,11 @@ static void enhanced_bursts_pass(void **state)
 		{ { SEND, INLINE, 0, 0 }, 0x50000441 },
 		{ { SEND, RIG_INLINE | RIG_SOLICIT, 0, 8 }, 0x20080442, "abcdefgh" },
 		{ { RDMA_SQ_REQ_TYPE_SEND_WITH_IMM, INLINE, 0, 9, .immediate = 0x31323334 },
-		  0x500d0543, "1234" PAYLOAD },
+		  0x500d0543, IMMEDIATE PAYLOAD },
 		{ { RDMA_SQ_REQ_TYPE_SEND_WITH_INVALIDATE, INLINE, 0, 1, .immediate = 0x31323334 },
 		  0x50051742, "1234a" },
 		{ { RDMA_SQ_REQ_TYPE_RDMA_WR_WITH_IMM, INLINE, 0, 9, .immediate = 0x31323334 },
-		  0x501d0b45, VA_AND_KEY "\0\0\0\x09" "1234" PAYLOAD },
+		  0x501d0b45, VA_AND_KEY "\0\0\0\x09" IMMEDIATE PAYLOAD },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(examples); i++, restart()) {
@@ -106,7 +110,7 @@ static void a_legacy_burst_passes(void **state)
 static void the_xrceth_is_in_no_size(void **state)
 {
 	struct example e = { { SEND, INLINE, 0, 8, .xrc_srq = 2 }, 0x50080442,
-			     "\0\0\0\x02" "abcdefgh" };
+			     "\0\0\0\002abcdefgh" };
 
 	near->req.flags |= HSI_PUT(ROCE_CREATE_QP_REQ_RAMROD_DATA_XRC_FLAG, 1);
 	memcpy(near->buffer, PAYLOAD, sizeof(PAYLOAD));
