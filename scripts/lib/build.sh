@@ -173,13 +173,15 @@ need_test_module() {
 }
 
 build_test_programs() {
-	make -C "$SNAPSHOT/$1"
+	make -C "$SNAPSHOT/$1" KSRC="$KSRC"
 	find "$SNAPSHOT/$1" -maxdepth 1 -type f -executable -exec cp -t "$2" {} +
 }
 
-# need_test_programs FOLDER: a folder of the checkout with a Makefile.
+# need_test_programs FOLDER: a folder of the checkout with a Makefile, which may use
+# the selftests' library.
 need_test_programs() {
-	snapshot "$1"
+	need_source
+	snapshot "$1" $SELFTESTS
 	product programs "Building $1" "$SNAPSHOT_ID" build_test_programs "$1"
 }
 
