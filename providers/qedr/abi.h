@@ -6,6 +6,7 @@
 #include <infiniband/kern-abi.h>
 #include <kernel-abi/qedr-abi.h>
 #include <rdma/qedr-abi.h>
+#include <rdma/qedr-abi-ext.h>
 
 DECLARE_DRV_CMD(qedr_context_cmd, IB_USER_VERBS_CMD_GET_CONTEXT,
 		qedr_alloc_ucontext_req, qedr_alloc_ucontext_resp);

@@ -205,6 +205,7 @@ static int qedr_context_start(struct qedr_context *ctx)
 	struct qedr_context_cmd cmd = {
 		.context_flags = QEDR_ALLOC_UCTX_EDPM_MODE | QEDR_ALLOC_UCTX_DB_REC |
 				 QEDR_SUPPORT_DPM_SIZES,
+		.reserved = QEDR_EXT_COMPACT_RINGS | QEDR_EXT_IWARP_RENEWAL,
 	};
 	struct qedr_context_cmd_resp resp = {};
 	void *dpi;
@@ -222,6 +223,8 @@ static int qedr_context_start(struct qedr_context *ctx)
 	ctx->dpi = dpi;
 	ctx->dpi_size = resp.db_size;
 
+	ctx->compact_rings = resp.reserved & QEDR_EXT_COMPACT_RINGS;
+	ctx->renews_iwarp_qps = resp.reserved & QEDR_EXT_IWARP_RENEWAL;
 	ctx->max_send_wr = resp.max_send_wr;
 	ctx->max_recv_wr = resp.max_recv_wr;
 	ctx->max_srq_wr = resp.max_srq_wr;

@@ -135,7 +135,7 @@ build_driver() {
 need_driver() {
 	local key
 
-	snapshot drivers/infiniband/hw/qedr compat scripts/stage-driver
+	snapshot drivers/infiniband/hw/qedr include/uapi compat scripts/stage-driver
 	key="$KERNEL_ID $2 $SNAPSHOT_ID"
 	[[ -z $1 ]] || key+=$(cd "$1" && digest_files .)
 	product qedr "Building qedr${2:+ and its KUnit suites} for $KRELEASE" "$key" \

@@ -2,7 +2,7 @@
 # shellcheck shell=bash disable=SC2034
 # A kernel git tree to try the series on.  Runs in the build environment, after need_source.
 
-OVERLAY=(drivers/infiniband/hw/qedr Documentation tools/testing/selftests/drivers)
+OVERLAY=(drivers/infiniband/hw/qedr include/uapi Documentation tools/testing/selftests/drivers)
 OLD_DRIVER=drivers/infiniband/hw/qedr_old
 
 export GIT_AUTHOR_NAME=test GIT_AUTHOR_EMAIL=test@example.invalid

@@ -65,9 +65,9 @@ static int qedr_iwarp_reset_qp(struct qedr_qp *qp)
 }
 
 /*
- * Gives a user's iWARP QP that leaves RESET a firmware QP that can connect. The
- * library never rewinds its rings, so firmware would run old requests again: a
- * QP that has had any stays as it is, and its connect is refused.
+ * Gives a user's iWARP QP that leaves RESET a firmware QP that can connect. A
+ * library that rewinds its rings clears their records. Otherwise firmware would
+ * run old requests again, so the QP stays as it is, and its connect is refused.
  */
 static int qedr_iwarp_renew(struct qedr_qp *qp)
 {

@@ -339,6 +339,7 @@ struct qedr_ucontext {
 	struct qedr_dpi dpi;
 	struct rdma_user_mmap_entry *dpi_entry;
 	u32 flags;
+	u8 extensions;
 };
 
 struct qedr_pd {

@@ -4,6 +4,7 @@
  * up to the transport: see roce.c and iwarp.c. QP1 is in gsi.c.
  */
 #include <rdma/qedr-abi.h>
+#include <rdma/qedr-abi-ext.h>
 
 #include "cmd.h"
 #include "gsi.h"
@@ -50,6 +51,12 @@ static int qedr_qp_check(const struct qedr_dev *dev,
 	return 0;
 }
 
+/* Unless its library has asked, a user's rings have room for the largest requests. */
+static bool qedr_qp_is_compact(const struct qedr_qp *qp)
+{
+	return !qp->ucontext || qp->ucontext->extensions & QEDR_EXT_COMPACT_RINGS;
+}
+
 static void qedr_qp_init(struct qedr_qp *qp, const struct ib_qp_init_attr *init,
 			 struct ib_udata *udata)
 {
@@ -75,9 +82,8 @@ static void qedr_qp_init(struct qedr_qp *qp, const struct ib_qp_init_attr *init,
 	qp->sq.cq = to_qedr_cq(init->send_cq);
 	qp->sq.depth = qedr_sq_depth(&dev->limits, cap->max_send_wr,
 				     cap->max_rdma_ctxs);
-	/* A user's ring always has room for the largest inline request. */
 	qedr_wqe_sq_caps(&qp->sq.caps, cap->max_send_sge,
-			 udata ? dev->limits.inline_bytes : cap->max_inline_data,
+			 qedr_qp_is_compact(qp) ? cap->max_inline_data : dev->limits.inline_bytes,
 			 qp->signal_all, dev->iwarp, dev->limits.atomics);
 
 	qedr_object_refer(qp->object, to_qedr_pd(qp->ibqp.pd)->object);
@@ -108,6 +114,7 @@ static struct ib_qp_cap qedr_qp_granted(const struct qedr_qp *qp)
 static int qedr_qp_pin_rings(struct qedr_dev *dev, struct qedr_qp *qp,
 			     struct ib_udata *udata)
 {
+	u32 elems = QEDR_WQE_MAX_ELEMS, sges = QEDR_MAX_SGE;
 	u32 deepest = dev->limits.qp_depth;
 	struct qedr_create_qp_ureq req;
 	int err;
@@ -117,14 +124,18 @@ static int qedr_qp_pin_rings(struct qedr_dev *dev, struct qedr_qp *qp,
 		return err;
 	qp->user_handle = (u64)req.qp_handle_hi << 32 | req.qp_handle_lo;
 
+	if (qedr_qp_is_compact(qp)) {
+		elems = qp->sq.caps.max_bytes / sizeof(union qedr_wqe);
+		sges = qp->rq.caps.max_sge;
+	}
 	if (!qedr_user_ring_ok(req.sq_addr, req.sq_len,
-			       qedr_sq_bytes(qp->sq.depth, QEDR_WQE_MAX_ELEMS, PAGE_SIZE),
+			       qedr_sq_bytes(qp->sq.depth, elems, PAGE_SIZE),
 			       qedr_sq_bytes(deepest, QEDR_WQE_MAX_ELEMS, PAGE_SIZE),
 			       PAGE_SIZE))
 		return -EINVAL;
 	if (qedr_qp_has_rq(qp) &&
 	    !qedr_user_ring_ok(req.rq_addr, req.rq_len,
-			       qedr_rq_bytes(qp->rq.depth, QEDR_MAX_SGE, PAGE_SIZE),
+			       qedr_rq_bytes(qp->rq.depth, sges, PAGE_SIZE),
 			       qedr_rq_bytes(deepest, QEDR_MAX_SGE, PAGE_SIZE),
 			       PAGE_SIZE))
 		return -EINVAL;

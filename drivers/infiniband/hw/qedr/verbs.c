@@ -3,12 +3,14 @@
 #include <linux/qed/roce_common.h>	/* qedr-abi.h needs it */
 #include <rdma/ib_addr.h>
 #include <rdma/qedr-abi.h>
+#include <rdma/qedr-abi-ext.h>
 
 #include "cmd.h"
 #include "verbs.h"
 
 #define QEDR_CONTEXT_FLAGS	(QEDR_ALLOC_UCTX_EDPM_MODE | \
 				 QEDR_ALLOC_UCTX_DB_REC | QEDR_SUPPORT_DPM_SIZES)
+#define QEDR_EXTENSIONS		(QEDR_EXT_COMPACT_RINGS | QEDR_EXT_IWARP_RENEWAL)
 
 int qedr_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		      struct ib_udata *udata)
@@ -137,6 +139,7 @@ static int qedr_describe_ucontext(struct qedr_ucontext *ucontext,
 		.dpm_flags = qedr_dpm_types(dev),
 		.wids_enabled = true,
 		.wid_count = ucontext->dpi.write_ids,
+		.reserved = ucontext->extensions,
 	};
 
 	if (ucontext->flags & QEDR_SUPPORT_DPM_SIZES) {
@@ -162,6 +165,7 @@ int qedr_alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *udata)
 	if (req.context_flags & ~QEDR_CONTEXT_FLAGS)
 		return -EOPNOTSUPP;
 	ucontext->flags = req.context_flags;
+	ucontext->extensions = req.reserved & QEDR_EXTENSIONS;
 
 	err = qedr_dpi_open(ucontext);
 	if (err)
