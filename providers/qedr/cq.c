@@ -38,7 +38,7 @@ static void qedr_cq_ring(struct qedr_cq *cq, const struct qedr_cqe *next, uint32
 	/* The entries have been read before firmware may reuse them. */
 	qedr_cqe_barrier();
 	/* If it was the arming that an overflow dropped, the replay must arm. */
-	mmio_write64_le(cq->db.record, (__force __le64)(doorbell | cq->armed));
+	qedr_publish64(cq->db.record, doorbell | cq->armed);
 	mmio_write64_le(cq->db.reg, htole64(doorbell | arm));
 	mmio_flush_writes();
 }

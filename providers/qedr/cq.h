@@ -3,9 +3,6 @@
 #ifndef QEDR_CQ_H
 #define QEDR_CQ_H
 
-#include <string.h>
-#include <util/udma_barrier.h>
-
 #include "qedr.h"
 
 /* Empty polls between two runs of qedr_poll_idle(), at most */
@@ -33,7 +30,7 @@ static inline struct qedr_cqe *qedr_cursor_entry(uintptr_t cursor)
 
 static inline uint32_t qedr_cqe_info(const struct qedr_cqe *cqe)
 {
-	return le16toh((__force __le16)qedr_acquire((const _Atomic(uint16_t) *)&cqe->info));
+	return le16toh((__force __le16)qedr_acquire((const atomic_ushort *)&cqe->info));
 }
 
 static inline bool qedr_cursor_ready(uintptr_t cursor)
@@ -47,9 +44,8 @@ static inline bool qedr_cursor_ready(uintptr_t cursor)
  */
 static inline void qedr_cqe_barrier(void)
 {
-#if !defined(__x86_64__) && !defined(__i386__)
-	udma_from_device_barrier();
-#endif
+	if (!QEDR_X86)
+		udma_from_device_barrier();
 }
 
 static inline struct qedr_member *qedr_cq_member(const struct qedr_cq *cq,

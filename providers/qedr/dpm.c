@@ -41,7 +41,8 @@ int qedr_dpm_init(struct qedr_context *ctx, const struct qedr_alloc_ucontext_res
 		ctx->edpm_below = edpm_limit + 1;
 	ctx->edpm_always_acks = types & QEDR_DPM_TYPE_ROCE_EDPM_MODE;
 
-	ctx->slot_count = 1;
+	ctx->slot_count = resp->wids_enabled ? resp->wid_count : 1;
+	ctx->slot_count = min_t(size_t, ctx->slot_count ?: 1, ctx->dpi_size / QEDR_DPM_SLOT_BYTES);
 	ctx->slots = qedr_zalloc(ctx->slot_count * sizeof(*ctx->slots));
 	if (!ctx->slots)
 		return ENOMEM;

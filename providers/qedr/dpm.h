@@ -28,10 +28,9 @@ static QEDR_INLINE __le64 *qedr_dpm_begin(struct qedr_sq *sq, struct qedr_dpm_sl
 	uint32_t doorbell = qedr_wq_doorbell(&sq->wq, posted);
 	__le64 *to = slot->window;
 
-	/* As in mmio_wc_spinlock(), x86's locked instruction is the fence. */
-#if !defined(__x86_64__) && !defined(__i386__)
-	mmio_wc_start();
-#endif
+	/* As in mmio_wc_spinlock(), x86's locked instruction was the fence. */
+	if (!QEDR_X86)
+		mmio_wc_start();
 	qedr_wq_record(&sq->wq, doorbell);
 	mmio_write64_le(to, htole64((uint64_t)params << QEDR_DPM_PARAMS_SHIFT | doorbell));
 	return to + 1;
@@ -58,7 +57,7 @@ static QEDR_INLINE bool qedr_dpm_try_plain(struct qedr_sq *sq, const union qedr_
 
 	if (unlikely(!qedr_trylock(&slot->lock)))
 		return false;
-	to = qedr_dpm_begin(sq, slot, posted, 7);
+	to = qedr_dpm_begin(sq, slot, posted, 1 + 2 * QEDR_WQE_PLAIN_ELEMS);
 	qedr_dpm_put(&to[0], le64toh(wqe[0].words[0]));
 	qedr_dpm_put(&to[1], le64toh(wqe[0].words[1]));
 	qedr_dpm_put(&to[2], le64toh(wqe[1].words[0]));

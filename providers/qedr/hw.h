@@ -18,6 +18,7 @@
 
 #define QEDR_WQE_MAX_ELEMS	18
 #define QEDR_WQE_DATA_START	2
+#define QEDR_WQE_PLAIN_ELEMS	3	/* with one SGE */
 #define QEDR_WQE_ATOMIC_ELEMS	4
 
 enum qedr_wqe_type {

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Memory that is shared with the adapter or the kernel. */
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <util/util.h>
 

@@ -149,62 +149,87 @@ static QEDR_NOINLINE struct ibv_wc *qedr_poll_any(struct qedr_cq *cq, struct ibv
 	return qedr_poll_rq(cq, wq, span, cqe, info, wc, end);
 }
 
-static QEDR_INLINE bool qedr_take_send(struct qedr_cq *cq, const struct qedr_cqe *cqe,
-				       struct ibv_wc *wc)
+/* Where a poll has got to. Before @stop there is room, and no doorbell is due. */
+struct qedr_run {
+	const struct qedr_cqe *cqe;
+	const struct qedr_cqe *stop;
+	struct ibv_wc *wc;
+	uint32_t phase;
+};
+
+/* For a usual entry, this is its phase and its type alone. */
+static QEDR_INLINE uint32_t qedr_run_kind(const struct qedr_run *run)
 {
-	uint64_t handle = le64toh(cqe->handle);
+	uint32_t info = qedr_cqe_info(run->cqe);
+
+	qedr_cqe_barrier();
+	return info & (QEDR_CQE_PHASE | QEDR_CQE_TYPE | QEDR_CQE_INVALIDATED | QEDR_CQE_IMMEDIATE |
+		       QEDR_CQE_STATUS);
+}
+
+/* Steps past an entry, and says whether the next is of the same kind and queue. */
+static QEDR_INLINE bool qedr_run_goes_on(struct qedr_run *run, uint32_t kind, uint64_t handle)
+{
+	run->wc++;
+	return ++run->cqe != run->stop && qedr_run_kind(run) == kind &&
+	       le64toh(run->cqe->handle) == handle;
+}
+
+static QEDR_INLINE bool qedr_take_sends(struct qedr_cq *cq, struct qedr_run *run, uint32_t kind)
+{
+	uint64_t handle = le64toh(run->cqe->handle);
 	struct qedr_wq *sq = to_qedr_wq(qedr_cq_member(cq, QEDR_SENDERS, handle));
-	const struct qedr_send_slot *slot;
-	uint32_t done;
+	uint32_t done = qedr_load(&sq->done), posted = qedr_acquire(&sq->posted);
+	bool taken = false;
 
 	if (unlikely(sq->member.match != handle))
 		return false;
-	done = qedr_load(&sq->done);
-	if (unlikely(done == qedr_acquire(&sq->posted)))
-		return false;
-	slot = &sq->sends[done++ & sq->mask];
-	if (unlikely(le16toh(cqe->sq_done) != (uint16_t)done || !(slot->ctrl & QEDR_WQE_SIGNAL)))
-		return false;
+	do {
+		const struct qedr_send_slot *slot = &sq->sends[done & sq->mask];
 
-	qedr_wc_from_send(wc, sq, slot);
-	qedr_release(&sq->done, done);
-	return true;
+		if (unlikely(done == posted || le16toh(run->cqe->sq_done) != (uint16_t)(done + 1) ||
+			     !(slot->ctrl & QEDR_WQE_SIGNAL)))
+			break;
+		qedr_wc_from_send(run->wc, sq, slot);
+		done++;
+		taken = true;
+	} while (qedr_run_goes_on(run, kind, handle));
+
+	if (likely(taken))
+		qedr_release(&sq->done, done);
+	return taken;
 }
 
-static QEDR_INLINE bool qedr_take_recv(struct qedr_cq *cq, const struct qedr_cqe *cqe,
-				       struct ibv_wc *wc)
+static QEDR_INLINE bool qedr_take_recvs(struct qedr_cq *cq, struct qedr_run *run, uint32_t kind)
 {
-	uint64_t handle = le64toh(cqe->handle);
+	uint64_t handle = le64toh(run->cqe->handle);
 	struct qedr_wq *rq = to_qedr_wq(qedr_cq_member(cq, QEDR_RECEIVERS, handle));
-	uint32_t done;
+	uint32_t done = qedr_load(&rq->done), posted = qedr_acquire(&rq->posted);
+	uint32_t mask = rq->mask, qp_num = rq->qp_num;
+	const uint64_t *wr_ids = rq->recvs;
 
-	if (unlikely(rq->member.match != handle))
+	if (unlikely(rq->member.match != handle || done == posted))
 		return false;
-	done = qedr_load(&rq->done);
-	if (unlikely(done == qedr_acquire(&rq->posted)))
-		return false;
+	do {
+		qedr_wc_init(run->wc, qp_num, wr_ids[done++ & mask], IBV_WC_RECV,
+			     le32toh(run->cqe->length));
+	} while (likely(qedr_run_goes_on(run, kind, handle) && done != posted));
 
-	qedr_wc_init(wc, rq->qp_num, rq->recvs[done & rq->mask], IBV_WC_RECV,
-		     le32toh(cqe->length));
-	qedr_release(&rq->done, done + 1);
+	qedr_release(&rq->done, done);
 	return true;
 }
 
 /*
- * Completes the usual entry: one good request, with no doorbell due. Anything
- * else, an entry that has not come included, gives false and changes nothing.
+ * Takes a run of the usual entries, each of which completes one good request of
+ * the same queue. If the first is not one, it gives false and changes nothing.
  */
-static QEDR_INLINE bool qedr_take(struct qedr_cq *cq, const struct qedr_cqe *cqe,
-				  uint32_t phase, struct ibv_wc *wc)
+static QEDR_INLINE bool qedr_take(struct qedr_cq *cq, struct qedr_run *run)
 {
-	uint32_t info = (qedr_cqe_info(cqe) ^ phase) &
-			(QEDR_CQE_PHASE | QEDR_CQE_TYPE | QEDR_CQE_INVALIDATED |
-			 QEDR_CQE_IMMEDIATE | QEDR_CQE_STATUS);
+	uint32_t kind = qedr_run_kind(run);
 
-	qedr_cqe_barrier();
-	if (info == QEDR_CQE_SQ)
-		return likely(cqe != cq->last) && qedr_take_send(cq, cqe, wc);
-	return likely(info == QEDR_CQE_RQ && cqe != cq->last) && qedr_take_recv(cq, cqe, wc);
+	if (kind == run->phase + QEDR_CQE_SQ)
+		return qedr_take_sends(cq, run, kind);
+	return likely(kind == run->phase + QEDR_CQE_RQ) && qedr_take_recvs(cq, run, kind);
 }
 
 /* Goes on from @wc, with the lock held, and releases it. */
@@ -213,23 +238,27 @@ static QEDR_NOINLINE int qedr_poll_rest(struct qedr_cq *cq, int budget, struct i
 {
 	const struct ibv_wc *end = first + budget;
 
-	while (wc != end) {
+	do {
 		uintptr_t cursor = qedr_load(&cq->cursor);
-		const struct qedr_cqe *cqe = qedr_cursor_entry(cursor);
-		uint32_t phase = cursor & QEDR_CQE_PHASE;
+		struct qedr_run run = {
+			.cqe = qedr_cursor_entry(cursor),
+			.phase = cursor & QEDR_CQE_PHASE,
+			.wc = wc,
+		};
 
-		while (likely(qedr_take(cq, cqe, phase, wc))) {
-			cqe++;
-			if (++wc == end)
-				break;
-		}
-		cursor = (uintptr_t)cqe | phase;
+		run.stop = run.cqe + min(end - wc, cq->last - run.cqe);
+		while (run.cqe != run.stop && qedr_take(cq, &run))
+			;
+		cursor = (uintptr_t)run.cqe | run.phase;
 		qedr_store(&cq->cursor, cursor);
+
+		wc = run.wc;
 		if (wc == end || !qedr_cursor_ready(cursor))
 			break;
 		qedr_cqe_barrier();
 		wc = qedr_poll_any(cq, wc, end);
-	}
+	} while (wc != end);
+
 	qedr_unlock(&cq->lock);
 	return wc - first;
 }
@@ -242,32 +271,50 @@ static QEDR_NOINLINE int qedr_poll_contended(struct qedr_cq *cq, int budget, str
 	return qedr_poll_rest(cq, budget, wc, wc);
 }
 
-/* A poll that finds nothing, or one usual entry, saves no register and makes no call. */
-int qedr_poll_cq(struct ibv_cq *ibcq, int budget, struct ibv_wc *wc)
+/* A poll that finds one usual entry needs no loop, and makes no call. */
+static QEDR_NOINLINE int qedr_poll_first(struct qedr_cq *cq, int budget, struct ibv_wc *wc)
 {
-	struct qedr_cq *cq = to_qedr_cq(ibcq);
-	uintptr_t cursor = qedr_load(&cq->cursor);
+	struct qedr_run run = { .wc = wc };
+	uintptr_t cursor;
 
-	if (!qedr_cursor_ready(cursor)) {
-		/* Two pollers may lose a count between them, which only delays the check. */
-		int left = qedr_load(&cq->idle_polls) - 1;
-
-		if (unlikely(left < 0))
-			return qedr_poll_idle(cq, budget, wc);
-		qedr_store(&cq->idle_polls, left);
-		return 0;
-	}
 	if (unlikely(budget < 1 || !qedr_trylock(&cq->lock)))
 		return qedr_poll_contended(cq, budget, wc);
 
 	cursor = qedr_load(&cq->cursor);
-	if (unlikely(!qedr_take(cq, qedr_cursor_entry(cursor), cursor & QEDR_CQE_PHASE, wc)))
+	run.cqe = qedr_cursor_entry(cursor);
+	run.stop = run.cqe + 1;
+	run.phase = cursor & QEDR_CQE_PHASE;
+	if (unlikely(run.cqe == cq->last || !qedr_take(cq, &run)))
 		return qedr_poll_rest(cq, budget, wc, wc);
 
-	cursor += sizeof(struct qedr_cqe);
+	cursor += sizeof(*run.cqe);
 	qedr_store(&cq->cursor, cursor);
 	if (budget > 1 && qedr_cursor_ready(cursor))
 		return qedr_poll_rest(cq, budget, wc, wc + 1);
 	qedr_unlock(&cq->lock);
 	return 1;
+}
+
+/* A plain read is one instruction with its test. The entry is read again under the lock. */
+static inline __attribute__((no_sanitize_thread)) bool qedr_cq_looks_empty(uintptr_t cursor)
+{
+	uint8_t differs = *(const uint8_t *)&qedr_cursor_entry(cursor)->info ^ (uint8_t)cursor;
+
+	return differs & QEDR_CQE_PHASE;
+}
+
+int qedr_poll_cq(struct ibv_cq *ibcq, int budget, struct ibv_wc *wc)
+{
+	struct qedr_cq *cq = to_qedr_cq(ibcq);
+	int left;
+
+	if (unlikely(!qedr_cq_looks_empty(qedr_load(&cq->cursor))))
+		return qedr_poll_first(cq, budget, wc);
+
+	/* Two pollers may lose a count between them, which only delays the check. */
+	left = qedr_load(&cq->idle_polls) - 1;
+	if (unlikely(left < 0))
+		return qedr_poll_idle(cq, budget, wc);
+	qedr_store(&cq->idle_polls, left);
+	return 0;
 }

@@ -19,13 +19,21 @@
 #include <errno.h>
 #include <infiniband/driver.h>
 #include <stdint.h>
+#include <string.h>
+#include <util/udma_barrier.h>
 
 #include "hw.h"
 #include "lock.h"
 
-#define QEDR_INLINE	inline __attribute__((always_inline))
+#define QEDR_INLINE	__always_inline
 #define QEDR_NOINLINE	__attribute__((noinline))
 #define QEDR_CACHE_LINE	64
+
+#if defined(__x86_64__) || defined(__i386__)
+#define QEDR_X86	true
+#else
+#define QEDR_X86	false
+#endif
 
 #define qedr_load(p)		atomic_load_explicit(p, memory_order_relaxed)
 #define qedr_store(p, v)	atomic_store_explicit(p, v, memory_order_relaxed)
@@ -236,6 +244,21 @@ static inline struct qedr_qp *to_qedr_qp(struct ibv_qp *ibqp)
 static inline struct qedr_srq *to_qedr_srq(struct ibv_srq *ibsrq)
 {
 	return container_of(ibsrq, struct qedr_srq, ibsrq.srq);
+}
+
+/* Writes a word of memory that a device or the kernel may read at any time. */
+static inline void qedr_publish64(void *to, uint64_t raw)
+{
+#if UINTPTR_MAX == UINT64_MAX
+	qedr_release((atomic_uintptr_t *)to, raw);
+#else
+	uint32_t halves[2];
+
+	memcpy(halves, &raw, sizeof(raw));
+	qedr_store((atomic_uint *)to, halves[0]);
+	udma_ordering_write_barrier();
+	qedr_store((atomic_uint *)to + 1, halves[1]);
+#endif
 }
 
 /* For a verb that returns a pointer */

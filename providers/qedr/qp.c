@@ -342,6 +342,8 @@ static void qedr_wq_reset(struct qedr_qp *qp, struct qedr_wq *wq, bool rewind)
 		wq->next = wq->ring;
 		if (wq->is_send)
 			qp->sq.prev_size = 0;
+	} else if (wq->mode >= QEDR_WQ_STOPPED) {
+		qedr_store(&wq->done, qedr_load(&wq->posted));
 	}
 	qedr_unlock(&wq->lock);
 	qedr_unlock(&cq->lock);
@@ -354,24 +356,20 @@ static int qedr_qp_command(struct qedr_qp *qp, struct ibv_qp_attr *attr, int mas
 	return ibv_cmd_modify_qp(&qp->ibqp.qp, attr, mask, &cmd, sizeof(cmd));
 }
 
-static bool qedr_qp_was_used(struct qedr_qp *qp)
-{
-	return qp->sq.wq.next != qp->sq.wq.ring || qedr_load(&qp->sq.wq.posted) ||
-	       qp->rq.next != qp->rq.ring || qedr_load(&qp->rq.posted);
-}
-
 /*
  * Firmware cannot reset an iWARP QP. A kernel that can replace it does so as it
- * leaves RESET, if it has been in error and its doorbell records are clear.
+ * leaves RESET, if it has been in error and its doorbell records are clear. With
+ * any other, firmware keeps its counts and its receives, and so must we.
  */
 static int qedr_qp_reset(struct qedr_qp *qp, struct ibv_qp_attr *attr, int mask)
 {
 	struct qedr_context *ctx = qedr_qp_context(qp);
 	struct ibv_qp_attr stop = { .qp_state = IBV_QPS_ERR };
-	bool rewind = !ctx->iwarp || ctx->renews_iwarp_qps;
+	bool lingers = ctx->iwarp && (qedr_load(&qp->sq.wq.posted) || qedr_load(&qp->rq.posted));
+	bool rewind = !lingers || ctx->renews_iwarp_qps;
 	int err = 0;
 
-	if (ctx->iwarp && rewind && qedr_qp_was_used(qp))
+	if (lingers && rewind)
 		err = qedr_qp_command(qp, &stop, IBV_QP_STATE);
 	err = err ?: qedr_qp_command(qp, attr, mask);
 	if (err)

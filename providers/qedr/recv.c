@@ -6,13 +6,24 @@
 static QEDR_INLINE void qedr_rq_encode(struct qedr_recv_sge *to, const struct ibv_sge *sge,
 				       uint32_t count)
 {
+#ifndef __CHECKER__	/* sparse has no vectors */
+	/* A little-endian ibv_sge is laid out as an element is, so it moves at once. */
+	if (htole32(1) == 1) {
+		uint32_t words __attribute__((vector_size(sizeof(*to))));
+
+		memcpy(&words, sge, sizeof(words));
+		words &= (typeof(words)) { ~0U, ~0U, ~0U, QEDR_RQE_KEY };
+		words |= (typeof(words)) { 0, 0, 0, count << QEDR_RQE_COUNT_SHIFT };
+		memcpy(to, &words, sizeof(words));
+		return;
+	}
+#endif
 	to->addr = htole64(sge->addr);
 	to->length = htole32(sge->length);
 	to->key = htole32((sge->lkey & QEDR_RQE_KEY) | count << QEDR_RQE_COUNT_SHIFT);
 }
 
-static QEDR_NOINLINE void qedr_rq_put_list(struct qedr_wq *rq, const struct ibv_sge *sge,
-					   uint32_t count)
+static void qedr_rq_put(struct qedr_wq *rq, const struct ibv_sge *sge, uint32_t count)
 {
 	static const struct ibv_sge empty;
 
@@ -38,33 +49,23 @@ static QEDR_INLINE void qedr_rq_ring(struct qedr_qp *qp, uint32_t posted, bool i
 	}
 }
 
-/* Entered with the lock held, and releases it. */
-static QEDR_NOINLINE int qedr_recv_chain(struct qedr_qp *qp, struct ibv_recv_wr *wr,
-					 struct ibv_recv_wr **bad_wr)
+/* This and the next are entered with the lock held, and release it. */
+static QEDR_NOINLINE int qedr_recv_any(struct qedr_qp *qp, struct ibv_recv_wr *wr,
+				       struct ibv_recv_wr **bad_wr, uint32_t posted)
 {
 	struct qedr_wq *rq = &qp->rq;
-	uint32_t first = qedr_load(&rq->posted), limit = qedr_wq_limit(rq), posted;
-	struct qedr_recv_sge *next = rq->next, *wrap = rq->wrap;
-	uint64_t *wr_ids = rq->recvs;
-	uint32_t mask = rq->mask;
+	uint32_t limit = qedr_wq_limit(rq);
 	int err = 0;
 
-	for (posted = first; wr && posted != limit; wr = wr->next, posted++) {
-		wr_ids[posted & mask] = wr->wr_id;
-		if (likely(wr->num_sge == 1 && next != wrap)) {
-			qedr_rq_encode(next++, wr->sg_list, 1);
-			continue;
-		}
-		if ((uint32_t)wr->num_sge > rq->max_sge)
-			break;
-		rq->next = next;
-		qedr_rq_put_list(rq, wr->sg_list, wr->num_sge);
-		next = rq->next;
+	for (; wr && posted != limit && (uint32_t)wr->num_sge <= rq->max_sge; wr = wr->next) {
+		rq->recvs[posted++ & rq->mask] = wr->wr_id;
+		qedr_rq_put(rq, wr->sg_list, wr->num_sge);
 	}
-	rq->next = next;
-	qedr_release(&rq->posted, posted);
-	if (likely(posted != first && qedr_wq_in_firmware(rq)))
-		qedr_rq_ring(qp, posted, qp->rq_flags_db);
+	if (posted != qedr_load(&rq->posted)) {
+		qedr_release(&rq->posted, posted);
+		if (qedr_wq_in_firmware(rq))
+			qedr_rq_ring(qp, posted, qp->rq_flags_db);
+	}
 
 	if (unlikely(wr)) {
 		err = posted == limit ? qedr_wq_refusal(rq) : EINVAL;
@@ -74,11 +75,47 @@ static QEDR_NOINLINE int qedr_recv_chain(struct qedr_qp *qp, struct ibv_recv_wr 
 	return err;
 }
 
+/* Requests of one SGE, for as long as neither the ring nor the slots wrap or fill */
+static QEDR_NOINLINE int qedr_recv_run(struct qedr_qp *qp, struct ibv_recv_wr *wr,
+				       struct ibv_recv_wr **bad_wr)
+{
+	struct qedr_wq *rq = &qp->rq;
+	uint32_t posted = qedr_load(&rq->posted), slot = posted & rq->mask;
+	ptrdiff_t room = (int32_t)(qedr_acquire(&rq->done) + rq->live_depth - posted);
+	struct qedr_recv_sge *next = rq->next, *stop;
+	uint64_t *wr_id = &rq->recvs[slot];
+
+	if (unlikely(room <= 0 || !wr))
+		return qedr_recv_any(qp, wr, bad_wr, posted);
+	room = min_t(size_t, room, rq->mask + 1 - slot);
+	stop = next + min(room, (struct qedr_recv_sge *)rq->end - next);
+
+	do {
+		if (unlikely(wr->num_sge != 1))
+			break;
+		*wr_id++ = wr->wr_id;
+		qedr_rq_encode(next++, wr->sg_list, 1);
+		wr = wr->next;
+		if (!wr)
+			break;
+	} while (next != stop);
+
+	posted += next - (struct qedr_recv_sge *)rq->next;
+	rq->next = next == rq->end ? rq->ring : next;
+	if (unlikely(wr))
+		return qedr_recv_any(qp, wr, bad_wr, posted);
+
+	qedr_release(&rq->posted, posted);
+	qedr_rq_ring(qp, posted, qp->rq_flags_db);
+	qedr_unlock(&rq->lock);
+	return 0;
+}
+
 static QEDR_NOINLINE int qedr_recv_contended(struct qedr_qp *qp, struct ibv_recv_wr *wr,
 					     struct ibv_recv_wr **bad_wr)
 {
 	qedr_lock(&qp->rq.lock);
-	return qedr_recv_chain(qp, wr, bad_wr);
+	return qedr_recv_run(qp, wr, bad_wr);
 }
 
 /* Most programs give receives back one at a time. */
@@ -92,12 +129,12 @@ static QEDR_INLINE int qedr_post_recv(struct qedr_qp *qp, struct ibv_recv_wr *wr
 	if (unlikely(!qedr_trylock(&rq->lock)))
 		return qedr_recv_contended(qp, wr, bad_wr);
 	if (unlikely(!wr || wr->next || wr->num_sge != 1))
-		return qedr_recv_chain(qp, wr, bad_wr);
+		return qedr_recv_run(qp, wr, bad_wr);
 
 	posted = qedr_load(&rq->posted);
 	next = rq->next;
 	if (unlikely(posted - qedr_acquire(&rq->done) >= rq->live_depth || next == rq->wrap))
-		return qedr_recv_chain(qp, wr, bad_wr);
+		return qedr_recv_run(qp, wr, bad_wr);
 
 	qedr_rq_encode(next, wr->sg_list, 1);
 	rq->next = next + 1;

@@ -22,9 +22,9 @@ static void qedr_sq_copy_across(struct qedr_wq *wq, const union qedr_wqe *wqe, u
 }
 
 /* Returns the WQE in one piece, which near the ring's end is in @spill, or NULL. */
-static QEDR_NOINLINE const union qedr_wqe *qedr_sq_put(struct qedr_sq *sq, uint32_t posted,
-						       const struct ibv_send_wr *wr,
-						       union qedr_wqe *spill)
+static QEDR_INLINE const union qedr_wqe *qedr_sq_put(struct qedr_sq *sq, uint32_t posted,
+						     const struct ibv_send_wr *wr,
+						     union qedr_wqe *spill)
 {
 	struct qedr_wq *wq = &sq->wq;
 	union qedr_wqe *wqe = wq->next < wq->wrap ? wq->next : spill;
@@ -39,22 +39,31 @@ static QEDR_NOINLINE const union qedr_wqe *qedr_sq_put(struct qedr_sq *sq, uint3
 	return wqe;
 }
 
+static QEDR_NOINLINE bool qedr_sq_put_any(struct qedr_sq *sq, uint32_t posted,
+					  const struct ibv_send_wr *wr)
+{
+	union qedr_wqe spill[QEDR_WQE_MAX_ELEMS];
+
+	return qedr_sq_put(sq, posted, wr, spill);
+}
+
 /* This and the next two are entered with the lock held, and release it. */
 static QEDR_NOINLINE int qedr_send_chain(struct qedr_sq *sq, struct ibv_send_wr *wr,
 					 struct ibv_send_wr **bad_wr)
 {
 	struct qedr_wq *wq = &sq->wq;
 	uint32_t first = qedr_load(&wq->posted), limit = qedr_wq_limit(wq), posted;
-	union qedr_wqe spill[QEDR_WQE_MAX_ELEMS];
 
-	for (posted = first; wr && posted != limit; wr = wr->next, posted++) {
+	for (posted = first; wr; wr = wr->next, posted++) {
 		union qedr_wqe *wqe = wq->next;
 
+		if (unlikely(posted == limit))
+			break;
 		if (likely(wr->num_sge == 1 && !(wr->send_flags & IBV_SEND_INLINE) &&
 			   wq->next < wq->wrap &&
 			   qedr_wqe_encode_plain(sq, wqe, wr, qedr_sq_slot(sq, posted))))
 			wq->next = wqe + QEDR_WQE_PLAIN_ELEMS;
-		else if (!qedr_sq_put(sq, posted, wr, spill))
+		else if (!qedr_sq_put_any(sq, posted, wr))
 			break;
 	}
 	qedr_release(&wq->posted, posted);

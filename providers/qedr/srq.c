@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Shared receive queues, ordinary and XRC. */
 #include <stdlib.h>
-#include <util/mmio.h>
 
 #include "abi.h"
 #include "cq.h"
@@ -33,6 +32,7 @@ int qedr_post_srq_recv(struct ibv_srq *ibsrq, struct ibv_recv_wr *wr, struct ibv
 {
 	struct qedr_srq *srq = to_qedr_srq(ibsrq);
 	uint32_t posted, limit;
+	__le64 producers;
 
 	qedr_lock(&srq->lock);
 	posted = qedr_load(&srq->posted);
@@ -45,8 +45,8 @@ int qedr_post_srq_recv(struct ibv_srq *ibsrq, struct ibv_recv_wr *wr, struct ibv
 
 	/* Firmware may look at any time: descriptors first, then both counts as one. */
 	udma_to_device_barrier();
-	mmio_write64_le(srq->end,
-			htole64((uint64_t)posted << QEDR_SRQ_REQUESTS_SHIFT | srq->elements));
+	producers = htole64((uint64_t)posted << QEDR_SRQ_REQUESTS_SHIFT | srq->elements);
+	qedr_publish64(srq->end, (__force uint64_t)producers);
 	qedr_unlock(&srq->lock);
 
 	if (likely(!wr))

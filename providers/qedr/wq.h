@@ -4,7 +4,6 @@
 #define QEDR_WQ_H
 
 #include <util/mmio.h>
-#include <util/udma_barrier.h>
 
 #include "qedr.h"
 

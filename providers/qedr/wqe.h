@@ -6,11 +6,7 @@
 #ifndef QEDR_WQE_H
 #define QEDR_WQE_H
 
-#include <string.h>
-
 #include "qedr.h"
-
-#define QEDR_WQE_PLAIN_ELEMS	(QEDR_WQE_DATA_START + 1)
 
 uint32_t qedr_wqe_elems(uint32_t max_sge, uint32_t max_inline);
 void qedr_wqe_set_caps(struct qedr_sq *sq, bool signal_all, bool iwarp, bool atomics);
