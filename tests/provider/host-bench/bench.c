@@ -1,0 +1,294 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Usage: [ROW=NAME] bench PROVIDER.so|floor QPS busy|all [PASSES]
+ * Times a provider's data path with its rings and doorbells in plain memory.
+ * Prints each row's name and its median nanoseconds for a request or completion,
+ * and the bytes that a QP takes. One of the QPs is busy, or all take turns.
+ */
+#include <ccan/array_size.h>
+#include <dlfcn.h>
+#include <err.h>
+#include <rdma/qedr-abi.h>
+#include <rdma/qedr-abi-ext.h>
+#include <malloc.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+#include <util/udma_barrier.h>
+
+#include "../unit/fake_kernel.h"
+
+#define DEPTH		128
+#define CHAIN		16
+#define BYTES		32
+#define EMPTY_POLLS	4096
+#define PEER_GID	2
+
+struct end {
+	struct ibv_qp *qp;
+	uint16_t sent;
+};
+
+static struct ibv_cq *cq;
+static struct end *ends;
+static unsigned int end_count, turn;
+static bool take_turns;
+
+/* Where the requests of a pass go */
+static struct end *plan[DEPTH];
+static struct ibv_qp *targets[DEPTH];
+
+static char payload[BYTES];
+static struct ibv_sge sge = { (uintptr_t)payload, BYTES, 0x100 };
+static struct ibv_send_wr sends[CHAIN], *bad_send;
+static struct ibv_recv_wr recvs[CHAIN], *bad_recv;
+static struct ibv_wc wcs[CHAIN];
+
+static const struct row {
+	const char *name;
+	enum { POST, POLL, IDLE } timed;
+	bool send;
+	unsigned int batch;	/* requests in a post, or completions in a poll */
+	unsigned int flags;
+	bool dpm;		/* each request finds its SQ empty */
+} rows[] = {
+	{ "post_send", POST, true, 1 },
+	{ "post_send-chain", POST, true, CHAIN },
+	{ "post_send-inline", POST, true, 1, IBV_SEND_INLINE },
+	{ "post_send-dpm", POST, true, 1, 0, true },
+	{ "post_send-inline-dpm", POST, true, 1, IBV_SEND_INLINE, true },
+	{ "post_recv", POST, false, 1 },
+	{ "post_recv-chain", POST, false, CHAIN },
+	{ "poll-16-sends", POLL, true, CHAIN },
+	{ "poll-16-receives", POLL, false, CHAIN },
+	{ "poll-one", POLL, false, 1 },
+	{ "poll-empty", IDLE },
+};
+
+static uint64_t now(void)
+{
+	struct timespec t;
+
+	clock_gettime(CLOCK_MONOTONIC, &t);
+	return t.tv_sec * 1000000000ULL + t.tv_nsec;
+}
+
+/* Apart from the rest, so that a profile can show each alone */
+static __attribute__((noipa)) int post_sends(struct ibv_send_wr *wr, unsigned int calls)
+{
+	int failed = 0;
+
+	for (unsigned int i = 0; i < calls; i++)
+		failed |= ibv_post_send(targets[i], wr, &bad_send);
+	return failed;
+}
+
+static __attribute__((noipa)) int post_recvs(struct ibv_recv_wr *wr, unsigned int calls)
+{
+	int failed = 0;
+
+	for (unsigned int i = 0; i < calls; i++)
+		failed |= ibv_post_recv(targets[i], wr, &bad_recv);
+	return failed;
+}
+
+static __attribute__((noipa)) unsigned int polls(unsigned int budget, unsigned int calls)
+{
+	struct ibv_cq *polled = cq;
+	unsigned int found = 0;
+
+	while (calls--)
+		found += ibv_poll_cq(polled, budget, wcs);
+	return found;
+}
+
+static void plan_pass(const struct row *row, unsigned int calls)
+{
+	for (unsigned int i = 0; i < calls; i++) {
+		plan[i] = &ends[take_turns ? turn++ % end_count : row->dpm ? i : end_count - 1];
+		targets[i] = plan[i]->qp;
+	}
+	for (unsigned int i = 0; i < CHAIN; i++)
+		sends[i].send_flags = IBV_SEND_SIGNALED | row->flags;
+}
+
+static void complete(const struct row *row, unsigned int calls, unsigned int chain)
+{
+	for (unsigned int i = 0; i < calls * chain; i++) {
+		struct end *end = plan[i / chain];
+
+		fake_write_cqe(cq, &(struct fake_cqe) {
+			.handle = fake_object(end->qp->handle)->handle,
+			.flags = row->send ? FAKE_CQE_SQ : FAKE_CQE_RQ,
+			.index_or_tag = row->send ? ++end->sent : 0,
+			.length = BYTES,
+		});
+	}
+}
+
+/* Fills the queues and drains them again, and returns the time that the row is about. */
+static uint64_t pass(const struct row *row)
+{
+	unsigned int chain = row->timed == POST ? row->batch : 1, calls = DEPTH / chain;
+	unsigned int budget = row->timed == POLL ? row->batch : CHAIN, found;
+	uint64_t start, posting, polling;
+	int failed;
+
+	if (row->timed == IDLE) {
+		start = now();
+		if (polls(CHAIN, EMPTY_POLLS))
+			errx(1, "an empty CQ gave completions");
+		return now() - start;
+	}
+
+	plan_pass(row, calls);
+	start = now();
+	failed = row->send ? post_sends(&sends[CHAIN - chain], calls) :
+			     post_recvs(&recvs[CHAIN - chain], calls);
+	posting = now() - start;
+
+	complete(row, calls, chain);
+	start = now();
+	found = polls(budget, DEPTH / budget);
+	polling = now() - start;
+
+	if (failed || found != DEPTH || wcs[budget - 1].status || wcs[budget - 1].wr_id != CHAIN)
+		errx(1, "%s: error %d, %u of %u completions", row->name, failed, found, DEPTH);
+	return row->timed == POST ? posting : polling;
+}
+
+static int by_value(const void *a, const void *b)
+{
+	return (*(const uint64_t *)a > *(const uint64_t *)b) -
+	       (*(const uint64_t *)a < *(const uint64_t *)b);
+}
+
+static double median(uint64_t *times, unsigned int count)
+{
+	qsort(times, count, sizeof(*times), by_value);
+	return times[count / 2];
+}
+
+static void measure(const struct row *row, unsigned int passes)
+{
+	uint64_t *times = calloc(passes, sizeof(*times));
+	double clock;
+
+	for (unsigned int i = 0; i < passes; i++) {
+		uint64_t start = now();
+
+		times[i] = now() - start;
+	}
+	clock = median(times, passes);
+
+	for (unsigned int i = 0; i < passes; i++)
+		times[i] = pass(row);
+	printf("%s %.2f\n", row->name,
+	       (median(times, passes) - clock) / (row->timed == IDLE ? EMPTY_POLLS : DEPTH));
+	free(times);
+}
+
+/* The least that a verb can do: return, or lock, ring one doorbell and unlock. */
+static int poll_nothing(struct ibv_cq *ibcq, int budget, struct ibv_wc *wc)
+{
+	return 0;
+}
+
+static int ring_only(struct ibv_cq *ibcq, int budget, struct ibv_wc *wc)
+{
+	static uint32_t lock, doorbell;
+
+	while (__atomic_exchange_n(&lock, 1, __ATOMIC_ACQUIRE))
+		;
+	mmio_wc_start();
+	__atomic_store_n(&doorbell, budget, __ATOMIC_RELAXED);
+	mmio_flush_writes();
+	__atomic_store_n(&lock, 0, __ATOMIC_RELEASE);
+	return 0;
+}
+
+static void measure_floors(unsigned int passes)
+{
+	static struct ibv_context context;
+	static struct ibv_cq nothing = { &context };
+
+	cq = &nothing;
+	context.ops.poll_cq = poll_nothing;
+	measure(&(struct row) { "call", IDLE }, passes);
+	context.ops.poll_cq = ring_only;
+	measure(&(struct row) { "lock-and-doorbell", IDLE }, passes);
+}
+
+/* The kernel would pin a ring, and give it a page for its doorbell record. */
+static size_t pin(const struct fake_ring *ring)
+{
+	memset(ring->base, 0, ring->bytes);
+	return ring->bytes + getpagesize();
+}
+
+static void set_up(void)
+{
+	static const struct fake_config config = {
+		.dpm_flags = QEDR_DPM_TYPE_ROCE_ENHANCED | QEDR_DPM_TYPE_ROCE_LEGACY |
+			     QEDR_DPM_TYPE_ROCE_EDPM_MODE,
+		.extensions = QEDR_EXT_COMPACT_RINGS,
+	};
+	struct ibv_context *context = fake_open(&config);
+	struct ibv_pd *pd = context ? fake.ops.alloc_pd(context) : NULL;
+	size_t bytes;
+
+	cq = pd ? fake.ops.create_cq(context, 4 * DEPTH, NULL, 0) : NULL;
+	ends = calloc(end_count, sizeof(*ends));
+	if (!cq || !ends)
+		err(1, "cannot open the provider");
+
+	bytes = -mallinfo2().uordblks;
+	for (unsigned int i = 0; i < end_count; i++) {
+		struct ibv_qp_init_attr init = {
+			.send_cq = cq, .recv_cq = cq, .qp_type = IBV_QPT_RC,
+			.cap = { DEPTH, DEPTH, 1, 1, BYTES },
+		};
+
+		ends[i].qp = fake.ops.create_qp(pd, &init);
+		if (!ends[i].qp || fake_connect(ends[i].qp, PEER_GID))
+			err(1, "QP %u", i);
+		bytes += pin(&fake_object(ends[i].qp->handle)->ring) +
+			 pin(&fake_object(ends[i].qp->handle)->rq);
+	}
+	printf("bytes-per-qp %zu\n", (bytes + mallinfo2().uordblks) / end_count);
+
+	for (unsigned int i = 0; i < CHAIN; i++) {
+		bool last = i == CHAIN - 1;
+
+		sends[i] = (struct ibv_send_wr) { i + 1, last ? NULL : &sends[i + 1], &sge, 1,
+						  IBV_WR_SEND };
+		recvs[i] = (struct ibv_recv_wr) { i + 1, last ? NULL : &recvs[i + 1], &sge, 1 };
+	}
+}
+
+int main(int argc, char **argv)
+{
+	const char *only = getenv("ROW");
+	unsigned int passes = argc > 4 ? atoi(argv[4]) : 1001;
+
+	if (argc < 4)
+		errx(2, "usage: bench PROVIDER.so|floor QPS busy|all [PASSES]");
+	if (!strcmp(argv[1], "floor")) {
+		measure_floors(passes);
+		return 0;
+	}
+	if (!dlopen(argv[1], RTLD_NOW))
+		errx(1, "%s", dlerror());
+	end_count = atoi(argv[2]);
+	take_turns = !strcmp(argv[3], "all");
+	set_up();
+
+	/* Bursts need an empty SQ each. When all QPs take turns, every lone send is one. */
+	for (const struct row *row = rows; row < rows + ARRAY_SIZE(rows); row++)
+		if ((!only || !strcmp(only, row->name)) &&
+		    (!row->dpm || (end_count >= DEPTH && !take_turns)))
+			measure(row, passes);
+	return 0;
+}

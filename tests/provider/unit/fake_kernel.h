@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Stands in for libibverbs' commands and the kernel, so that a provider runs on
+ * plain memory. It knows only the ABI, and so serves libqedr too.
+ */
+#ifndef FAKE_KERNEL_H
+#define FAKE_KERNEL_H
+
+#include <infiniband/driver.h>
+
+#define FAKE_DPI_BYTES	4096
+#define FAKE_MAX_WR	32767
+#define FAKE_MAX_CQE	1048575
+#define FAKE_OWN_GID	1	/* the last byte; the others are 0 */
+
+enum fake_doorbell {
+	FAKE_DB_SQ = 0x210,
+	FAKE_DB_CQ = 0x260,
+	FAKE_DB_ROCE_RQ = 0x2c8,
+	FAKE_DB_IWARP_RQ = 0x2d8,
+	FAKE_DB_IWARP_FLAGS = 0x358,
+};
+
+struct fake_config {
+	bool iwarp;
+	bool no_atomics;
+	bool no_records;
+	uint8_t dpm_flags;
+	uint8_t extensions;
+	uint16_t dpm_slots;
+};
+
+struct fake_ring {
+	uint8_t *base;
+	size_t bytes;
+	uint16_t id;
+	off_t record;
+};
+
+/* A CQ, QP or SRQ, as firmware knows it */
+struct fake_object {
+	bool live;
+	struct fake_ring ring;	/* of a QP, the SQ */
+	struct fake_ring rq;
+	uint64_t handle;
+	uint8_t *producers;
+	uint32_t written;	/* CQEs */
+	enum ibv_qp_state state;
+	unsigned int errors;	/* moves to ERR */
+};
+
+/* One finished request, or a run of them */
+struct fake_cqe {
+	uint64_t index_or_tag;
+	uint64_t handle;
+	uint32_t imm_or_key;
+	uint32_t length;
+	uint16_t rq_index_or_srq;
+	uint8_t flags;		/* without the phase */
+	uint8_t status;
+};
+
+enum { FAKE_CQE_SQ = 0, FAKE_CQE_RQ = 2, FAKE_CQE_SRQ = 4, FAKE_CQE_XRC = 6 };
+
+extern struct fake_kernel {
+	struct fake_config config;
+	struct verbs_context_ops ops;	/* the open context's */
+	int live_objects;
+	int kept_from_fork;		/* ranges */
+	int error;			/* of every command */
+	int fail_in;			/* the command after this many gives ENOMEM */
+	int pd_error;
+	bool port_down;
+	unsigned int port_queries;
+} fake;
+
+/* The provider must have registered. One context is open at a time. */
+struct ibv_context *fake_open(const struct fake_config *config);
+void fake_close(struct ibv_context *context);
+
+struct fake_object *fake_object(uint32_t handle);
+uint64_t fake_record(struct ibv_context *context, const struct fake_ring *ring);
+void fake_write_cqe(struct ibv_cq *cq, const struct fake_cqe *entry);
+
+/* Each is one verb, or those that lead to the state. They return 0 or an errno. */
+int fake_move(struct ibv_qp *qp, enum ibv_qp_state state);
+int fake_connect(struct ibv_qp *qp, uint8_t peer_gid);
+
+#endif

@@ -1,0 +1,279 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Usage: units [PATTERN]. The linker sends the provider's calls of libc to the wrappers here. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <time.h>
+
+#include "qedr.h"
+#include "rig.h"
+
+enum kind { QP, SRQ, CQ };
+
+struct rig rig;
+
+static struct CMUnitTest tests[128];
+static size_t test_count;
+
+static struct owned {
+	enum kind kind;
+	void *object;
+} owned[8192];
+static size_t owned_count;
+
+static bool allocation_fails(void)
+{
+	if (!rig.allocation_fails_in || --rig.allocation_fails_in)
+		return false;
+	errno = ENOMEM;
+	return true;
+}
+
+void *__wrap_calloc(size_t count, size_t size)
+{
+	return allocation_fails() ? NULL : __real_calloc(count, size);
+}
+
+void *__wrap_aligned_alloc(size_t alignment, size_t size)
+{
+	return allocation_fails() ? NULL : __real_aligned_alloc(alignment, size);
+}
+
+void *__wrap_mmap(void *addr, size_t size, int prot, int flags, int fd, off_t offset)
+{
+	if (allocation_fails())
+		return MAP_FAILED;
+	rig.mapped_bytes += size;
+	return __real_mmap(addr, size, prot, flags, fd, offset);
+}
+
+int __wrap_munmap(void *addr, size_t size)
+{
+	rig.mapped_bytes -= size;
+	return __real_munmap(addr, size);
+}
+
+int __wrap_clock_gettime(clockid_t clock, struct timespec *time)
+{
+	uint64_t now = rig.now_ms;
+
+	*time = (struct timespec) { now / 1000, now % 1000 * 1000000 };
+	return 0;
+}
+
+void rig_open(struct fake_config config)
+{
+	/* The provider's milliseconds wrap in the first second. */
+	rig.now_ms = UINT32_MAX - 500;
+	for (size_t i = 0; i < ARRAY_SIZE(rig.sges); i++)
+		rig.sges[i] = (struct ibv_sge) { 0x1122334455667700 + i, 0x100 + i, 0xabcd00 + i };
+	for (size_t i = 0; i < sizeof(rig.data); i++)
+		rig.data[i] = i + 1;
+
+	rig.context = fake_open(&config);
+	assert_non_null(rig.context);
+	bus_attach(to_qedr_context(rig.context)->dpi);
+	rig.pd = fake.ops.alloc_pd(rig.context);
+	assert_non_null(rig.pd);
+	rig.cq = rig_new_cq(64);
+}
+
+static void *own(enum kind kind, void *object)
+{
+	assert_non_null(object);
+	owned[owned_count++] = (struct owned) { kind, object };
+	return object;
+}
+
+void rig_destroy(void *object)
+{
+	struct owned *entry = &owned[owned_count - 1];
+
+	while (entry->object != object)
+		entry--;
+	assert_int_equal(entry->kind == QP ? fake.ops.destroy_qp(object) :
+			 entry->kind == SRQ ? fake.ops.destroy_srq(object) :
+					      fake.ops.destroy_cq(object), 0);
+	memmove(entry, entry + 1, (&owned[--owned_count] - entry) * sizeof(*entry));
+}
+
+/* Every test also shows that all it made is given back. */
+static int rig_close(void **state)
+{
+	if (!rig.context)
+		return 0;
+	fake.error = 0;
+	fake.fail_in = 0;
+	rig.allocation_fails_in = 0;
+	while (owned_count)
+		rig_destroy(owned[owned_count - 1].object);
+	assert_int_equal(fake.ops.dealloc_pd(rig.pd), 0);
+	fake_close(rig.context);
+	rig.context = NULL;
+	assert_int_equal(fake.live_objects, 0);
+	assert_int_equal(fake.kept_from_fork, 0);
+	assert_int_equal(rig.mapped_bytes, 0);
+	return 0;
+}
+
+struct ibv_cq *rig_new_cq(int entries)
+{
+	return own(CQ, fake.ops.create_cq(rig.context, entries, NULL, 0));
+}
+
+struct ibv_qp *rig_new_qp(struct ibv_qp_init_attr init)
+{
+	struct ibv_qp *qp;
+
+	init.qp_type = init.qp_type ?: IBV_QPT_RC;
+	init.send_cq = init.send_cq ?: rig.cq;
+	init.recv_cq = init.recv_cq ?: rig.cq;
+	qp = own(QP, fake.ops.create_qp(rig.pd, &init));
+
+	/* A ring holds old requests, so nothing may rely on zeroes. */
+	memset(rig_hw(qp)->ring.base, 0xee, rig_hw(qp)->ring.bytes);
+	if (rig_hw(qp)->rq.base)
+		memset(rig_hw(qp)->rq.base, 0xee, rig_hw(qp)->rq.bytes);
+	return qp;
+}
+
+struct ibv_qp *rig_connected(struct ibv_qp_init_attr init)
+{
+	struct ibv_qp *qp = rig_new_qp(init);
+
+	assert_int_equal(fake_connect(qp, PEER_GID), 0);
+	bus_take();
+	return qp;
+}
+
+struct ibv_srq *rig_new_srq(uint32_t depth, uint32_t max_sge, bool xrc)
+{
+	struct ibv_srq_init_attr plain = { .attr = { depth, max_sge } };
+	struct ibv_srq_init_attr_ex init = {
+		.attr = plain.attr, .srq_type = IBV_SRQT_XRC, .pd = rig.pd, .cq = rig.cq,
+		.comp_mask = IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD |
+			     IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ,
+	};
+
+	return own(SRQ, xrc ? fake.ops.create_srq_ex(rig.context, &init) :
+			      fake.ops.create_srq(rig.pd, &plain));
+}
+
+struct ibv_qp_cap rig_granted(struct ibv_qp *qp)
+{
+	struct ibv_qp_init_attr init;
+	struct ibv_qp_attr attr;
+
+	assert_int_equal(fake.ops.query_qp(qp, &attr, IBV_QP_CAP, &init), 0);
+	return attr.cap;
+}
+
+struct fake_object *rig_hw(struct ibv_qp *qp)
+{
+	return fake_object(qp->handle);
+}
+
+int rig_post(struct ibv_qp *qp, struct ibv_send_wr wr)
+{
+	struct ibv_send_wr *bad = NULL;
+	int err = ibv_post_send(qp, &wr, &bad);
+
+	assert_ptr_equal(bad, err ? &wr : NULL);
+	return err;
+}
+
+int rig_send(struct ibv_qp *qp, uint64_t wr_id, unsigned int flags)
+{
+	return rig_post(qp, (struct ibv_send_wr) { wr_id, NULL, rig.sges, 1, IBV_WR_SEND, flags });
+}
+
+int rig_recv(struct ibv_qp *qp, uint64_t wr_id)
+{
+	struct ibv_recv_wr wr = { wr_id, NULL, rig.sges, 1 }, *bad = NULL;
+	int err = ibv_post_recv(qp, &wr, &bad);
+
+	assert_ptr_equal(bad, err ? &wr : NULL);
+	return err;
+}
+
+int rig_srq_recv(struct ibv_srq *srq, uint64_t wr_id)
+{
+	struct ibv_recv_wr wr = { wr_id, NULL, rig.sges, 1 }, *bad = NULL;
+	int err = ibv_post_srq_recv(srq, &wr, &bad);
+
+	assert_ptr_equal(bad, err ? &wr : NULL);
+	return err;
+}
+
+void rig_finish_sends(struct ibv_qp *qp, uint16_t index, uint8_t status)
+{
+	fake_write_cqe(qp->send_cq, &(struct fake_cqe) {
+		.flags = FAKE_CQE_SQ, .handle = rig_hw(qp)->handle, .index_or_tag = index,
+		.status = status,
+	});
+}
+
+void rig_finish_recv(struct ibv_qp *qp, uint16_t index, uint8_t status)
+{
+	fake_write_cqe(qp->recv_cq, &(struct fake_cqe) {
+		.flags = FAKE_CQE_RQ, .handle = rig_hw(qp)->handle, .rq_index_or_srq = index,
+		.status = status, .length = 9,
+	});
+}
+
+void rig_finish_shared(struct ibv_qp *qp, uint64_t wr_id)
+{
+	fake_write_cqe(qp->recv_cq, &(struct fake_cqe) {
+		.flags = FAKE_CQE_SRQ, .handle = rig_hw(qp)->handle, .index_or_tag = wr_id,
+	});
+}
+
+const char *rig_poll(int budget)
+{
+	static char text[ARRAY_SIZE(rig.wc) * 32];
+	/* On the heap, for ASan to see a completion too many */
+	struct ibv_wc *wc = malloc(budget * sizeof(*wc));
+	size_t length = 0;
+	int count;
+
+	memset(wc, 0xee, budget * sizeof(*wc));
+	count = ibv_poll_cq(rig.cq, budget, wc);
+	assert_in_range(count, 0, budget);
+	memcpy(rig.wc, wc, count * sizeof(*wc));
+	free(wc);
+
+	text[0] = 0;
+	for (int i = 0; i < count; i++) {
+		length += sprintf(text + length, "%s%" PRIu64, i ? " " : "",
+				  (uint64_t)rig.wc[i].wr_id);
+		if (rig.wc[i].status == IBV_WC_WR_FLUSH_ERR)
+			length += sprintf(text + length, ":flushed");
+		else if (rig.wc[i].status)
+			length += sprintf(text + length, ":failed");
+	}
+	return text;
+}
+
+uint64_t rig_corrupt_cqes(void)
+{
+	return to_qedr_cq(rig.cq)->corrupt_cqes;
+}
+
+void rig_adapter_sees_doorbell(struct ibv_cq *cq)
+{
+	__atomic_load_n((uint64_t *)to_qedr_cq(cq)->db.record, __ATOMIC_ACQUIRE);
+}
+
+void rig_add_test(const char *name, CMUnitTestFunction function)
+{
+	if (test_count == ARRAY_SIZE(tests))
+		abort();
+	tests[test_count++] = (struct CMUnitTest) { name, function, NULL, rig_close };
+}
+
+int main(int argc, char **argv)
+{
+	if (argc > 1)
+		cmocka_set_test_filter(argv[1]);
+	return _cmocka_run_group_tests("provider", tests, test_count, NULL, NULL);
+}
