@@ -9,7 +9,7 @@ static QEDR_INLINE void qedr_rq_encode(struct qedr_recv_sge *to, const struct ib
 #ifndef __CHECKER__	/* sparse has no vectors */
 	/* A little-endian ibv_sge is laid out as an element is, so it moves at once. */
 	if (htole32(1) == 1) {
-		uint32_t words __attribute__((vector_size(sizeof(*to))));
+		uint32_t words __attribute__((vector_size(sizeof(*to)))) = {};
 
 		memcpy(&words, sge, sizeof(words));
 		words &= (typeof(words)) { ~0U, ~0U, ~0U, QEDR_RQE_KEY };
