@@ -320,8 +320,8 @@ static const struct engine inject_engine = {
 		{ "event", "async", true,
 		  "NAME [qp=QPN] [cq=CID] [srq=ID] " INJECTION_USAGE, event_command },
 		{ "cqe", "forge", true,
-		  "sq|rq|srq|xrc qp=QPN [cq=CID] [index=I] [status=ok|flush|error|CODE] " RECEIVE_USAGE
-		  INJECTION_USAGE, forge_cqe_command },
+		  "sq|rq|srq|xrc qp=QPN [cq=CID] [index=I] [status=ok|flush|error|CODE] "
+		  RECEIVE_USAGE INJECTION_USAGE, forge_cqe_command },
 		{ "cqe", "delay", true, "MS", delay_cqes_command },
 		{ "cnq", "forge", true, "[qp=QPN] [cq=CID] " INJECTION_USAGE, forge_cnq_command },
 		{ "cnq", "delay", true, "MS", delay_cnq_command },
