@@ -2,23 +2,24 @@
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
 
-.PHONY: help demo test check soak bench modules deb apply patches clean
+.PHONY: help demo test check soak bench modules deb deb-provider apply patches clean
 .NOTPARALLEL:
 
 help:
-	@echo 'make demo              move RDMA traffic through the driver, in a guest'
+	@echo 'make demo              move RDMA traffic through the driver and the provider, in a guest'
 	@echo 'make test [ONLY=...]   static checks and every quick suite, or some plans or jobs'
 	@echo 'make check             static checks alone'
 	@echo 'make soak [AFRESH=1]   long suites; goes on where it was stopped, or starts afresh'
 	@echo 'make bench             benchmarks'
 	@echo 'make modules [KDIR=]   qedr.ko for a kernel, by default the running one'
 	@echo 'make deb               a DKMS package'
+	@echo 'make deb-provider      a package of the user-space provider'
 	@echo 'make apply KSRC=       apply the patch series to a kernel git tree'
 	@echo 'make patches           refresh the series from the tree'
 	@echo 'make clean             remove build/; the cache stays'
 
 demo:
-	@scripts/enter --minimal scripts/vm -- scripts/guest/demo
+	@scripts/enter --minimal scripts/vm --provider new -- scripts/guest/demo
 
 test soak bench:
 	@set -f; scripts/run-tests $(if $(AFRESH),--afresh) $@ $(ONLY)
@@ -35,6 +36,9 @@ modules:
 
 deb:
 	@scripts/enter scripts/build-deb build
+
+deb-provider:
+	@scripts/enter scripts/build-deb build provider
 
 apply:
 	@scripts/apply-series '$(KSRC)' $(WITH)
