@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2034
-# A kernel git tree to try the series on.  Runs in the build environment, after need_source.
+# Git trees to try the series on.  Runs in the build environment, after need_source.
 
 OVERLAY=(drivers/infiniband/hw/qedr include/uapi Documentation tools/testing/selftests/drivers)
 OLD_DRIVER=drivers/infiniband/hw/qedr_old
@@ -42,4 +42,18 @@ whole_tree() {
 	cp -al "$KSRC" "$1" 2>/dev/null || { rm -rf "$1"; cp -a "$KSRC" "$1"; }
 	rm -rf "$1/.git"
 	track_series_files "$1"
+}
+
+# patch_rdma_core SOURCE DIR: make DIR a git tree of the rdma-core in folder SOURCE,
+# with the tag "pristine" and then patches/rdma-core.
+patch_rdma_core() {
+	local patches
+
+	rsync -rlp --exclude=/.git --exclude=/.complete "$1/" "$2"
+	git -C "$2" init -q -b main
+	git -C "$2" add -f .
+	git -C "$2" commit -q -m Pristine
+	git -C "$2" tag pristine
+	mapfile -t patches < <(patches_in "$TOP/patches/rdma-core")
+	git -C "$2" am -q --no-3way --whitespace=error "${patches[@]}"
 }
