@@ -15,6 +15,9 @@ set -euo pipefail
 cd "$TOP"
 DRIVER=drivers/infiniband/hw/qedr
 CHECKER=$(digest <"$TOP/scripts/checks/${0##*/}")
+# rdma-core has no u32, __packed or arch/, uses libc's names, and has positive errors.
+KERNEL_ONLY_RULES=PREFER_KERNEL_TYPES,PREFER_DEFINED_ATTRIBUTE_MACRO,ARCH_DEFINES,CAMELCASE
+KERNEL_ONLY_RULES+=,USE_NEGATIVE_ERRNO
 
 # project_files [FIND_TEST...]: works in an unpacked archive too, so not from git.
 project_files() {

@@ -10,12 +10,6 @@ LIBQEDR=/usr/lib/x86_64-linux-gnu/libibverbs/libqedr-rdmav34.so
 PROVIDER_CFLAGS=(-std=gnu11 -O2 -g -fPIC -DNDEBUG -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 		 -fstack-clash-protection -fcf-protection)
 
-# Print the parts of the checkout that the provider is built from.
-provider_paths() {
-	echo providers/qedr
-	[[ ! -d $TOP/include/uapi ]] || echo include/uapi
-}
-
 unpack_rdma_core() {
 	tar -xf "$1" --no-same-owner --strip-components=1 -C "$2"
 }
@@ -56,8 +50,7 @@ build_provider() {
 # Set PROVIDER to our library, which can take the place of LIBQEDR.
 need_provider() {
 	need_rdma_headers
-	# shellcheck disable=SC2046
-	snapshot $(provider_paths)
+	snapshot providers/qedr include/uapi
 	product provider "Building the provider" \
 		"$RDMA_INCLUDE ${PROVIDER_CFLAGS[*]} $(declare -f build_provider) $SNAPSHOT_ID" build_provider
 	PROVIDER=$PRODUCT/${LIBQEDR##*/}

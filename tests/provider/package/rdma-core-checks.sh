@@ -39,6 +39,8 @@ passes_checkpatch() {
 	local ignored patch
 
 	ignored=$(grep -oP '"\KPREFER_KERNEL_TYPES[A-Z_,]*' "$PATCHED/buildlib/azp-checkpatch")
+	# Only warnings there, and they ask for macros that rdma-core does not have.
+	ignored+=,PREFER_DEFINED_ATTRIBUTE_MACRO
 	for patch in $(patches_in "$TOP/patches/rdma-core"); do
 		GIT_DIR=/nonexistent "$KSRC/scripts/checkpatch.pl" --no-tree --no-signoff --show-types \
 			--ignore "$ignored" - <"$patch"
