@@ -38,7 +38,7 @@ snapshot() {
 	SNAPSHOT=/var/tmp/snapshot.$$
 	rm -rf "$SNAPSHOT"
 	mkdir "$SNAPSHOT"
-	(cd "$TOP" && cp -r --parents "$@" "$SNAPSHOT")
+	(cd "$TOP" && cp -rL --parents "$@" "$SNAPSHOT")
 	SNAPSHOT_ID=$(cd "$SNAPSHOT" && digest_files .)
 }
 

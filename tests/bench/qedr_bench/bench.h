@@ -3,7 +3,8 @@
 #define QEDR_BENCH_H
 
 #include <asm/tsc.h>
-#include <rdma/rdma_cm.h>
+
+#include "cm.h"
 
 /* Requests in one measurement: enough to include the turning of ring pages */
 #define BENCH_BATCH	1024
@@ -12,7 +13,7 @@
 #define BENCH_TIMEOUT	(60 * HZ)
 
 struct bench_end {
-	struct rdma_cm_id *id;
+	struct kv_cm cm;
 	struct ib_pd *pd;
 	struct ib_cq *send_cq;
 	struct ib_cq *recv_cq;
@@ -71,7 +72,7 @@ int bench_count_polls(struct ib_cq *cq, unsigned int count, unsigned int budget,
 int bench_end_open(struct bench_end *end, struct ib_device *device, unsigned int cq_size);
 void bench_end_close(struct bench_end *end);
 struct ib_qp_init_attr bench_qp_attr(const struct bench_end *end, unsigned int depth);
-/* The near end's device, before there is a connection. Destroy the id afterwards. */
-struct rdma_cm_id *bench_bind_near(void);
+/* Gives @end an id on the near device, before there is a connection. */
+int bench_bind_near(struct bench_end *end);
 
 #endif

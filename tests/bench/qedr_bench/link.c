@@ -7,14 +7,10 @@
 #define NEAR_ADDRESS	0xc0000201
 #define FAR_ADDRESS	0xc0000202
 #define DEPTH		(BENCH_BATCH + BENCH_CHAIN)
-#define RESOLVE_MS	2000
 
 struct bench_end bench_near, bench_far;
 
 static struct rdma_cm_id *listener;
-static DECLARE_WAIT_QUEUE_HEAD(event_wait);
-/* A bit for each rdma_cm_event_type seen */
-static unsigned long near_events, far_events;
 
 static void cq_notified(struct ib_cq *cq, void *context)
 {
@@ -57,7 +53,7 @@ int bench_end_open(struct bench_end *end, struct ib_device *device, unsigned int
 void bench_end_close(struct bench_end *end)
 {
 	if (end->qp)
-		rdma_destroy_qp(end->id);
+		rdma_destroy_qp(end->cm.id);
 	if (end->sge.length)
 		ib_dma_unmap_page(end->pd->device, end->sge.addr, PAGE_SIZE, DMA_BIDIRECTIONAL);
 	if (end->page)
@@ -68,8 +64,7 @@ void bench_end_close(struct bench_end *end)
 		ib_destroy_cq(end->send_cq);
 	if (end->pd)
 		ib_dealloc_pd(end->pd);
-	if (end->id)
-		rdma_destroy_id(end->id);
+	kv_cm_close(&end->cm);
 	memset(end, 0, sizeof(*end));
 }
 
@@ -84,64 +79,27 @@ struct ib_qp_init_attr bench_qp_attr(const struct bench_end *end, unsigned int d
 	};
 }
 
-static int cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
-{
-	if (event->event == RDMA_CM_EVENT_CONNECT_REQUEST) {
-		if (bench_far.id)
-			return -EBUSY;
-		bench_far.id = id;
-	}
-	set_bit(event->event, id->context);
-	wake_up(&event_wait);
-	return 0;
-}
-
-static int await(unsigned long *events, enum rdma_cm_event_type type)
-{
-	if (wait_event_timeout(event_wait, test_bit(type, events), BENCH_TIMEOUT))
-		return 0;
-	pr_err("qedr_bench: no event '%s'; the mask of those seen is %#lx\n", rdma_event_msg(type),
-	       *events);
-	return -ETIMEDOUT;
-}
-
 static struct sockaddr_in address(u32 ip, u16 port)
 {
 	return (struct sockaddr_in){ AF_INET, htons(port), { htonl(ip) } };
 }
 
-static struct rdma_cm_id *bind_id(u32 ip, u16 port, unsigned long *events)
+int bench_bind_near(struct bench_end *end)
 {
-	struct rdma_cm_id *id = rdma_create_id(&init_net, cm_event, events, RDMA_PS_TCP, IB_QPT_RC);
-	struct sockaddr_in local = address(ip, port);
-	int err;
-
-	if (IS_ERR(id))
-		return id;
-	*events = 0;
-	err = rdma_bind_addr(id, (struct sockaddr *)&local);
-	if (err) {
-		rdma_destroy_id(id);
-		return ERR_PTR(err);
-	}
-	return id;
-}
-
-struct rdma_cm_id *bench_bind_near(void)
-{
-	return bind_id(NEAR_ADDRESS, 0, &near_events);
+	kv_cm_init(&end->cm, &init_net, BENCH_TIMEOUT);
+	return kv_cm_bind(&end->cm, address(NEAR_ADDRESS, 0));
 }
 
 static int create_qp(struct bench_end *end)
 {
 	struct ib_qp_init_attr attr;
-	int err = bench_end_open(end, end->id->device, DEPTH);
+	int err = bench_end_open(end, end->cm.id->device, DEPTH);
 
 	if (err)
 		return err;
 	attr = bench_qp_attr(end, DEPTH);
-	err = rdma_create_qp(end->id, end->pd, &attr);
-	end->qp = end->id->qp;
+	err = rdma_create_qp(end->cm.id, end->pd, &attr);
+	end->qp = end->cm.id->qp;
 	return err;
 }
 
@@ -153,29 +111,21 @@ static int handshake(u16 port)
 		.retry_count = 7,
 		.rnr_retry_count = 7,
 	};
-	struct sockaddr_in far = address(FAR_ADDRESS, port);
-	struct rdma_cm_id *id = bind_id(FAR_ADDRESS, port, &far_events);
+	struct kv_cm *near = &bench_near.cm, *far = &bench_far.cm;
+	struct rdma_cm_id *id;
 
+	kv_cm_init(far, &init_net, BENCH_TIMEOUT);
+	id = kv_cm_listen(far, address(FAR_ADDRESS, port));
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 	listener = id;
-	id = bench_bind_near();
-	if (IS_ERR(id))
-		return PTR_ERR(id);
-	bench_near.id = id;
 
-	return rdma_listen(listener, 1) ?:
-	       rdma_resolve_addr(id, NULL, (struct sockaddr *)&far, RESOLVE_MS) ?:
-	       await(&near_events, RDMA_CM_EVENT_ADDR_RESOLVED) ?:
-	       rdma_resolve_route(id, RESOLVE_MS) ?:
-	       await(&near_events, RDMA_CM_EVENT_ROUTE_RESOLVED) ?:
+	return bench_bind_near(&bench_near) ?:
+	       kv_cm_resolve(near, listener) ?:
 	       create_qp(&bench_near) ?:
-	       rdma_connect(id, &param) ?:
-	       await(&far_events, RDMA_CM_EVENT_CONNECT_REQUEST) ?:
+	       kv_cm_request(near, far, &param) ?:
 	       create_qp(&bench_far) ?:
-	       rdma_accept(bench_far.id, &param) ?:
-	       await(&near_events, RDMA_CM_EVENT_ESTABLISHED) ?:
-	       await(&far_events, RDMA_CM_EVENT_ESTABLISHED);
+	       kv_cm_accept(near, far, &param);
 }
 
 int bench_connect(unsigned int port)
@@ -191,11 +141,11 @@ int bench_disconnect(unsigned int unused)
 {
 	int err = 0;
 
-	if (bench_far.qp && test_bit(RDMA_CM_EVENT_ESTABLISHED, &far_events))
-		err = rdma_disconnect(bench_near.id) ?:
-		      await(&far_events, RDMA_CM_EVENT_DISCONNECTED) ?:
-		      rdma_disconnect(bench_far.id) ?:
-		      await(&near_events, RDMA_CM_EVENT_DISCONNECTED);
+	if (bench_far.qp && test_bit(RDMA_CM_EVENT_ESTABLISHED, &bench_far.cm.events))
+		err = rdma_disconnect(bench_near.cm.id) ?:
+		      kv_cm_await(&bench_far.cm, RDMA_CM_EVENT_DISCONNECTED) ?:
+		      rdma_disconnect(bench_far.cm.id) ?:
+		      kv_cm_await(&bench_near.cm, RDMA_CM_EVENT_DISCONNECTED);
 	if (listener)
 		rdma_destroy_id(listener);
 	listener = NULL;

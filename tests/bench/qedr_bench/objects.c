@@ -23,16 +23,13 @@ struct crowd {
 static int with_crowd(unsigned int size, int (*run)(struct crowd *crowd, unsigned int size))
 {
 	struct crowd *crowd __free(kvfree) = kvzalloc_flex(*crowd, members, size);
-	struct rdma_cm_id *id;
 	int err;
 
 	if (!crowd)
 		return -ENOMEM;
-	id = bench_bind_near();
-	if (IS_ERR(id))
-		return PTR_ERR(id);
-	crowd->end.id = id;
-	err = bench_end_open(&crowd->end, id->device, BENCH_BATCH) ?: run(crowd, size);
+	err = bench_bind_near(&crowd->end) ?:
+	      bench_end_open(&crowd->end, crowd->end.cm.id->device, BENCH_BATCH) ?:
+	      run(crowd, size);
 	while (crowd->count)
 		ib_destroy_qp(crowd->members[--crowd->count].qp);
 	bench_end_close(&crowd->end);
@@ -75,7 +72,7 @@ static int weigh(struct crowd *crowd, unsigned int count)
 	int err = 0;
 
 	for (made = 0; made < count; made++) {
-		struct ib_cq *cq = ib_create_cq(crowd->end.id->device, NULL, NULL, NULL, &attr);
+		struct ib_cq *cq = ib_create_cq(crowd->end.cm.id->device, NULL, NULL, NULL, &attr);
 
 		err = PTR_ERR_OR_ZERO(cq);
 		if (err)

@@ -318,10 +318,7 @@ KV_CASE(reset_with_completions_unpolled)
 	leave_completions(p.a, p.b, p.b);
 	kv_move(p.b, IB_QPS_RESET);
 	kv_destroy_qp(p.a);
-	if (p.b->id)
-		rdma_destroy_id(p.b->id);
-	p.b->id = NULL;
-	p.b->cm_events = 0;
+	kv_cm_close(&p.b->cm);
 
 	kv_create_qp(older);
 	kv_create_qp(p.a);

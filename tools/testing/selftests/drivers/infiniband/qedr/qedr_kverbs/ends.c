@@ -49,10 +49,7 @@ void kv_destroy_qp(struct kv_end *end)
 	if (end->qp)
 		ib_destroy_qp(end->qp);
 	end->qp = NULL;
-	if (end->id)
-		rdma_destroy_id(end->id);
-	end->id = NULL;
-	end->cm_events = 0;
+	kv_cm_close(&end->cm);
 }
 
 void kv_destroy_cq(struct kv_end *end)
@@ -135,6 +132,7 @@ struct kv_end *kv_end_open(struct kv_target *target, const struct kv_config *wan
 	config->depth = config->depth ?: 16;
 	end->target = target;
 	init_waitqueue_head(&end->wait);
+	kv_cm_init(&end->cm, target->net, KV_WAIT);
 	INIT_KFIFO(end->reaped);
 	for (int i = 0; i < KV_TAGS; i++)
 		end->tags[i].done = kv_on_completion;
@@ -230,35 +228,6 @@ enum ib_qp_state kv_state(struct ib_qp *qp)
 	return attr.qp_state;
 }
 
-static int kv_on_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
-{
-	struct kv_end *end = id->context;
-
-	if (event->event == RDMA_CM_EVENT_CONNECT_REQUEST) {
-		if (end->id)
-			return -EBUSY;
-		end->id = id;
-	}
-	/* Orders end->id before the bit. */
-	smp_mb__before_atomic();
-	set_bit(event->event, &end->cm_events);
-	wake_up(&end->wait);
-	return 0;
-}
-
-static void kv_expect_cm_event(struct kv_end *end, enum rdma_cm_event_type type)
-{
-	wait_event_timeout(end->wait, test_bit_acquire(type, &end->cm_events), KV_WAIT);
-	KV_REQUIRE(test_bit(type, &end->cm_events), "no '%s' event; seen: %#lx",
-		   rdma_event_msg(type), end->cm_events);
-}
-
-static struct rdma_cm_id *kv_create_id(struct kv_end *end)
-{
-	return KV_MUST(rdma_create_id(end->target->net, kv_on_cm_event, end, RDMA_PS_TCP,
-				      IB_QPT_RC));
-}
-
 static void kv_destroy_listener(void *id)
 {
 	rdma_destroy_id(id);
@@ -271,30 +240,15 @@ static void kv_connect_iwarp(struct kv_end *active, struct kv_end *passive)
 		.initiator_depth = KV_READS,
 	};
 	struct sockaddr_in address = active->target->address;
-	struct rdma_cm_id *listener = kv_create_id(passive);
-	int err;
+	struct rdma_cm_id *listener = KV_MUST(kv_cm_listen(&passive->cm, address));
 
 	kv_defer(kv_destroy_listener, listener);
-	KV_OK(rdma_bind_addr(listener, (struct sockaddr *)&address));
-	KV_OK(rdma_listen(listener, 1));
-
-	active->id = kv_create_id(active);
-	KV_OK(rdma_resolve_addr(active->id, (struct sockaddr *)&address,
-				(struct sockaddr *)&listener->route.addr.src_addr, 5000));
-	kv_expect_cm_event(active, RDMA_CM_EVENT_ADDR_RESOLVED);
-	KV_OK(rdma_resolve_route(active->id, 5000));
-	kv_expect_cm_event(active, RDMA_CM_EVENT_ROUTE_RESOLVED);
+	KV_OK(kv_cm_bind(&active->cm, address));
+	KV_OK(kv_cm_resolve(&active->cm, listener));
 	param.qp_num = active->qp->qp_num;
-	KV_OK(rdma_connect(active->id, &param));
-
-	kv_expect_cm_event(passive, RDMA_CM_EVENT_CONNECT_REQUEST);
+	KV_OK(kv_cm_request(&active->cm, &passive->cm, &param));
 	param.qp_num = passive->qp->qp_num;
-	rdma_lock_handler(passive->id);
-	err = rdma_accept(passive->id, &param);
-	rdma_unlock_handler(passive->id);
-	KV_OK(err);
-	kv_expect_cm_event(active, RDMA_CM_EVENT_ESTABLISHED);
-	kv_expect_cm_event(passive, RDMA_CM_EVENT_ESTABLISHED);
+	KV_OK(kv_cm_accept(&active->cm, &passive->cm, &param));
 }
 
 void kv_connect(struct kv_end *active, struct kv_end *passive)

@@ -10,7 +10,8 @@
 #include <linux/in.h>
 #include <linux/kfifo.h>
 #include <rdma/ib_verbs.h>
-#include <rdma/rdma_cm.h>
+
+#include "cm.h"
 
 #define KV_WAIT		(10 * HZ)
 #define KV_SGES		4
@@ -76,14 +77,13 @@ struct kv_end {
 	struct ib_cq *cq;
 	struct ib_srq *srq;
 	struct ib_qp *qp;
-	struct rdma_cm_id *id;		/* iWARP only */
+	struct kv_cm cm;		/* iWARP only */
 	u8 *buf;
 	dma_addr_t dma;
 
 	wait_queue_head_t wait;		/* for all that follows */
 	atomic_t cq_events;
 	unsigned long events;		/* a bit for each enum ib_event_type seen */
-	unsigned long cm_events;	/* likewise, enum rdma_cm_event_type */
 	struct ib_cqe tags[KV_TAGS];
 	DECLARE_KFIFO(reaped, struct ib_wc, KV_TAGS);
 };

@@ -1,0 +1,1 @@
+../../../tools/testing/selftests/drivers/infiniband/qedr/qedr_kverbs/cm.c
