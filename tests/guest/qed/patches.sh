@@ -3,8 +3,7 @@
 #
 # patches.sh [CASE...]: tests for the fixes in patches/qed/00*.  A case has its
 # patch's number, and a letter if that patch has several.
-# The test of patches 13 and 14 is the dead-firmware step of selftests.sh, after the sweeps.
-# With `--kmemleak` only those that need it run.
+# With `--kmemleak` only those that need it run.  13 and 14 need `--build selftests`.
 #
 # With `--qed patched` each must pass.  With `--qed stock` each must fail, and in
 # the way that its patch describes.  Most want `--driver stock`, because our driver
@@ -387,6 +386,24 @@ recovery_leaks_nothing_from() {
 	assert_eq "$(grep -c "$1+" "$leaks")" 0 "leaks from $1"
 }
 
+# The sweep fails each allocation of a QP's destruction in turn.
+lost_qp_leaves_nothing() {
+	model set application-errors allowed
+	model expect rdma-objects-left
+	selftest qedr_sweep destroy_qp
+	unbind 1
+	rebind 1
+}
+
+# qed has devlink collect a dump, which KASAN watches being printed.
+ramrod_is_stuck() {
+	model expect rdma-objects-left
+	selftest qedr_sweep firmware_never_answers
+	model ramrod 1 clear
+	rmmod qedr qede qed
+	adapters-up
+}
+
 # fails_with SYMPTOM CASE...: by its status or by a kernel report
 fails_with() {
 	local output=/tmp/case-output status=0 symptom
@@ -458,6 +475,12 @@ elif [[ $QEDR_ADAPTERS == iwarp* ]]; then
 		'pending DMA allocations .*count=256' failed_start_leaves_nothing
 	patch 17 "no memory to start iWARP again" \
 		'qed_iwarp_resc_free\+' iwarp_restart_fails
+elif ! is_stock && [[ $QEDR_ADAPTERS == roce ]]; then
+	CHECK_TIMEOUT=600
+	patch 14 "a QP that cannot be destroyed leaks no ring" \
+		'DMA-API: .* pending DMA allocations' lost_qp_leaves_nothing
+	patch 13 "the dump after a stuck ramrod is printed within its buffer" \
+		'KASAN: vmalloc-out-of-bounds in string' ramrod_is_stuck
 else
 	patch 1 "a retried deregistration names its MR" \
 		'MRs that firmware knows' retry_names_the_mr
