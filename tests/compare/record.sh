@@ -73,6 +73,7 @@ fi
 echo 16 >/proc/sys/vm/nr_hugepages
 add_vlan 1 7
 add_vlan 2 7
+wait_gid 2 ffff:c633:6402
 route_to_self "$(addr 1)" eth1
 route_to_self "$(addr6 1)" eth1
 route_to_self 198.51.100.1 vlan7

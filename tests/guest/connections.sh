@@ -12,13 +12,11 @@ adapter_is_idle() {
 
 # Unloading is the proof that qed has every endpoint and connection id back.
 unloads_cleanly() {
-	local lines
-
 	wait_for 30 adapter_is_idle 1
 	wait_for 30 adapter_is_idle 2
-	lines=$(dmesg | wc -l)
+	mark_log
 	reload_driver
-	assert_eq "$(dmesg | tail -n +"$((lines + 1))" | grep -E 'bitmap|held')" "" "complaints"
+	assert_eq "$(log_since_mark | grep -E 'bitmap|held')" "" "complaints"
 }
 
 # A TCP connection from adapter 2 to PORT on adapter 1 that says nothing.  Sets SILENT.

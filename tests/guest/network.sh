@@ -23,6 +23,16 @@ gid_is() {
 	read -r gid <"$(port_dir 1)/gids/0" && [[ ${gid//:/} == "${1//:/}"* ]]
 } 2>/dev/null
 
+has_gids() {
+	(($(cat "$(port_dir "$1")"/gids/* | grep -c "$2\$") >= 2))
+} 2>/dev/null
+
+# wait_gid END TAIL: on RoCE, a work item of the RDMA core gives each new address
+# its v1 and v2 GIDs.  Nothing can bind to the address before that.
+wait_gid() {
+	wait_for 30 has_gids "$@"
+}
+
 # set_mtu END MTU
 set_mtu() {
 	on "$1" ip link set "$(netdev "$1")" mtu "$2"

@@ -49,7 +49,7 @@ keeps_flowing() {
 }
 
 mtu_change() {
-	local index mtu
+	local index
 
 	index=$(device_index 1)
 	start_target
@@ -64,10 +64,11 @@ mtu_change() {
 	rping_client
 	defer kill "$CLIENT" "$SERVER"
 	keeps_flowing
-	for mtu in 1400 1500; do
-		set_mtu 1 "$mtu"
-		keeps_flowing
-	done
+	set_mtu 1 1400
+	await_log 'incoming iWARP connections keep MTU 1500'
+	keeps_flowing
+	set_mtu 1 1500
+	keeps_flowing
 	assert_eq "$(logged_times 'incoming iWARP connections keep MTU 1500')" 1 "notices of 1400"
 	assert_eq "$(logged_times 'keep MTU')" 2 "notices"
 	assert_eq "$(device_index 1)" "$index" "the device's index"

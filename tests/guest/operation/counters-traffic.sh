@@ -51,12 +51,21 @@ sent_matches_capture() {
 }
 
 connection_is_gone() {
-	! is_iwarp || [[ $(model iwarp 1 status; model iwarp 2 status) != *connections=[1-9]* ]]
+	[[ $(model iwarp 1 status; model iwarp 2 status) != *connections=[1-9]* ]]
 }
 
+# Both programs leave before the connection's last packets have arrived.
 pings() {
+	local sent received
+
+	is_iwarp || sent=$(counter 2 cm_tx_msgs/drep) received=$(counter 1 cm_rx_msgs/drep)
 	MESSAGES=2 MESSAGE_BYTES=$1 rping_between 1 2
-	wait_for 60 connection_is_gone
+	if is_iwarp; then
+		wait_for 60 connection_is_gone
+	else
+		wait_for 60 counter_exceeds 2 cm_tx_msgs/drep "$sent"
+		wait_for 60 counter_exceeds 1 cm_rx_msgs/drep "$received"
+	fi
 }
 
 clean_traffic() {

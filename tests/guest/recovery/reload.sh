@@ -32,6 +32,7 @@ cycle_under_traffic() {
 		wait_for 60 received_more_than "$(received)"
 	done
 	kill "$pinger"
+	wait "$pinger" || true
 
 	# Replies are numbered from 1, so none is missing if the last is their count.
 	answered=$(grep -c 'bytes from' "$report")

@@ -18,6 +18,7 @@ add_lossless_vlan() {
 		route replace 198.51.100.0/24 dev vlan100 hoplimit $HOPS
 		route add 2001:db8:100::/64 dev vlan100 hoplimit $HOPS
 	END
+	wait_gid "$1" "2001:0db8:0100:.*:000$1"
 }
 
 # The manual's way to give every connection a type of service.

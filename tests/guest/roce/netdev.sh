@@ -23,6 +23,9 @@ mac_change() {
 
 	defer set_mac 1 "$(mac 1)"
 	set_mac 1 "$new"
+	# The core deletes every GID, and adds the default one before those of the addresses.
+	wait_gid 1 00ff:fe00:7701
+	wait_gid 1 ffff:c000:0201
 	capture rping_between 2 1
 	assert_eq "$(values src kind=cm)" "$(values src kind=data)" "sources"
 	assert_eq "$(values src)" "$(printf '%s\n' "$new" "$(mac 2)" | sort | paste -sd ' ')"
@@ -48,6 +51,7 @@ source_mac_from_gid() {
 		link set second up
 		neighbour add 203.0.113.2 lladdr 02:00:00:00:77:03 dev second
 	END
+	wait_gid 1 ffff:cb00:7101
 	capture request_from_macvlan
 	assert_eq "$(values src)" "$second" "source of the request"
 }
@@ -75,6 +79,7 @@ move_adapter_2() {
 		link set eth2 up
 	END
 	wait_port_active 2
+	wait_gid 2 ffff:c000:0202
 }
 
 namespace_move() {
