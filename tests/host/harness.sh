@@ -178,6 +178,44 @@ lockdep_must_be_on() {
 	assert_match "$out" $'\nok 1 excused.*lockdep is off.*not ok 2 relies'
 }
 
+scripts_resolve() {
+	grep -rlE '^(#!/bin/(ba)?sh|# shellcheck shell=)' tests | xargs tests/host/resolve.py
+}
+
+# resolve_finds ERE LINE: in a test that has that line
+resolve_finds() {
+	local script
+
+	script=$(mktemp)
+	defer rm "$script"
+	chmod +x "$script"
+	printf '%s\n' "# shellcheck source"=tests/guest/lib.sh ". tests/guest/lib.sh" "$2" >"$script"
+	run tests/host/resolve.py "$script"
+	assert_match "$status $err" "^1 .*$1" "the verdict"
+}
+
+broken_scripts() {
+	local folder=tests/guest
+
+	resolve_finds "there is no $folder/gone.sh" "$folder/gone.sh"
+	resolve_finds "nothing defines gone" "check title crosses_wire 1 wait_for 1 gone"
+	resolve_finds "set_mtu is defined in both" "set_mtu() { :; }"
+}
+
+# The cover letters say so.  A case that takes the guest down needs a job of its own.
+qed_fixes_have_tests() {
+	local file number cases=tests/guest/qed/patches.sh
+
+	for file in patches/qed/00*.patch; do
+		number=$((10#${file:12:4}))
+		((number == 0)) || grep -qE "^\s+(fatal_)?patch ${number}[a-z]? " "$cases" ||
+			fail "fix $number has no test"
+	done
+	while read -r _ number _; do
+		scripts/run-tests --list soak "qed-stock-crash-$number"
+	done < <(grep -E '^\s+fatal_patch ' "$cases")
+}
+
 # rounds ARG...: what the storm would do on iWARP, which has every action.
 rounds() {
 	QEDR_ADAPTERS=iwarp tests/storm/run --list "$@"
@@ -270,6 +308,10 @@ check "soak goes on where it was stopped" soak_resumes
 check "soak trusts no result from another tree" soak_notices_changes
 check "a lockdep report is excused only by its foreign lock" lockdep_excuses
 check "a case fails if lockdep is off" lockdep_must_be_on
+check "every script and plan has the paths and functions that it uses" scripts_resolve
+check "a missing path, a missing function and a second helper are noticed" broken_scripts
+check "each fix to qed has a test that runs without it" qed_fixes_have_tests
+check_ktap "released targets, options and names" tests/host/released.sh
 check "40 rounds of the storm have each action twice, and repeat" storm_deals
 check "the owner's table fails where ours is worse" owners_table
 check "a guest's output and status come back" output_and_status

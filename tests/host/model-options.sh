@@ -79,6 +79,33 @@ only_stale_sockets_are_replaced() {
 	assert_eq "$(<w)" precious
 }
 
+# ask SOCKET LINE
+ask() {
+	python3 -c 'import socket, sys
+peer = socket.socket(socket.AF_UNIX)
+peer.connect(sys.argv[1])
+print(sys.argv[2], file=peer.makefile("w"), flush=True)
+print(peer.makefile().readline(), end="")' "$@"
+}
+
+has_what_was_released() {
+	local pid usage commands switches kind name rest value
+
+	in_empty_folder
+	start --adapter roce,socket=a --control c
+	usage=$("$MODEL" --help) commands=$(ask c help) switches=$(ask c switches)
+	while read -r kind name rest; do
+		case $kind in
+		option) assert_match "$usage" " ${name}[^a-z-]" "the usage" ;;
+		command) assert_match "$commands" "(^ok|;) $name${rest:+ $rest}[ ;]" "the commands" ;;
+		switch)
+			for value in $rest; do
+				assert_match "$switches " " $name=([^ ]*[|])?${value}[| ]" "the switches"
+			done ;;
+		esac
+	done <"$TOP/tests/released/model"
+}
+
 garbage="no vfio-user message at all"
 
 check "an unknown option" refused "unknown option --fly" --fly
@@ -94,4 +121,5 @@ check "a client that leaves ends the model" ends_with 0 ""
 check "a violation fails the run" ends_with 1 "$garbage"
 check "an expected violation does not" ends_with 0 "$garbage" --set "expect vfio-message"
 check "only stale sockets are replaced" only_stale_sockets_are_replaced
+check "the released options, commands and switches are there" has_what_was_released
 finish

@@ -1,11 +1,12 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Every counter of every adapter can be read, and is in the manual.
+# Every counter of every adapter can be read, is in the manual, and has code that moves it.
 
 # shellcheck source=tests/guest/lib.sh
 . "$(dirname "$0")/../lib.sh"
 
 MANUAL=$GUEST_TESTS/../../Documentation/infiniband/qedr.rst
+DRIVER=$GUEST_TESTS/../../drivers/infiniband/hw/qedr
 
 every_file_reads() {
 	local port file value manual
@@ -17,6 +18,16 @@ every_file_reads() {
 		assert_match "$value" '^[0-9]+$' "$file"
 		[[ $manual == *"\`\`${file##*/}\`\`"* ]] || fail "the manual lacks ${file##*/}"
 	done
+}
+
+# Only the manual can excuse a counter, by telling its readers.
+can_move() {
+	local excused idle
+
+	# shellcheck disable=SC2016
+	excused=$(sed -nE 's/^``(\w+)`` +Always 0: .*/\1/p' "$MANUAL")
+	idle=$(python3 -IS "$(dirname "$0")/idle_counters.py" "$DRIVER" /sys/class/infiniband/qedr*/ports/1)
+	assert_eq "$idle" "$excused" "counters that nothing moves"
 }
 
 firmware_counters_follow_qed() {
@@ -51,4 +62,5 @@ for protocol in $QEDR_ADAPTERS; do
 		firmware_counters_follow_qed "$end" "$protocol"
 	check "$protocol $end: rdma statistic" use_follows_firmware "$end"
 done
+check "every counter has code that moves it" can_move
 finish
