@@ -7,13 +7,14 @@
 #include <netdb.h>
 #include <sched.h>
 
+#include "qedr_harness.h"
 #include "qedr_lib_rc.h"
 
 #define TYPE_OF_SERVICE 0x68
 
 static void move(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 {
-	CHECK_OK(ibv_modify_qp(qp, attr, mask));
+	ASSERT_EQ(0, ibv_modify_qp(qp, attr, mask));
 }
 
 static void bring_up(struct end *end, struct end *peer, const struct ibv_gid_entry *gid)
@@ -21,7 +22,7 @@ static void bring_up(struct end *end, struct end *peer, const struct ibv_gid_ent
 	struct ibv_qp_attr attr;
 	int mask;
 
-	CHECK_OK(qp_move(end->qp, IBV_QPS_INIT, NULL));
+	ASSERT_EQ(0, qp_move(end->qp, IBV_QPS_INIT, NULL));
 	mask = qp_attr_for(&attr, end->qp, IBV_QPS_RTR, peer->qp);
 	attr.path_mtu = IBV_MTU_512;
 	attr.rq_psn = 0xabcdef;
@@ -47,12 +48,12 @@ static void bring_up(struct end *end, struct end *peer, const struct ibv_gid_ent
 }
 
 /* RoCE v1 and v2, IPv4 and IPv6, with and without a VLAN, as far as the port has them. */
-TEST(every_gid, ROCE)
+TEST_F_NEEDS(qedr, every_gid, ROCE)
 {
 	struct ibv_gid_entry gids[32];
 	ssize_t count = ibv_query_gid_table(context_of(opt.device), gids, ARRAY_SIZE(gids), 0);
 
-	CHECK(count > 0);
+	ASSERT_GT(count, 0);
 	for (int i = 0; i < count; i++) {
 		struct pair p;
 
@@ -67,7 +68,7 @@ TEST(every_gid, ROCE)
 	}
 }
 
-TEST(modify_connected, ROCE)
+TEST_F_NEEDS(qedr, modify_connected, ROCE)
 {
 	struct ibv_qp_attr attr = {
 		.qp_state = IBV_QPS_RTS,
@@ -89,21 +90,22 @@ TEST(modify_connected, ROCE)
 	expect_async(p.a.context, IBV_EVENT_SQ_DRAINED, p.a.qp);
 	move(p.a.qp, &attr, IBV_QP_STATE | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
 	     IBV_QP_MAX_QP_RD_ATOMIC | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_PKEY_INDEX);
-	CHECK_OK(qp_move(p.b.qp, IBV_QPS_SQD, NULL));
+	ASSERT_EQ(0, qp_move(p.b.qp, IBV_QPS_SQD, NULL));
 	attr.qp_state = IBV_QPS_RTS;
 	move(p.a.qp, &attr, IBV_QP_STATE);
 	exchange(&p.a, &p.b, 100);
-	CHECK_EQ(qp_state(p.a.qp), IBV_QPS_RTS);
-	CHECK_OK(qp_move(p.a.qp, IBV_QPS_ERR, NULL));
-	CHECK_OK(qp_move(p.a.qp, IBV_QPS_RESET, NULL));
+	ASSERT_EQ(IBV_QPS_RTS, qp_state(p.a.qp));
+	ASSERT_EQ(0, qp_move(p.a.qp, IBV_QPS_ERR, NULL));
+	ASSERT_EQ(0, qp_move(p.a.qp, IBV_QPS_RESET, NULL));
 }
 
-TEST(srq_limit, ANY)
+TEST_F(qedr, srq_limit)
 {
 	struct end end;
 
 	end_open(&end, opt.device, &(struct end_config) { .srq = true });
-	CHECK_OK(ibv_modify_srq(end.srq, &(struct ibv_srq_attr) { .srq_limit = 3 }, IBV_SRQ_LIMIT));
+	ASSERT_EQ(0,
+		  ibv_modify_srq(end.srq, &(struct ibv_srq_attr) { .srq_limit = 3 }, IBV_SRQ_LIMIT));
 }
 
 static struct sockaddr *address_in(const char *variable, int port_offset)
@@ -112,7 +114,7 @@ static struct sockaddr *address_in(const char *variable, int port_offset)
 	char port[8];
 
 	snprintf(port, sizeof(port), "%d", atoi(MUST(getenv("PORT"))) + port_offset);
-	CHECK_OK(getaddrinfo(MUST(getenv(variable)), port, &hints, &found));
+	ASSERT_EQ(0, getaddrinfo(MUST(getenv(variable)), port, &hints, &found));
 	return found->ai_addr;
 }
 
@@ -120,11 +122,11 @@ static struct rdma_cm_id *await(struct rdma_cm_id *id, enum rdma_cm_event_type t
 {
 	struct rdma_cm_event *event;
 
-	CHECK(wait_readable(id->channel->fd, WAIT_MS));
-	CHECK_OK(rdma_get_cm_event(id->channel, &event));
-	CHECK_EQ(event->event, type);
+	ASSERT_TRUE(wait_readable(id->channel->fd, WAIT_MS));
+	ASSERT_EQ(0, rdma_get_cm_event(id->channel, &event));
+	ASSERT_EQ(type, event->event);
 	id = event->id;
-	CHECK_OK(rdma_ack_cm_event(event));
+	ASSERT_EQ(0, rdma_ack_cm_event(event));
 	return id;
 }
 
@@ -133,8 +135,8 @@ static struct rdma_cm_id *new_id(void)
 	unsigned char tos = TYPE_OF_SERVICE;
 	struct rdma_cm_id *id;
 
-	CHECK_OK(rdma_create_id(MUST(rdma_create_event_channel()), &id, NULL, RDMA_PS_TCP));
-	CHECK_OK(rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &tos, sizeof(tos)));
+	ASSERT_EQ(0, rdma_create_id(MUST(rdma_create_event_channel()), &id, NULL, RDMA_PS_TCP));
+	ASSERT_EQ(0, rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &tos, sizeof(tos)));
 	return id;
 }
 
@@ -142,7 +144,7 @@ static void add_qp(struct rdma_cm_id *id)
 {
 	struct ibv_qp_init_attr attr = { .qp_type = IBV_QPT_RC, .cap = { 4, 4, 1, 1 } };
 
-	CHECK_OK(rdma_create_qp(id, NULL, &attr));
+	ASSERT_EQ(0, rdma_create_qp(id, NULL, &attr));
 }
 
 static struct rdma_conn_param request = {
@@ -160,16 +162,16 @@ static struct rdma_conn_param reply = {
 /* From $CLIENT to $SERVER. */
 static void dial(struct rdma_cm_id *client)
 {
-	CHECK_OK(rdma_resolve_addr(client, address_in("CLIENT", 1), address_in("SERVER", 0),
-				   WAIT_MS));
+	ASSERT_EQ(0, rdma_resolve_addr(client, address_in("CLIENT", 1), address_in("SERVER", 0),
+				       WAIT_MS));
 	await(client, RDMA_CM_EVENT_ADDR_RESOLVED);
-	CHECK_OK(rdma_resolve_route(client, WAIT_MS));
+	ASSERT_EQ(0, rdma_resolve_route(client, WAIT_MS));
 	await(client, RDMA_CM_EVENT_ROUTE_RESOLVED);
 	add_qp(client);
-	CHECK_OK(rdma_connect(client, &request));
+	ASSERT_EQ(0, rdma_connect(client, &request));
 }
 
-TEST(refused, ANY)
+TEST_F(qedr, refused)
 {
 	struct rdma_cm_id *client = new_id();
 
@@ -178,26 +180,26 @@ TEST(refused, ANY)
 }
 
 /* The server is in the namespace at $SERVER_NETNS, if that is set. */
-TEST(connect, ANY)
+TEST_F(qedr, connect)
 {
 	struct rdma_cm_id *client = new_id(), *listener, *server;
 
 	if (getenv("SERVER_NETNS"))
-		CHECK_OK(setns(open(getenv("SERVER_NETNS"), O_RDONLY), CLONE_NEWNET));
+		ASSERT_EQ(0, setns(open(getenv("SERVER_NETNS"), O_RDONLY), CLONE_NEWNET));
 	listener = new_id();
-	CHECK_OK(rdma_bind_addr(listener, address_in("SERVER", 0)));
-	CHECK_OK(rdma_listen(listener, 1));
+	ASSERT_EQ(0, rdma_bind_addr(listener, address_in("SERVER", 0)));
+	ASSERT_EQ(0, rdma_listen(listener, 1));
 
 	dial(client);
 	server = await(listener, RDMA_CM_EVENT_CONNECT_REQUEST);
 	add_qp(server);
-	CHECK_OK(rdma_accept(server, &reply));
+	ASSERT_EQ(0, rdma_accept(server, &reply));
 	await(client, RDMA_CM_EVENT_ESTABLISHED);
 	await(server, RDMA_CM_EVENT_ESTABLISHED);
 
-	CHECK_OK(rdma_disconnect(client));
+	ASSERT_EQ(0, rdma_disconnect(client));
 	await(server, RDMA_CM_EVENT_DISCONNECTED);
 	if (!opt.iwarp)
-		CHECK_OK(rdma_disconnect(server));
+		ASSERT_EQ(0, rdma_disconnect(server));
 	await(client, RDMA_CM_EVENT_DISCONNECTED);
 }

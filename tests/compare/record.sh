@@ -26,7 +26,7 @@ scenario() {
 	[[ $2 == iwarp ]] || enter=(nsenter --net=/run/netns/ns2)
 	(($# == 4)) || export "${@:5}"
 	output=$("${enter[@]}" "$3" -d "${device[$2]}" "$4") || fail "$output"
-	[[ $output =~ $'\n'"ok 1 $4"($|$'\n') ]] || fail "not run: $output"
+	[[ $output =~ $'\n'"ok 1 qedr.$4"($|$'\n') ]] || fail "not run: $output"
 	[[ $2 == roce ]] || wait_for 30 is_idle 1
 }
 

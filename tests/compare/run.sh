@@ -13,6 +13,7 @@ page=$top/docs/differences.md
 
 build_paths() {
 	cc -Wall -Werror -D_GNU_SOURCE= -pthread -I"$selftests" -o "$QEDR_LOGS/paths" \
+		-I"$("$top/scripts/kernel-source")/tools/testing/selftests" \
 		"$here/paths.c" "$selftests"/qedr_lib*.c -lrdmacm -libverbs
 }
 

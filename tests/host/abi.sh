@@ -20,7 +20,8 @@ layout_holds() {
 	defer rm -r "$folder"
 	mkdir "$folder/rdma"
 	sed "${2-}" "$1" >"$folder/$HEADER"
-	cc -Wall -Werror -I"$folder" -o "$folder/qedr_abi" "$TOP/tools/testing/selftests/drivers/infiniband/qedr/qedr_abi.c"
+	cc -Wall -Werror -I"$folder" -I"$KSRC/tools/testing/selftests" -o "$folder/qedr_abi" \
+		"$TOP/tools/testing/selftests/drivers/infiniband/qedr/qedr_abi.c"
 	"$folder/qedr_abi"
 }
 
@@ -29,8 +30,8 @@ notices_a_wider_field() {
 
 	said=$(mktemp)
 	defer rm "$said"
-	assert_fails layout_holds "$KSRC/include/uapi/$HEADER" 's/__u16 srq_id/__u32 srq_id/' >"$said"
-	assert_match "$(<"$said")" 'size of abi.srq_id is 4, expected 2' "the reason"
+	assert_fails layout_holds "$KSRC/include/uapi/$HEADER" 's/__u16 srq_id/__u32 srq_id/' >"$said" 2>&1
+	assert_match "$(<"$said")" 'Expected 2 .* sizeof\(abi.srq_id\) \(4\)' "the reason"
 }
 
 need_source

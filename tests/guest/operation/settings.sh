@@ -9,7 +9,7 @@
 # passes PROGRAM CASE [OPTION...]: that selftest runs and is not skipped.  Sets "output".
 passes() {
 	output=$("$1" -d "$(rdmadev 1)" -x "${@:3}" "$2") || fail "$output"
-	[[ $output =~ $'\n'"ok 1 $2"($|$'\n') ]] || fail "not run: $output"
+	[[ $output =~ $'\n'"ok 1 qedr.$2"($|$'\n') ]] || fail "not run: $output"
 }
 
 interrupts_stay_put() {

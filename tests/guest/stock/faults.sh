@@ -21,8 +21,8 @@ measure() {
 	dd bs=8192 iflag=nonblock status=none <&"$log" 2>/dev/null | splats >>"$seen" ||
 		outcome=wrong
 	while read -r line; do
-		[[ $line =~ ^(KTAP|1\.\.|ok|not\ ok) ]] || note "${line#\# }"
-	done < <(head -n 12 "$seen")
+		note "${line#\# }"
+	done < <(grep -vE '^(TAP|1\.\.|(not )?ok|# +(Starting|RUN|OK|FAIL|PASSED|Totals))' "$seen" | head)
 	assert_eq "$outcome" "$2" "the stock driver"
 	[[ $outcome == right ]] || assert_match "$(<"$seen")" "${1:?the row has no symptom}" "the symptom"
 }

@@ -39,7 +39,7 @@ finds_the_device() {
 	name=$(rdmadev 1)
 	rdma dev set "$name" name renamed0
 	defer rdma dev set renamed0 name "$name"
-	assert_match "$(qedr_verbs send)" $'\nok 1 send$'
+	assert_match "$(qedr_verbs send)" $'\nok 1 qedr.send\n'
 	assert_match "$(unshare -m sh -c 'mount -t tmpfs none /dev/infiniband; qedr_verbs send')" \
 		'SKIP no qedr device'
 }

@@ -10,7 +10,8 @@ CFLAGS += -O2 -g -Wall -Wextra -Wno-unused-parameter -Wno-sign-compare -pthread 
 VERBS_SOURCES := qedr_cm.c qedr_input.c qedr_kernel.c qedr_probe.c qedr_sweep.c qedr_verbs.c \
 		 qedr_walk.c
 LIB_SOURCES := $(wildcard qedr_lib*.c)
-LOCAL_HDRS += $(wildcard *.h qedr_kverbs/cases.h)
+# qedr_NAME.c includes each qedr_NAME_*.c.
+LOCAL_HDRS += $(wildcard *.h qedr_kverbs/cases.h $(VERBS_SOURCES:.c=_*.c))
 
 ifeq ($(shell pkg-config --exists libibverbs librdmacm && echo y),y)
 VERBS_PROGS := $(basename $(wildcard $(VERBS_SOURCES)))
@@ -36,4 +37,3 @@ $(LIB_OBJECTS): $(OUTPUT)/%.o: %.c $(wildcard qedr_lib*.h)
 
 $(addprefix $(OUTPUT)/,$(VERBS_PROGS)): $(LIB_OBJECTS)
 $(addprefix $(OUTPUT)/,$(VERBS_PROGS)): LDLIBS += -lrdmacm -libverbs
-$(foreach p,$(VERBS_PROGS),$(eval $(OUTPUT)/$p: $(wildcard $p_*.c)))

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Many iWARP connections, each ended in a way that the seed picks. */
+#include "qedr_harness.h"
 #include "qedr_lib_cm.h"
 
 #define SHORT_RUN	100
 #define FULL_RUN	5000
-#define BURST		4
+#define OVERFLOW	4
 
 static struct side *either(struct link *link)
 {
@@ -15,7 +16,7 @@ static void close_gracefully(struct link *link)
 {
 	link_establish(link);
 	exchange(&link->client.end, &link->server.end, 1 + random() % 4096);
-	CHECK_OK(rdma_disconnect(either(link)->id));
+	ASSERT_EQ(0, rdma_disconnect(either(link)->id));
 	expect_event(&link->client, RDMA_CM_EVENT_DISCONNECTED);
 	expect_event(&link->server, RDMA_CM_EVENT_DISCONNECTED);
 }
@@ -26,7 +27,7 @@ static void abort_by_qp(struct link *link)
 	if (random() & 1)
 		side_drop_qp(either(link));
 	else
-		CHECK_OK(qp_move(either(link)->end.qp, IBV_QPS_ERR, NULL));
+		ASSERT_EQ(0, qp_move(either(link)->end.qp, IBV_QPS_ERR, NULL));
 	expect_event(&link->client, RDMA_CM_EVENT_DISCONNECTED);
 	expect_event(&link->server, RDMA_CM_EVENT_DISCONNECTED);
 }
@@ -34,7 +35,7 @@ static void abort_by_qp(struct link *link)
 static void abort_as_accepted(struct link *link)
 {
 	link_request(link);
-	CHECK_OK(link_accept(link, NULL));
+	ASSERT_EQ(0, link_accept(link, NULL));
 	side_drop_qp(either(link));
 	expect_event(&link->server, RDMA_CM_EVENT_ESTABLISHED);
 	expect_event(&link->server, RDMA_CM_EVENT_DISCONNECTED);
@@ -45,14 +46,14 @@ static void abort_as_accepted(struct link *link)
 static void reject(struct link *link)
 {
 	link_request(link);
-	CHECK_OK(rdma_reject(link->server.id, NULL, 0));
+	ASSERT_EQ(0, rdma_reject(link->server.id, NULL, 0));
 	expect_event(&link->client, RDMA_CM_EVENT_REJECTED);
 }
 
 static void close_listener_midway(struct link *link)
 {
 	link_resolve(link);
-	CHECK_OK(link_connect(link, NULL));
+	ASSERT_EQ(0, link_connect(link, NULL));
 	usleep(random() % 2000);
 	link_stop_listening(link);
 	expect_event(&link->client, RDMA_CM_EVENT_REJECTED);
@@ -60,25 +61,27 @@ static void close_listener_midway(struct link *link)
 }
 
 /* A request that iw_cm drops is refused seconds later, so check in batches. */
-static int dialled[32 * BURST];
+static int dialled[32 * OVERFLOW];
 static int dialled_count;
 
 static void expect_all_refused(void)
 {
-	while (dialled_count)
-		CHECK(!mpa_accepted(dialled[--dialled_count]));
+	while (dialled_count) {
+		ASSERT_FALSE(mpa_accepted(dialled[--dialled_count]))
+			TH_LOG("%d to go", dialled_count);
+	}
 }
 
 static void overflow_backlog(struct link *link)
 {
 	if (dialled_count == ARRAY_SIZE(dialled))
 		expect_all_refused();
-	for (int i = 0; i < BURST; i++)
+	for (int i = 0; i < OVERFLOW; i++)
 		dialled[dialled_count++] = mpa_dial(link, MPA_V2, 0);
 	link_listen(link, 1);
 }
 
-TEST(cm_churn, IWARP)
+TEST_F_NEEDS(qedr, cm_churn, IWARP)
 {
 	static void (* const endings[])(struct link *link) = {
 		close_gracefully, abort_by_qp, abort_as_accepted, reject,
@@ -87,7 +90,7 @@ TEST(cm_churn, IWARP)
 	struct link link;
 
 	if (opt.peer == opt.device)
-		skip("needs a second device (-p)");
+		SKIP(return, "needs a second device (-p)");
 	srandom(opt.seed);
 	link_open(&link, AS_SERVER);
 	link_listen(&link, 1);

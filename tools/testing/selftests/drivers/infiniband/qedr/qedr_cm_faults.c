@@ -2,6 +2,7 @@
 /* iWARP handshakes that are late, refused, cancelled or broken. */
 #include <arpa/inet.h>
 
+#include "qedr_harness.h"
 #include "qedr_lib_cm.h"
 
 /* More than the 256 requests that qed can have unanswered. */
@@ -10,22 +11,22 @@
 /* Past the driver's limit for a close. */
 #define CLOSE_WAIT_MS	90000
 
-TEST(cm_request_after_listener_closed, IWARP | INJECT)
+TEST_F_NEEDS(qedr, cm_request_after_listener_closed, IWARP | INJECT)
 {
 	struct link link;
 
 	link_open(&link, AS_SERVER);
 	inject("iwarp hold request");
 	link_resolve(&link);
-	CHECK_OK(link_connect(&link, NULL));
+	ASSERT_EQ(0, link_connect(&link, NULL));
 	expect_adapter("held", 1);
 	link_stop_listening(&link);
 	inject("iwarp release request");
-	CHECK_EQ(expect_event(&link.client, RDMA_CM_EVENT_REJECTED).cm.status, -ECONNREFUSED);
+	ASSERT_EQ(-ECONNREFUSED, expect_event(&link.client, RDMA_CM_EVENT_REJECTED).cm.status);
 	link_expect_working(&link);
 }
 
-TEST(cm_reject_after_client_left, IWARP)
+TEST_F_NEEDS(qedr, cm_reject_after_client_left, IWARP)
 {
 	struct link link;
 	int fd;
@@ -34,11 +35,11 @@ TEST(cm_reject_after_client_left, IWARP)
 	fd = mpa_dial(&link, MPA_V2, 0);
 	link_take_request(&link);
 	mpa_reset(fd);
-	CHECK_OK(rdma_reject(link.server.id, NULL, 0));
+	ASSERT_EQ(0, rdma_reject(link.server.id, NULL, 0));
 	link_expect_working(&link);
 }
 
-TEST(cm_reject_fails, IWARP | INJECT)
+TEST_F_NEEDS(qedr, cm_reject_fails, IWARP | INJECT)
 {
 	static const char * const codes[] = {
 		"mpa-reset", "mpa-timeout", "mpa-fin", "mpa-local-error", "mpa-version",
@@ -53,14 +54,14 @@ TEST(cm_reject_fails, IWARP | INJECT)
 		link_take_request(&link);
 		inject("iwarp fail reject %s", codes[i]);
 		side_drop_id(&link.server);
-		CHECK(!mpa_accepted(fd));
+		ASSERT_FALSE(mpa_accepted(fd));
 	}
 	expect_adapter("connections", 0);
 	link_expect_working(&link);
 }
 
 /* With the requests held back and let go at once, the backlog must overflow. */
-TEST(cm_backlog_overflows, IWARP | INJECT)
+TEST_F_NEEDS(qedr, cm_backlog_overflows, IWARP | INJECT)
 {
 	struct link link;
 	int fds[BURST];
@@ -77,14 +78,16 @@ TEST(cm_backlog_overflows, IWARP | INJECT)
 		link_take_request(&link);
 		link_stop_listening(&link);
 		side_drop_id(&link.server);
-		for (int i = 0; i < BURST; i++)
-			CHECK(!mpa_accepted(fds[i]));
+		for (int i = 0; i < BURST; i++) {
+			ASSERT_FALSE(mpa_accepted(fds[i]))
+				TH_LOG("in round %d", i);
+		}
 	}
 	link_expect_working(&link);
 }
 
 /* The core sends no reject after an accept that the driver refused. */
-TEST(cm_accepts_fail, IWARP)
+TEST_F_NEEDS(qedr, cm_accepts_fail, IWARP)
 {
 	struct rdma_cm_id *first;
 	struct link link;
@@ -97,8 +100,8 @@ TEST(cm_accepts_fail, IWARP)
 
 		step("accept %d on a QP that is in use", i);
 		link_take_request(&link);
-		CHECK_EQ(link_accept(&link, NULL), EINVAL);
-		CHECK(!mpa_accepted(fd));
+		ASSERT_EQ(EINVAL, link_accept(&link, NULL));
+		ASSERT_FALSE(mpa_accepted(fd));
 		side_drop_id(&link.server);
 	}
 	link.server.id = first;
@@ -114,16 +117,16 @@ static void flush_neighbour(const struct sockaddr_in *address)
 		skip("cannot flush neighbours");
 }
 
-TEST(cm_neighbour_flushed, IWARP | EXCLUSIVE)
+TEST_F_NEEDS(qedr, cm_neighbour_flushed, IWARP | EXCLUSIVE)
 {
 	struct link link;
 
 	link_open(&link, AS_CLIENT);
 	link_resolve(&link);
 	flush_neighbour(&link.server.address);
-	CHECK_OK(link_connect(&link, NULL));
+	ASSERT_EQ(0, link_connect(&link, NULL));
 	link_take_request(&link);
-	CHECK_OK(link_accept(&link, NULL));
+	ASSERT_EQ(0, link_accept(&link, NULL));
 	expect_event(&link.client, RDMA_CM_EVENT_ESTABLISHED);
 	expect_event(&link.server, RDMA_CM_EVENT_ESTABLISHED);
 	exchange(&link.client.end, &link.server.end, 64);
@@ -132,30 +135,30 @@ TEST(cm_neighbour_flushed, IWARP | EXCLUSIVE)
 static void set_arp_ignore(const struct side *side, const char *mode)
 {
 	enter_netns_of(side);
-	CHECK(write_file("/proc/sys/net/ipv4/conf/all/arp_ignore", mode));
+	ASSERT_TRUE(write_file("/proc/sys/net/ipv4/conf/all/arp_ignore", mode));
 	enter_netns_of(NULL);
 }
 
 /* This changes the peer's network settings, so it is kept to simulations. */
-TEST(cm_neighbour_silent, IWARP | INJECT)
+TEST_F_NEEDS(qedr, cm_neighbour_silent, IWARP | INJECT)
 {
 	struct link link;
 	int err;
 
 	if (opt.peer == opt.device)
-		skip("needs a second device (-p)");
+		SKIP(return, "needs a second device (-p)");
 	link_open(&link, AS_CLIENT);
 	link_resolve(&link);
 	set_arp_ignore(&link.server, "8");
 	flush_neighbour(&link.server.address);
 	err = link_connect(&link, NULL);
 	set_arp_ignore(&link.server, "0");
-	CHECK_EQ(err, EHOSTUNREACH);
+	ASSERT_EQ(EHOSTUNREACH, err);
 	expect_adapter("connections", 0);
 	link_expect_working(&link);
 }
 
-TEST(cm_connect_fails, IWARP | INJECT)
+TEST_F_NEEDS(qedr, cm_connect_fails, IWARP | INJECT)
 {
 	static const struct {
 		const char *fault;
@@ -176,7 +179,7 @@ TEST(cm_connect_fails, IWARP | INJECT)
 		step("%s", cases[i].fault);
 		inject("iwarp fail %s", cases[i].fault);
 		link_resolve(&link);
-		CHECK_OK(link_connect(&link, NULL));
+		ASSERT_EQ(0, link_connect(&link, NULL));
 		while (!wait_readable(link.client.events->fd, 10)) {
 			if (!wait_readable(link.server.events->fd, 0))
 				continue;
@@ -185,8 +188,8 @@ TEST(cm_connect_fails, IWARP | INJECT)
 			side_drop_id(&link.server);
 		}
 		event = expect_event(&link.client, cases[i].event);
-		CHECK_EQ(event.cm.status, cases[i].status);
-		CHECK_EQ(event.cm.param.conn.private_data_len, 0);
+		ASSERT_EQ(cases[i].status, event.cm.status);
+		ASSERT_EQ(0, event.cm.param.conn.private_data_len);
 		link_renew(&link);
 		link_listen(&link, 1);
 	}
@@ -194,38 +197,38 @@ TEST(cm_connect_fails, IWARP | INJECT)
 }
 
 /* iw_cm has no event for this but ESTABLISHED with a status. */
-TEST(cm_accepted_handshake_fails, IWARP | INJECT)
+TEST_F_NEEDS(qedr, cm_accepted_handshake_fails, IWARP | INJECT)
 {
 	struct link link;
 
 	link_open(&link, AS_SERVER);
 	link_request(&link);
 	inject("iwarp fail established mpa-timeout");
-	CHECK_OK(link_accept(&link, NULL));
-	CHECK_EQ(expect_event(&link.server, RDMA_CM_EVENT_ESTABLISHED).cm.status, -ETIMEDOUT);
+	ASSERT_EQ(0, link_accept(&link, NULL));
+	ASSERT_EQ(-ETIMEDOUT, expect_event(&link.server, RDMA_CM_EVENT_ESTABLISHED).cm.status);
 	expect_event(&link.server, RDMA_CM_EVENT_DISCONNECTED);
-	CHECK_EQ(qp_state(link.server.end.qp), IBV_QPS_ERR);
+	ASSERT_EQ(IBV_QPS_ERR, qp_state(link.server.end.qp));
 	link_expect_working(&link);
 }
 
-TEST(cm_abort_during_handshake, IWARP)
+TEST_F_NEEDS(qedr, cm_abort_during_handshake, IWARP)
 {
 	struct link link;
 
 	link_open(&link, AS_CLIENT);
 	post_recv(&link.client.end, 1, 0, 64);
 	link_request(&link);
-	CHECK_OK(qp_move(link.client.end.qp, IBV_QPS_ERR, NULL));
-	CHECK_OK(link_accept(&link, NULL));
+	ASSERT_EQ(0, qp_move(link.client.end.qp, IBV_QPS_ERR, NULL));
+	ASSERT_EQ(0, link_accept(&link, NULL));
 	expect_event(&link.client, RDMA_CM_EVENT_ESTABLISHED);
 	expect_event(&link.client, RDMA_CM_EVENT_DISCONNECTED);
 	expect_event(&link.server, RDMA_CM_EVENT_ESTABLISHED);
 	expect_event(&link.server, RDMA_CM_EVENT_DISCONNECTED);
-	CHECK_EQ(qp_state(link.client.end.qp), IBV_QPS_ERR);
+	ASSERT_EQ(IBV_QPS_ERR, qp_state(link.client.end.qp));
 	expect_status(&link.client.end, 1, IBV_WC_WR_FLUSH_ERR);
 }
 
-TEST(cm_exceptions, IWARP | INJECT)
+TEST_F_NEEDS(qedr, cm_exceptions, IWARP | INJECT)
 {
 	static const struct {
 		const char *code;
@@ -260,7 +263,7 @@ TEST(cm_exceptions, IWARP | INJECT)
 }
 
 /* Until the adapter has ended the connection, the QP's buffers are its own. */
-TEST(cm_close_takes_45_seconds, IWARP | INJECT | LONG)
+TEST_F_NEEDS(qedr, cm_close_takes_45_seconds, IWARP | INJECT | LONG)
 {
 	struct link link;
 	int fd;
@@ -269,25 +272,25 @@ TEST(cm_close_takes_45_seconds, IWARP | INJECT | LONG)
 	fd = mpa_answer(&link);
 	expect_event(&link.client, RDMA_CM_EVENT_ESTABLISHED);
 	inject("iwarp timeout close 45000");
-	CHECK_OK(rdma_disconnect(link.client.id));
+	ASSERT_EQ(0, rdma_disconnect(link.client.id));
 	inject("iwarp timeout close 10000");
-	CHECK(wait_readable(link.client.events->fd, CLOSE_WAIT_MS));
-	CHECK_EQ(expect_event(&link.client, RDMA_CM_EVENT_DISCONNECTED).cm.status, -ECONNRESET);
+	ASSERT_TRUE(wait_readable(link.client.events->fd, CLOSE_WAIT_MS));
+	ASSERT_EQ(-ECONNRESET, expect_event(&link.client, RDMA_CM_EVENT_DISCONNECTED).cm.status);
 	close(fd);
 	link_expect_working(&link);
 }
 
 /* The driver must give up on a close that the adapter never reports. */
-TEST(cm_close_never_reported, IWARP | INJECT | LONG)
+TEST_F_NEEDS(qedr, cm_close_never_reported, IWARP | INJECT | LONG)
 {
 	struct link link;
 
 	link_open(&link, AS_SERVER);
 	link_establish(&link);
 	inject("iwarp hold close");
-	CHECK_OK(rdma_disconnect(link.server.id));
-	CHECK(wait_readable(link.server.events->fd, CLOSE_WAIT_MS));
-	CHECK_EQ(expect_event(&link.server, RDMA_CM_EVENT_DISCONNECTED).cm.status, -ETIMEDOUT);
+	ASSERT_EQ(0, rdma_disconnect(link.server.id));
+	ASSERT_TRUE(wait_readable(link.server.events->fd, CLOSE_WAIT_MS));
+	ASSERT_EQ(-ETIMEDOUT, expect_event(&link.server, RDMA_CM_EVENT_DISCONNECTED).cm.status);
 	inject("iwarp release close");
 	link_expect_working(&link);
 }

@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <net/if.h>
 
+#include "qedr_harness.h"
 #include "qedr_lib_cm.h"
 
 #define VLAN_NAME	"qedr_cm_vlan"
@@ -48,7 +49,7 @@ static void bring_up(struct host *host)
 	inet_pton(AF_INET6, host->ip, &address.sin6_addr);
 	enter_netns_of(host->side);
 	device_address(host->side->end.context, &address.sin6_scope_id);
-	MUST(if_indextoname(address.sin6_scope_id, host->port_name));
+	ASSERT_NE(NULL, if_indextoname(address.sin6_scope_id, host->port_name));
 	host->on[ON_PORT] = address;
 
 	/* An earlier run may have failed. */
@@ -68,8 +69,8 @@ static struct rdma_cm_id *listen_on(struct sockaddr_in6 address)
 	struct rdma_cm_id *id = side_create_id(&pair.server);
 
 	address.sin6_port = pair.server.address.sin_port;
-	CHECK_OK(rdma_bind_addr(id, (void *)&address));
-	CHECK_OK(rdma_listen(id, 1));
+	ASSERT_EQ(0, rdma_bind_addr(id, (void *)&address));
+	ASSERT_EQ(0, rdma_listen(id, 1));
 	return id;
 }
 
@@ -84,24 +85,24 @@ static void expect_heard(int which, struct rdma_cm_id *listener)
 	enter_netns_of(&pair.client);
 	fd = socket(AF_INET6, SOCK_STREAM, 0);
 	enter_netns_of(NULL);
-	CHECK_OK(connect(fd, (void *)&to, sizeof(to)));
+	ASSERT_EQ(0, connect(fd, (void *)&to, sizeof(to)));
 	mpa_request(fd, MPA_V2, 0);
 
-	CHECK(link_take_request(&pair).cm.listen_id == listener);
+	ASSERT_EQ(listener, link_take_request(&pair).cm.listen_id);
 	seen = &pair.server.id->route.addr;
-	CHECK_EQ(seen->src_sin6.sin6_scope_id, server.on[which].sin6_scope_id);
-	CHECK_EQ(seen->dst_sin6.sin6_scope_id, server.on[which].sin6_scope_id);
+	ASSERT_EQ(server.on[which].sin6_scope_id, seen->src_sin6.sin6_scope_id);
+	ASSERT_EQ(server.on[which].sin6_scope_id, seen->dst_sin6.sin6_scope_id);
 	side_drop_id(&pair.server);
-	CHECK(!mpa_accepted(fd));
+	ASSERT_FALSE(mpa_accepted(fd));
 }
 
 /* This changes both hosts' network settings, so it is kept to simulations. */
-TEST(cm_link_local_on_vlan, IWARP | INJECT)
+TEST_F_NEEDS(qedr, cm_link_local_on_vlan, IWARP | INJECT)
 {
 	struct rdma_cm_id *listeners[LINKS], *wildcard;
 
 	if (!opt.peer_netns)
-		skip("needs a second device in a namespace (-p, -n)");
+		SKIP(return, "needs a second device in a namespace (-p, -n)");
 	link_open(&pair, AS_SERVER);
 	link_stop_listening(&pair);
 	bring_up(&client);
@@ -113,14 +114,16 @@ TEST(cm_link_local_on_vlan, IWARP | INJECT)
 		step("a listener for each, request on the %s", i == ON_VLAN ? "VLAN" : "port");
 		expect_heard(i, listeners[i]);
 	}
-	for (int i = 0; i < LINKS; i++)
-		CHECK_OK(rdma_destroy_id(listeners[i]));
+	for (int i = 0; i < LINKS; i++) {
+		ASSERT_EQ(0, rdma_destroy_id(listeners[i]))
+			TH_LOG("in round %d", i);
+	}
 
 	wildcard = listen_on((struct sockaddr_in6){ .sin6_family = AF_INET6 });
 	for (int i = 0; i < LINKS; i++) {
 		step("a wildcard, request on the %s", i == ON_VLAN ? "VLAN" : "port");
 		expect_heard(i, wildcard);
 	}
-	CHECK_OK(take_down(&client));
-	CHECK_OK(take_down(&server));
+	ASSERT_EQ(0, take_down(&client));
+	ASSERT_EQ(0, take_down(&server));
 }

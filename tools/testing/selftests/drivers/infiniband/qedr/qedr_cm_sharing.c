@@ -2,6 +2,7 @@
 /* Programs that share an iWARP device must not keep each other waiting. */
 #include <pthread.h>
 
+#include "qedr_harness.h"
 #include "qedr_lib_cm.h"
 
 /* qed's passive endpoints, and how many a stalled listener may keep. */
@@ -10,7 +11,7 @@
 /* Twice as long as the driver takes to call a listener stalled. */
 #define STALL_MS	1500
 
-TEST(cm_stalled_listener_makes_room, IWARP | INJECT)
+TEST_F_NEEDS(qedr, cm_stalled_listener_makes_room, IWARP | INJECT)
 {
 	struct link stalled, other;
 	int fds[POOL];
@@ -21,31 +22,31 @@ TEST(cm_stalled_listener_makes_room, IWARP | INJECT)
 		fds[i] = mpa_dial(&stalled, MPA_V2, 0);
 
 	step("alone, it keeps every request");
-	CHECK(!wait_readable(fds[POOL - 1], STALL_MS));
+	ASSERT_FALSE(wait_readable(fds[POOL - 1], STALL_MS));
 	expect_adapter("unanswered", POOL);
 
 	step("a second listener");
 	link_open(&other, AS_SERVER);
 	expect_adapter("unanswered", CROWD);
-	CHECK(!mpa_accepted(fds[POOL - 1]));
+	ASSERT_FALSE(mpa_accepted(fds[POOL - 1]));
 	link_expect_working(&other);
 
 	step("the oldest request is still good");
 	link_take_request(&stalled);
-	CHECK_OK(link_accept(&stalled, NULL));
-	CHECK(mpa_accepted(fds[0]));
+	ASSERT_EQ(0, link_accept(&stalled, NULL));
+	ASSERT_TRUE(mpa_accepted(fds[0]));
 	link_stop_listening(&stalled);
 	expect_adapter("unanswered", 0);
 }
 
 static void *reset_qp(void *qp)
 {
-	CHECK_OK(qp_move(qp, IBV_QPS_RESET, NULL));
+	ASSERT_EQ(0, qp_move(qp, IBV_QPS_RESET, NULL));
 	return NULL;
 }
 
 /* "rdma resource show", which anyone may run, makes this query of every QP. */
-TEST(cm_query_during_slow_close, IWARP | INJECT)
+TEST_F_NEEDS(qedr, cm_query_during_slow_close, IWARP | INJECT)
 {
 	pthread_t threads[2];
 	struct link link;
@@ -53,18 +54,22 @@ TEST(cm_query_during_slow_close, IWARP | INJECT)
 	link_open(&link, AS_SERVER);
 	link_establish(&link);
 	inject("iwarp hold close");
-	for (int i = 0; i < ARRAY_SIZE(threads); i++)
-		CHECK_OK(pthread_create(&threads[i], NULL, reset_qp, link.server.end.qp));
+	for (int i = 0; i < ARRAY_SIZE(threads); i++) {
+		ASSERT_EQ(0, pthread_create(&threads[i], NULL, reset_qp, link.server.end.qp))
+			TH_LOG("in round %d", i);
+	}
 	expect_event(&link.client, RDMA_CM_EVENT_DISCONNECTED);
 
 	qp_state(link.server.end.qp);
-	if (wait_readable(link.server.events->fd, 0))
-		FAIL("the query waited until the driver gave up on the close");
+	ASSERT_FALSE(wait_readable(link.server.events->fd, 0))
+		TH_LOG("the query waited until the driver gave up on the close");
 
 	inject("iwarp release close");
-	for (int i = 0; i < ARRAY_SIZE(threads); i++)
-		CHECK_OK(pthread_join(threads[i], NULL));
+	for (int i = 0; i < ARRAY_SIZE(threads); i++) {
+		ASSERT_EQ(0, pthread_join(threads[i], NULL))
+			TH_LOG("in round %d", i);
+	}
 	expect_event(&link.server, RDMA_CM_EVENT_DISCONNECTED);
-	CHECK_EQ(qp_state(link.server.end.qp), IBV_QPS_RESET);
+	ASSERT_EQ(IBV_QPS_RESET, qp_state(link.server.end.qp));
 	link_expect_working(&link);
 }

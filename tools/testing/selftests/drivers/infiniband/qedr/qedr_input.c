@@ -3,6 +3,7 @@
 #include <stddef.h>
 #include <sys/mman.h>
 
+#include "qedr_harness.h"
 #include "qedr_input.h"
 
 /* Every ring of this depth takes several pages, whatever their size. */
@@ -48,43 +49,43 @@ static void spoil_ring(enum kind kind, size_t address_at, size_t length_at)
 	c = good;
 	memset(c.request.bytes + address_at, 0, sizeof(address));
 	error = raw_send(&c);
-	CHECK(error == EINVAL || error == EFAULT);
+	ASSERT_TRUE(error == EINVAL || error == EFAULT);
 
 	step("a ring with its last page missing");
-	CHECK_OK(mprotect((char *)(uintptr_t)address + length - page, page, PROT_NONE));
+	ASSERT_EQ(0, mprotect((char *)(uintptr_t)address + length - page, page, PROT_NONE));
 	raw_expect_refusal(&good, EFAULT);
 
 	step("the good ring");
-	CHECK_OK(mprotect((void *)(uintptr_t)address, length, PROT_READ | PROT_WRITE));
-	CHECK_OK(raw_send(&good));
+	ASSERT_EQ(0, mprotect((void *)(uintptr_t)address, length, PROT_READ | PROT_WRITE));
+	ASSERT_EQ(0, raw_send(&good));
 }
 
-TEST(ring_cq, ANY)
+TEST_F(qedr, ring_cq)
 {
 	spoil_ring(CQ, offsetof(struct qedr_create_cq_ureq, addr),
 		   offsetof(struct qedr_create_cq_ureq, len));
 }
 
-TEST(ring_sq, ANY)
+TEST_F(qedr, ring_sq)
 {
 	spoil_ring(QP, offsetof(struct qedr_create_qp_ureq, sq_addr),
 		   offsetof(struct qedr_create_qp_ureq, sq_len));
 }
 
-TEST(ring_rq, ANY)
+TEST_F(qedr, ring_rq)
 {
 	spoil_ring(QP, offsetof(struct qedr_create_qp_ureq, rq_addr),
 		   offsetof(struct qedr_create_qp_ureq, rq_len));
 }
 
-TEST(ring_srq, ANY)
+TEST_F(qedr, ring_srq)
 {
 	spoil_ring(SRQ, offsetof(struct qedr_create_srq_ureq, srq_addr),
 		   offsetof(struct qedr_create_srq_ureq, srq_len));
 }
 
 /* qed has room for the addresses of 1,536 SQ pages and 512 RQ pages. */
-TEST(ring_beyond_the_page_list, IWARP)
+TEST_F_NEEDS(qedr, ring_beyond_the_page_list, IWARP)
 {
 	struct raw_command c;
 	struct raw raw;
@@ -105,18 +106,18 @@ TEST(ring_beyond_the_page_list, IWARP)
 }
 
 /* The adapter writes to a CQ, so its owner must be allowed to. */
-TEST(ring_cq_read_only, ANY)
+TEST_F(qedr, ring_cq_read_only)
 {
 	struct raw_command c;
 	struct raw raw;
 
 	raw_open(&raw, 0);
 	c = raw_prepare(&raw, CQ, 16);
-	CHECK_OK(mprotect((void *)(uintptr_t)c.request.cq.addr, c.request.cq.len, PROT_READ));
+	ASSERT_EQ(0, mprotect((void *)(uintptr_t)c.request.cq.addr, c.request.cq.len, PROT_READ));
 	raw_expect_refusal(&c, EFAULT);
 }
 
-TEST(ring_srq_producers, ANY)
+TEST_F(qedr, ring_srq_producers)
 {
 	struct raw_command c;
 	struct raw raw;
@@ -127,11 +128,11 @@ TEST(ring_srq_producers, ANY)
 	c.request.srq.prod_pair_addr = (uintptr_t)map_pages(2 * getpagesize()) + getpagesize() - 4;
 	raw_expect_refusal(&c, EINVAL);
 	c.request.srq.prod_pair_addr = (uintptr_t)map_pages(1);
-	CHECK_OK(mprotect((void *)(uintptr_t)c.request.srq.prod_pair_addr, 1, PROT_NONE));
+	ASSERT_EQ(0, mprotect((void *)(uintptr_t)c.request.srq.prod_pair_addr, 1, PROT_NONE));
 	raw_expect_refusal(&c, EFAULT);
 }
 
-TEST(request_too_short, ANY)
+TEST_F(qedr, request_too_short)
 {
 	struct raw raw;
 
@@ -147,7 +148,7 @@ TEST(request_too_short, ANY)
 	}
 }
 
-TEST(request_from_a_newer_library, ANY)
+TEST_F(qedr, request_from_a_newer_library)
 {
 	struct raw raw;
 
@@ -157,7 +158,7 @@ TEST(request_from_a_newer_library, ANY)
 
 		step("%s with new fields unused", kind_names[kind]);
 		c.request_size += 32;
-		CHECK_OK(raw_send(&c));
+		ASSERT_EQ(0, raw_send(&c));
 		raw_destroy(&c);
 
 		step("%s with a new field in use", kind_names[kind]);
@@ -168,7 +169,7 @@ TEST(request_from_a_newer_library, ANY)
 	}
 }
 
-TEST(request_unknown_context_flag, ANY)
+TEST_F(qedr, request_unknown_context_flag)
 {
 	struct raw_command c = raw_prepare(NULL, CONTEXT, 0);
 
@@ -177,36 +178,37 @@ TEST(request_unknown_context_flag, ANY)
 }
 
 /* The first libraries sent no context request, and could not map a recovery page. */
-TEST(request_from_an_older_library, ANY)
+TEST_F(qedr, request_from_an_older_library)
 {
 	struct raw_command c = raw_prepare(NULL, CONTEXT, 0);
 	struct raw raw = { .fd = c.fd };
 
 	c.request_size = 0;
-	CHECK_OK(raw_send(&c));
-	CHECK_EQ(c.reply.context.dpm_flags & QEDR_DPM_SIZES_SET, 0);
-	CHECK_EQ(c.reply.context.sges_per_send_wr, 18);
+	ASSERT_EQ(0, raw_send(&c));
+	ASSERT_EQ(0, c.reply.context.dpm_flags & QEDR_DPM_SIZES_SET);
+	ASSERT_EQ(18, c.reply.context.sges_per_send_wr);
 
 	/* Some sent this structure without ever setting it. */
 	c = raw_prepare(&raw, PD, 0);
 	c.request_size = sizeof(struct qedr_alloc_pd_ureq);
 	memset(c.request.bytes, 0x5a, c.request_size);
-	CHECK_OK(raw_send(&c));
+	ASSERT_EQ(0, raw_send(&c));
 
 	c = raw_prepare(&raw, CQ, 16);
-	CHECK_OK(raw_send(&c));
-	CHECK_EQ(c.reply.cq.db_rec_addr, 0);
+	ASSERT_EQ(0, raw_send(&c));
+	ASSERT_EQ(0, c.reply.cq.db_rec_addr);
 }
 
 static void expect_bytes(const struct raw_command *c, size_t from, size_t to, uint8_t value)
 {
-	for (size_t i = from; i < to; i++)
-		if (c->reply.bytes[i] != value)
-			FAIL("reply byte %zu is %#x, expected %#x", i, c->reply.bytes[i], value);
+	for (size_t i = from; i < to; i++) {
+		ASSERT_EQ(value, c->reply.bytes[i])
+			TH_LOG("at byte %zu", i);
+	}
 }
 
 /* Holes, reserved fields and any excess are zero; a short buffer is never overrun. */
-TEST(reply_holds_no_kernel_memory, ANY)
+TEST_F(qedr, reply_holds_no_kernel_memory)
 {
 	static const struct {
 		enum kind kind;
@@ -224,7 +226,7 @@ TEST(reply_holds_no_kernel_memory, ANY)
 
 		step("%s, long buffer", kind_names[kind]);
 		c.reply_size += 16;
-		CHECK_OK(raw_send(&c));
+		ASSERT_EQ(0, raw_send(&c));
 		for (int i = 0; i < ARRAY_SIZE(holes); i++)
 			if (holes[i].kind == kind)
 				expect_bytes(&c, holes[i].from, holes[i].to, 0);
@@ -235,14 +237,14 @@ TEST(reply_holds_no_kernel_memory, ANY)
 		step("%s, short buffer", kind_names[kind]);
 		c = raw_prepare(&raw, kind, 16);
 		c.reply_size = size > 8 ? size - 8 : 4;
-		CHECK_OK(raw_send(&c));
+		ASSERT_EQ(0, raw_send(&c));
 		expect_bytes(&c, c.reply_size, sizeof(c.reply), UNWRITTEN);
 		raw_destroy(&c);
 	}
 }
 
 /* The object exists by the time its reply fails, and must be undone. */
-TEST(reply_unwritable, ANY)
+TEST_F(qedr, reply_unwritable)
 {
 	struct raw raw;
 
@@ -257,7 +259,7 @@ TEST(reply_unwritable, ANY)
 }
 
 /* The core then undoes the create, and older cores pass its request to the destroy. */
-TEST(reply_of_the_core_unwritable, ANY)
+TEST_F(qedr, reply_of_the_core_unwritable)
 {
 	struct usage before;
 	struct raw raw;
@@ -270,7 +272,7 @@ TEST(reply_of_the_core_unwritable, ANY)
 		step("%s", kind_names[kind]);
 		c.core_reply_unwritable = true;
 		raw_expect_refusal(&c, EFAULT);
-		CHECK(!opt.exclusive || usage_returns_to(&before));
+		ASSERT_TRUE(!opt.exclusive || usage_returns_to(&before));
 	}
 }
 
@@ -281,7 +283,7 @@ static bool can_map(const struct raw *raw, uint64_t offset, size_t length, int f
 	return mapping != MAP_FAILED && !munmap(mapping, length);
 }
 
-TEST(mmap_only_what_was_offered, ANY)
+TEST_F(qedr, mmap_only_what_was_offered)
 {
 	size_t page = getpagesize();
 	struct raw owner, stranger;
@@ -292,40 +294,44 @@ TEST(mmap_only_what_was_offered, ANY)
 	raw_open(&owner, QEDR_ALLOC_UCTX_DB_REC);
 	raw_open(&stranger, 0);
 	qp = raw_prepare(&owner, QP, 16);
-	CHECK_OK(raw_send(&qp));
+	ASSERT_EQ(0, raw_send(&qp));
 	record = qp.reply.qp.sq_db_rec_addr;
-	CHECK(record);
+	ASSERT_TRUE(record);
 
 	new_log_lines();
-	CHECK(can_map(&owner, owner.context.db_pa, owner.context.db_size, MAP_SHARED));
-	CHECK(!can_map(&owner, owner.context.db_pa, owner.context.db_size + page, MAP_SHARED));
-	CHECK(!can_map(&owner, owner.context.db_pa, owner.context.db_size, MAP_PRIVATE));
-	CHECK(!can_map(&owner, record, 2 * page, MAP_SHARED));
-	CHECK(!can_map(&owner, record + (1ULL << 40), page, MAP_SHARED));
-	CHECK(!can_map(&stranger, record, page, MAP_SHARED));
+	ASSERT_TRUE(can_map(&owner, owner.context.db_pa, owner.context.db_size, MAP_SHARED));
+	ASSERT_FALSE(can_map(&owner, owner.context.db_pa, owner.context.db_size + page,
+			     MAP_SHARED));
+	ASSERT_FALSE(can_map(&owner, owner.context.db_pa, owner.context.db_size, MAP_PRIVATE));
+	ASSERT_FALSE(can_map(&owner, record, 2 * page, MAP_SHARED));
+	ASSERT_FALSE(can_map(&owner, record + (1ULL << 40), page, MAP_SHARED));
+	ASSERT_FALSE(can_map(&stranger, record, page, MAP_SHARED));
 
 	bytes = mmap(NULL, page, PROT_READ | PROT_WRITE, MAP_SHARED, owner.fd, record);
-	CHECK(bytes != MAP_FAILED);
-	for (size_t i = 0; i < page; i++)
-		CHECK_EQ(bytes[i], 0);
+	ASSERT_NE(MAP_FAILED, bytes);
+	for (size_t i = 0; i < page; i++) {
+		ASSERT_EQ(0, bytes[i])
+			TH_LOG("at byte %zu", i);
+	}
 
 	/* A mapping outlives its object harmlessly, and no new one can be made. */
 	raw_destroy(&qp);
-	CHECK(!can_map(&owner, record, page, MAP_SHARED));
+	ASSERT_FALSE(can_map(&owner, record, page, MAP_SHARED));
 	memset(bytes, 0xff, page);
-	CHECK(new_log_lines() <= 0);
+	ASSERT_LE(new_log_lines(), 0);
 }
 
 static uint64_t saved_doorbell(const struct raw *raw, uint64_t offset)
 {
 	uint64_t *saved = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, raw->fd, offset);
 
-	CHECK(offset && saved != MAP_FAILED);
+	ASSERT_TRUE(offset);
+	ASSERT_NE(MAP_FAILED, saved);
 	return *saved;
 }
 
 /* An overflow replays these, also for a queue that is in use and has never saved one. */
-TEST(saved_doorbells_start_as_zero, ANY)
+TEST_F(qedr, saved_doorbells_start_as_zero)
 {
 	struct raw_command cq, qp;
 	struct raw raw;
@@ -335,10 +341,14 @@ TEST(saved_doorbells_start_as_zero, ANY)
 	for (int i = 0; i < 2; i++) {
 		cq = raw_prepare(&raw, CQ, 16);
 		qp = raw_prepare(&raw, QP, 16);
-		CHECK_OK(raw_send(&cq));
-		CHECK_OK(raw_send(&qp));
-		CHECK_EQ(saved_doorbell(&raw, qp.reply.qp.sq_db_rec_addr), 0);
-		CHECK_EQ(saved_doorbell(&raw, qp.reply.qp.rq_db_rec_addr), 0);
-		CHECK_EQ(saved_doorbell(&raw, cq.reply.cq.db_rec_addr), 0);
+		ASSERT_EQ(0, raw_send(&cq));
+		ASSERT_EQ(0, raw_send(&qp));
+		ASSERT_EQ(0, saved_doorbell(&raw, qp.reply.qp.sq_db_rec_addr));
+		ASSERT_EQ(0, saved_doorbell(&raw, qp.reply.qp.rq_db_rec_addr));
+		ASSERT_EQ(0, saved_doorbell(&raw, cq.reply.cq.db_rec_addr));
 	}
 }
+
+/* The harness finds only the cases of one translation unit. */
+#include "qedr_input_limits.c"
+#include "qedr_input_raw.c"

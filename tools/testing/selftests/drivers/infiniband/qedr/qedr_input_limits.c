@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "qedr_harness.h"
 #include "qedr_input.h"
 
 static unsigned int inline_limit(void)
@@ -13,7 +14,7 @@ static unsigned int inline_limit(void)
 	return opt.iwarp ? 128 : 256;
 }
 
-TEST(limit_plus_one, ANY)
+TEST_F(qedr, limit_plus_one)
 {
 	struct ibv_device_attr max = device_limits();
 	int vectors = context_of(opt.device)->num_comp_vectors;
@@ -50,10 +51,11 @@ TEST(limit_plus_one, ANY)
 	}
 }
 
-TEST(limit_queue_depths, ANY)
+TEST_F(qedr, limit_queue_depths)
 {
 	struct ibv_device_attr max = device_limits();
 	struct end_config config = { .depth = max.max_qp_wr, .max_inline = inline_limit() };
+	struct ibv_srq_init_attr srq = { .attr = { max.max_srq_wr, max.max_srq_sge, 0 } };
 	struct pair p;
 
 	end_open(&p.a, opt.device, &config);
@@ -61,11 +63,10 @@ TEST(limit_queue_depths, ANY)
 	connect_ends(&p.a, &p.b);
 	exchange(&p.a, &p.b, 100);
 	exchange(&p.b, &p.a, 100);
-	MUST(ibv_create_srq(p.b.pd, &(struct ibv_srq_init_attr){
-		.attr = { max.max_srq_wr, max.max_srq_sge, 0 } }));
+	ASSERT_NE(NULL, ibv_create_srq(p.b.pd, &srq));
 }
 
-TEST(limit_no_queues, ANY)
+TEST_F(qedr, limit_no_queues)
 {
 	struct ibv_qp_init_attr attr;
 	struct pair p;
@@ -83,7 +84,7 @@ TEST(limit_no_queues, ANY)
 	exchange(&p.a, &p.b, 100);
 }
 
-TEST(limit_max_cqe, LONG)
+TEST_F_NEEDS(qedr, limit_max_cqe, LONG)
 {
 	struct pair p;
 
@@ -94,7 +95,7 @@ TEST(limit_max_cqe, LONG)
 		exchange(&p.a, &p.b, 8);
 }
 
-TEST(limit_outstanding_reads, ROCE)
+TEST_F_NEEDS(qedr, limit_outstanding_reads, ROCE)
 {
 	struct ibv_device_attr max = device_limits();
 	struct ibv_qp_attr attr;
@@ -105,36 +106,36 @@ TEST(limit_outstanding_reads, ROCE)
 	qp_bring_to(end.qp, IBV_QPS_INIT, NULL);
 	mask = qp_attr_for(&attr, end.qp, IBV_QPS_RTR, end.qp);
 	attr.max_dest_rd_atomic = max.max_qp_rd_atom + 1;
-	CHECK_EQ(ibv_modify_qp(end.qp, &attr, mask), EINVAL);
+	ASSERT_EQ(EINVAL, ibv_modify_qp(end.qp, &attr, mask));
 	attr.max_dest_rd_atomic--;
-	CHECK_OK(ibv_modify_qp(end.qp, &attr, mask));
+	ASSERT_EQ(0, ibv_modify_qp(end.qp, &attr, mask));
 	mask = qp_attr_for(&attr, end.qp, IBV_QPS_RTS, NULL);
 	attr.max_rd_atomic = max.max_qp_init_rd_atom + 1;
-	CHECK_EQ(ibv_modify_qp(end.qp, &attr, mask), EINVAL);
+	ASSERT_EQ(EINVAL, ibv_modify_qp(end.qp, &attr, mask));
 	attr.max_rd_atomic--;
-	CHECK_OK(ibv_modify_qp(end.qp, &attr, mask));
+	ASSERT_EQ(0, ibv_modify_qp(end.qp, &attr, mask));
 }
 
 /* Nothing is mapped there, so a driver that tried to pin first would say EFAULT. */
-TEST(limit_mr_size, ANY)
+TEST_F(qedr, limit_mr_size)
 {
 	struct ibv_pd *pd = MUST(ibv_alloc_pd(context_of(opt.device)));
 	uint64_t limit = device_limits().max_mr_size;
 	void *start;
 
 	if (limit >= SIZE_MAX / 2)
-		skip("the address space is too small");
+		SKIP(return, "the address space is too small");
 	start = mmap(NULL, limit + 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	CHECK(start != MAP_FAILED);
-	CHECK_REFUSED(ibv_reg_mr(pd, start, limit + 1, 0), EINVAL);
-	CHECK_REFUSED(ibv_reg_mr(pd, start, 4096, 0), EFAULT);
+	ASSERT_NE(MAP_FAILED, start);
+	ASSERT_EQ(EINVAL, ERRNO_OF(ibv_reg_mr(pd, start, limit + 1, 0)));
+	ASSERT_EQ(EFAULT, ERRNO_OF(ibv_reg_mr(pd, start, 4096, 0)));
 	/* Firmware takes 40 bits of length, and huge pages need no long list. */
-	CHECK_EQ(limit, (1ULL << 40) - 1);
-	CHECK_REFUSED(ibv_reg_mr(pd, map_pages(1), 0, 0), EINVAL);
-	CHECK_EQ(pinned_kib(), 0);
+	ASSERT_EQ((1ULL << 40) - 1, limit);
+	ASSERT_EQ(EINVAL, ERRNO_OF(ibv_reg_mr(pd, map_pages(1), 0, 0)));
+	ASSERT_EQ(0, pinned_kib());
 }
 
-TEST(limit_locked_memory, ANY)
+TEST_F(qedr, limit_locked_memory)
 {
 	struct rlimit tight = { 256 * KIB, 256 * KIB };
 	struct ibv_srq_init_attr srq = { .attr = { 5000, 1, 0 } };
@@ -146,15 +147,15 @@ TEST(limit_locked_memory, ANY)
 	qp = end_qp_attr(&end);
 	qp.cap.max_recv_wr = 5000;
 	pinned = pinned_kib();
-	CHECK_OK(setrlimit(RLIMIT_MEMLOCK, &tight));
+	ASSERT_EQ(0, setrlimit(RLIMIT_MEMLOCK, &tight));
 	/* The limit does not bind root. */
 	if (!geteuid())
-		CHECK_OK(seteuid(65534));
-	CHECK_REFUSED(ibv_reg_mr(end.pd, map_pages(MIB), MIB, 0), ENOMEM);
-	CHECK_REFUSED(ibv_create_cq(end.context, 10000, NULL, NULL, 0), ENOMEM);
-	CHECK_REFUSED(ibv_create_qp(end.pd, &qp), ENOMEM);
-	CHECK_REFUSED(ibv_create_srq(end.pd, &srq), ENOMEM);
-	CHECK_EQ(pinned_kib(), pinned);
+		ASSERT_EQ(0, seteuid(65534));
+	ASSERT_EQ(ENOMEM, ERRNO_OF(ibv_reg_mr(end.pd, map_pages(MIB), MIB, 0)));
+	ASSERT_EQ(ENOMEM, ERRNO_OF(ibv_create_cq(end.context, 10000, NULL, NULL, 0)));
+	ASSERT_EQ(ENOMEM, ERRNO_OF(ibv_create_qp(end.pd, &qp)));
+	ASSERT_EQ(ENOMEM, ERRNO_OF(ibv_create_srq(end.pd, &srq)));
+	ASSERT_EQ(pinned, pinned_kib());
 }
 
 struct hoard {
@@ -196,15 +197,17 @@ static void expect_charge(const char *name, struct hoard *hoard)
 	long long before = cgroup_bytes(), grown;
 
 	step("%s", name);
-	for (int i = 0; i < OBJECTS; i++)
-		CHECK_OK(take_one(hoard));
+	for (int i = 0; i < OBJECTS; i++) {
+		ASSERT_EQ(0, take_one(hoard))
+			TH_LOG("in round %d", i);
+	}
 	grown = cgroup_bytes() - before;
 	note("%lld bytes for each %s", grown / OBJECTS, name);
-	CHECK(grown >= OBJECTS * 4096 / 2);
+	ASSERT_GE(grown, OBJECTS * 4096 / 2);
 }
 
 /* Each object has a page list of its own, although all share one page of ours. */
-TEST(limit_memory_cgroup, EXCLUSIVE)
+TEST_F_NEEDS(qedr, limit_memory_cgroup, EXCLUSIVE)
 {
 	struct hoard regions = { .page = map_pages(1) }, rings = {};
 	struct raw raw;
@@ -231,17 +234,24 @@ static void exhaust(struct hoard *hoard, int advertised)
 	pthread_t threads[16];
 	long pinned;
 
-	for (int i = 0; i < ARRAY_SIZE(threads); i++)
-		CHECK_OK(pthread_create(&threads[i], NULL, take_all, hoard));
-	for (int i = 0; i < ARRAY_SIZE(threads); i++)
-		CHECK_OK(pthread_join(threads[i], NULL));
+	for (int i = 0; i < ARRAY_SIZE(threads); i++) {
+		ASSERT_EQ(0, pthread_create(&threads[i], NULL, take_all, hoard))
+			TH_LOG("in round %d", i);
+	}
+	for (int i = 0; i < ARRAY_SIZE(threads); i++) {
+		ASSERT_EQ(0, pthread_join(threads[i], NULL))
+			TH_LOG("in round %d", i);
+	}
 	note("got %d of %d", hoard->count, advertised);
-	CHECK(hoard->count <= advertised && hoard->count >= advertised - 4);
+	ASSERT_LE(hoard->count, advertised);
+	ASSERT_GE(hoard->count, advertised - 4);
 
 	pinned = pinned_kib();
-	for (int i = 0; i < 100; i++)
-		CHECK_EQ(take_one(hoard), ENOMEM);
-	CHECK_EQ(pinned_kib(), pinned);
+	for (int i = 0; i < 100; i++) {
+		ASSERT_EQ(ENOMEM, take_one(hoard))
+			TH_LOG("in round %d", i);
+	}
+	ASSERT_EQ(pinned, pinned_kib());
 }
 
 /* The objects are never used, so they can share one ring. */
@@ -255,28 +265,28 @@ static void exhaust_kind(enum kind kind, int advertised)
 	exhaust(&hoard, advertised);
 }
 
-TEST(exhaust_pds, EXCLUSIVE | LONG)
+TEST_F_NEEDS(qedr, exhaust_pds, EXCLUSIVE | LONG)
 {
 	exhaust_kind(PD, device_limits().max_pd);
 }
 
-TEST(exhaust_qps, EXCLUSIVE | LONG)
+TEST_F_NEEDS(qedr, exhaust_qps, EXCLUSIVE | LONG)
 {
 	exhaust_kind(QP, device_limits().max_qp);
 }
 
-TEST(exhaust_cqs, EXCLUSIVE | LONG)
+TEST_F_NEEDS(qedr, exhaust_cqs, EXCLUSIVE | LONG)
 {
 	exhaust_kind(CQ, device_limits().max_cq);
 }
 
 /* The driver grants more than it advertises. */
-TEST(exhaust_srqs, EXCLUSIVE | LONG)
+TEST_F_NEEDS(qedr, exhaust_srqs, EXCLUSIVE | LONG)
 {
 	exhaust_kind(SRQ, hw_counter("max_srqs"));
 }
 
-TEST(exhaust_mrs, EXCLUSIVE | LONG)
+TEST_F_NEEDS(qedr, exhaust_mrs, EXCLUSIVE | LONG)
 {
 	struct hoard hoard = { .page = map_pages(1) };
 
@@ -284,14 +294,14 @@ TEST(exhaust_mrs, EXCLUSIVE | LONG)
 	exhaust(&hoard, device_limits().max_mr);
 }
 
-TEST(exhaust_contexts, EXCLUSIVE | LONG)
+TEST_F_NEEDS(qedr, exhaust_contexts, EXCLUSIVE | LONG)
 {
 	struct rlimit files = { 100000, 100000 };
 	struct raw_command c, last;
 	int count = 0, error;
 
 	if (setrlimit(RLIMIT_NOFILE, &files))
-		skip("cannot raise the limit on open files");
+		SKIP(return, "cannot raise the limit on open files");
 	for (;; count++, last = c) {
 		c = raw_prepare(NULL, CONTEXT, 0);
 		error = raw_send(&c);
@@ -299,10 +309,10 @@ TEST(exhaust_contexts, EXCLUSIVE | LONG)
 			break;
 	}
 	note("got %d", count);
-	CHECK_EQ(error, ENOMEM);
-	CHECK(count > 0);
+	ASSERT_EQ(ENOMEM, error);
+	ASSERT_GT(count, 0);
 	raw_destroy(&last);
-	CHECK_OK(raw_send(&c));
+	ASSERT_EQ(0, raw_send(&c));
 }
 
 static struct ibv_qp *create_typed(struct end *end, enum ibv_qp_type type, struct ibv_xrcd *xrcd)
@@ -346,12 +356,12 @@ static void cycle(enum ibv_qp_type type, enum ibv_qp_state state, bool to_exhaus
 		highest = qp->qp_num > highest ? qp->qp_num : highest;
 		qp_bring_to(qp, state == IBV_QPS_ERR ? IBV_QPS_INIT : state, qp);
 		if (state == IBV_QPS_ERR)
-			CHECK_OK(qp_move(qp, state, NULL));
-		CHECK_OK(ibv_destroy_qp(qp));
+			ASSERT_EQ(0, qp_move(qp, state, NULL));
+		ASSERT_EQ(0, ibv_destroy_qp(qp));
 	}
 	if (to_exhaustion)
 		note("%d cycles", cycles);
-	CHECK(climbs < cycles);
+	ASSERT_LT(climbs, cycles);
 	end_close(&end);
 }
 
@@ -364,23 +374,23 @@ static void cycle_from_each_state(enum ibv_qp_type type)
 	cycle(type, IBV_QPS_ERR, false);
 }
 
-TEST(numbers_return_rc, EXCLUSIVE)
+TEST_F_NEEDS(qedr, numbers_return_rc, EXCLUSIVE)
 {
 	cycle_from_each_state(IBV_QPT_RC);
 }
 
-TEST(numbers_return_xrc_target, EXCLUSIVE | ROCE)
+TEST_F_NEEDS(qedr, numbers_return_xrc_target, EXCLUSIVE | ROCE)
 {
 	cycle_from_each_state(IBV_QPT_XRC_RECV);
 }
 
-TEST(numbers_return_xrc_initiator, EXCLUSIVE | ROCE)
+TEST_F_NEEDS(qedr, numbers_return_xrc_initiator, EXCLUSIVE | ROCE)
 {
 	cycle_from_each_state(IBV_QPT_XRC_SEND);
 }
 
 /* On its way to RTS an initiator is made anew, past every free number below its own. */
-TEST(numbers_return_below_xrc_initiator, EXCLUSIVE | ROCE)
+TEST_F_NEEDS(qedr, numbers_return_below_xrc_initiator, EXCLUSIVE | ROCE)
 {
 	struct ibv_qp *below[4], *initiator;
 	struct end end;
@@ -393,26 +403,28 @@ TEST(numbers_return_below_xrc_initiator, EXCLUSIVE | ROCE)
 	for (int i = 0; i < ARRAY_SIZE(below); i++) {
 		/* A number of an earlier case may have come free in between. */
 		freed += below[i]->qp_num < initiator->qp_num;
-		CHECK_OK(ibv_destroy_qp(below[i]));
+		ASSERT_EQ(0, ibv_destroy_qp(below[i]));
 	}
 	qp_bring_to(initiator, IBV_QPS_RTS, initiator);
 
-	while (freed--)
-		CHECK(create_typed(&end, IBV_QPT_RC, NULL)->qp_num < initiator->qp_num);
+	while (freed--) {
+		ASSERT_LT(create_typed(&end, IBV_QPT_RC, NULL)->qp_num, initiator->qp_num)
+			TH_LOG("%d to go", freed);
+	}
 }
 
 /* Three times max_qp cycles each. */
-TEST(numbers_last_rc, EXCLUSIVE | LONG)
+TEST_F_NEEDS(qedr, numbers_last_rc, EXCLUSIVE | LONG)
 {
 	cycle(IBV_QPT_RC, IBV_QPS_RESET, true);
 }
 
-TEST(numbers_last_xrc_target, EXCLUSIVE | LONG | ROCE)
+TEST_F_NEEDS(qedr, numbers_last_xrc_target, EXCLUSIVE | LONG | ROCE)
 {
 	cycle(IBV_QPT_XRC_RECV, IBV_QPS_RESET, true);
 }
 
-TEST(numbers_last_xrc_initiator, EXCLUSIVE | LONG | ROCE)
+TEST_F_NEEDS(qedr, numbers_last_xrc_initiator, EXCLUSIVE | LONG | ROCE)
 {
 	cycle(IBV_QPT_XRC_SEND, IBV_QPS_RESET, true);
 }

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
+#include "qedr_harness.h"
 #include "qedr_input.h"
 
 /* Bytes of ring that libqedr sets aside for one entry. */
@@ -54,8 +55,8 @@ static int open_uverbs(void)
 
 	snprintf(path, sizeof(path), "/dev/infiniband/%s", opt.device->dev_name);
 	fd = open(path, O_RDWR);
-	if (fd < 0)
-		FAIL("%s: %s", path, strerror(errno));
+	ASSERT_GE(fd, 0)
+		TH_LOG("%s: %s", path, strerror(errno));
 	return fd;
 }
 
@@ -107,9 +108,9 @@ int raw_send(struct raw_command *c)
 	/* The driver's part of the reply starts the second page. */
 	memset(pages + page, UNWRITTEN, sizeof(c->reply));
 	if (c->reply_unwritable)
-		CHECK_OK(mprotect(pages + page, page, PROT_READ));
+		ASSERT_EQ(0, mprotect(pages + page, page, PROT_READ));
 	if (c->core_reply_unwritable)
-		CHECK_OK(mprotect(pages, page, PROT_READ));
+		ASSERT_EQ(0, mprotect(pages, page, PROT_READ));
 	memcpy(body, &c->core, core_size);
 	memcpy(body, &reply_address, sizeof(reply_address));
 	memcpy(body + core_size, &c->request, c->request_size);
@@ -132,10 +133,11 @@ void raw_destroy(const struct raw_command *c)
 		close(c->handle);
 		close(c->fd);
 	} else if (c->kind == PD) {
-		CHECK_OK(transact(c->fd, formats[PD].destroy, &c->handle, sizeof(c->handle), 0));
+		ASSERT_EQ(0,
+			  transact(c->fd, formats[PD].destroy, &c->handle, sizeof(c->handle), 0));
 	} else {
-		CHECK_OK(transact(c->fd, formats[c->kind].destroy, &request, sizeof(request),
-				  c->kind == CQ ? sizeof(reply) : sizeof(uint32_t)));
+		ASSERT_EQ(0, transact(c->fd, formats[c->kind].destroy, &request, sizeof(request),
+				      c->kind == CQ ? sizeof(reply) : sizeof(uint32_t)));
 	}
 }
 
@@ -144,14 +146,14 @@ void raw_open(struct raw *raw, uint32_t context_flags)
 	struct raw_command c = raw_prepare(NULL, CONTEXT, 0);
 
 	c.request.context.context_flags = context_flags;
-	CHECK_OK(raw_send(&c));
+	ASSERT_EQ(0, raw_send(&c));
 	raw->fd = c.fd;
 	raw->context = c.reply.context;
 	c = raw_prepare(raw, PD, 0);
-	CHECK_OK(raw_send(&c));
+	ASSERT_EQ(0, raw_send(&c));
 	raw->pd = c.handle;
 	c = raw_prepare(raw, CQ, 16);
-	CHECK_OK(raw_send(&c));
+	ASSERT_EQ(0, raw_send(&c));
 	raw->cq = c.handle;
 }
 
@@ -160,9 +162,9 @@ void raw_expect_refusal(struct raw_command *c, int error)
 	long pinned = pinned_kib();
 
 	new_log_lines();
-	CHECK_EQ(raw_send(c), error);
-	CHECK_EQ(pinned_kib(), pinned);
-	CHECK(new_log_lines() <= 0);
+	ASSERT_EQ(error, raw_send(c));
+	ASSERT_EQ(pinned, pinned_kib());
+	ASSERT_LE(new_log_lines(), 0);
 	if (c->kind == CONTEXT)
 		close(c->fd);
 }

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <arpa/inet.h>
 
+#include "qedr_harness.h"
 #include "qedr_lib_rc.h"
 
 #define CONTROL "/sys/kernel/debug/qedr_kverbs"
@@ -21,7 +22,7 @@ static int open_control(void)
 	return fd;
 }
 
-static void run_in_kernel(void)
+static void run_in_kernel(const char *name)
 {
 	struct ibv_context *context = context_of(opt.device);
 	unsigned int ifindex;
@@ -30,11 +31,11 @@ static void run_in_kernel(void)
 	FILE *replies = MUST(fdopen(fd, "r"));
 	char line[512];
 
-	if (!strncmp(opt.name, "sweep_", strlen("sweep_")))
+	if (!strncmp(name, "sweep_", strlen("sweep_")))
 		prepare_fail_nth();
-	snprintf(line, sizeof(line), "%s %u %s %u %d", opt.name, ifindex,
+	snprintf(line, sizeof(line), "%s %u %s %u %d", name, ifindex,
 		 inet_ntoa(address.sin_addr), best_gid(context).gid_index, opt.full);
-	CHECK_EQ(write(fd, line, strlen(line)), strlen(line));
+	ASSERT_EQ(strlen(line), write(fd, line, strlen(line)));
 
 	while (fgets(line, sizeof(line), replies)) {
 		char *text = line, *word = strsep(&text, " ");
@@ -42,33 +43,26 @@ static void run_in_kernel(void)
 		text[strcspn(text, "\n")] = '\0';
 		if (!strcmp(word, "pass"))
 			return;
-		if (!strcmp(word, "fail"))
-			exit(EXIT_FAILURE);
+		ASSERT_STRNE("fail", word);
 		if (!strcmp(word, "skip"))
-			skip("%s", text);
+			SKIP(return, "%s", text);
 		if (!strcmp(word, "step")) {
 			step("%s", text);
 		} else if (!strcmp(word, "inject")) {
 			inject("%s", text);
-			CHECK_EQ(write(fd, "\n", 1), 1);
+			ASSERT_EQ(1, write(fd, "\n", 1));
 		} else {
 			note("%s", text);
 		}
 	}
-	FAIL("the module gave no result: %s", strerror(errno));
+	ASSERT_TRUE(false)
+		TH_LOG("the module gave no result: %s", strerror(errno));
 }
 
-static void add_case(const char *name, unsigned int needs)
-{
-	struct test_case *test = MUST(calloc(1, sizeof(*test)));
+#define KV_LISTED(name, needs)			\
+	TEST_F_NEEDS(qedr, name, needs)		\
+	{					\
+		run_in_kernel(#name);		\
+	}
 
-	*test = (struct test_case){ .name = name, .run = run_in_kernel, .needs = needs };
-	test_register(test);
-}
-
-#define KV_LISTED(name, needs) add_case(#name, needs)
-
-static void __attribute__((__constructor__)) register_kernel_cases(void)
-{
 #include "qedr_kverbs/cases.h"
-}

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The runner that all qedr selftests share. It supplies main(), runs each
- * TEST() in a process of its own and prints KTAP. A case therefore needs no
- * clean-up: a failed check ends its process, and the kernel frees the rest.
+ * The base of the selftests' library, which does not depend on the harness. A
+ * helper whose check fails ends the process. A program without the harness
+ * calls use_devices() first.
  */
 #ifndef QEDR_LIB_H
 #define QEDR_LIB_H
@@ -18,58 +18,51 @@
 #include <infiniband/verbs.h>
 #include <netinet/in.h>
 
+#ifndef ARRAY_SIZE
 #define ARRAY_SIZE(a)	(sizeof(a) / sizeof((a)[0]))
+#endif
+#ifndef __printf
+#define __printf(f, a)	__attribute((__format__(__printf__, f, a)))
+#endif
 #define BIT(n)		(1UL << (n))
 #define KIB		1024UL
 #define MIB		(1024 * KIB)
-#define __printf(f, a)	__attribute((__format__(__printf__, f, a)))
+
+enum { EXIT_USAGE = 2, EXIT_SKIP = 4 };
 
 /* A guard against hangs, far above what any step should take. */
 #define WAIT_MS		10000
-
-enum test_needs {
-	ANY		= 0,
-	ROCE		= BIT(0),
-	IWARP		= BIT(1),
-	EXCLUSIVE	= BIT(2),	/* disturbs other users of the device: needs -x */
-	LONG		= BIT(3),	/* takes minutes: needs -f, or its exact name */
-	INJECT		= BIT(4),	/* needs a simulated adapter: -i */
-	KEEPS		= BIT(5),	/* may leave objects held until the driver reloads */
-};
-
-struct test_case {
-	const char *name;
-	void (*run)(void);
-	unsigned int needs;
-	struct test_case *next;
-};
 
 struct test_options {
 	struct ibv_device *device;
 	struct ibv_device *peer;	/* the device itself without -p */
 	const char *peer_netns;
 	const char *injector;
-	const char *name;		/* of the running case */
 	bool iwarp;
 	bool exclusive;
 	bool full;
 	unsigned int seed;
 	unsigned int seconds;		/* for cases that run against the clock */
+	unsigned int time_limit;	/* of each case, in seconds; 0 for the default */
 };
 
 extern struct test_options opt;
 
-void test_register(struct test_case *test);
+#define STEP_SIZE	160
 
-#define TEST(id, need)								\
-	static void test_##id(void);						\
-	static void __attribute__((__constructor__)) register_##id(void)	\
-	{									\
-		static struct test_case test = { #id, test_##id, need, NULL };	\
-										\
-		test_register(&test);						\
-	}									\
-	static void test_##id(void)
+/* Told why the process is about to end. The default prints the step or the reason. */
+struct reporter {
+	void (*failed)(void);
+	void (*skipped)(const char *reason);
+	char *step;			/* STEP_SIZE bytes */
+};
+
+extern struct reporter reporter;
+
+/* A NULL @device is the first qedr, or leaves opt.device NULL; a NULL @peer is the device. */
+void use_devices(const char *device, const char *peer);
+/* Ends the program for a bad argument. */
+noreturn void refuse(const char *problem, const char *word);
 
 void __printf(1, 2) note(const char *format, ...);
 /* Names the step that a later failure will mention, as in a loop over sizes. */
@@ -80,14 +73,13 @@ void check_at(const char *file, int line, const char *text, bool good);
 void check_eq_at(const char *file, int line, const char *text, long long got, long long want);
 void *must_at(const char *file, int line, const char *text, void *object);
 
+/* For the library, and for programs without the harness. Cases use its ASSERT_*(). */
 #define FAIL(...)		fail_at(__FILE__, __LINE__, __VA_ARGS__)
 #define CHECK(cond)		check_at(__FILE__, __LINE__, #cond, cond)
 #define CHECK_EQ(got, want)	check_eq_at(__FILE__, __LINE__, #got, got, want)
 #define CHECK_OK(call)		check_eq_at(__FILE__, __LINE__, #call, call, 0)
-/* For calls that return an object, or NULL with errno. */
+/* The object that a call returns; the process ends if that is NULL. */
 #define MUST(call)		must_at(__FILE__, __LINE__, #call, call)
-#define CHECK_REFUSED(call, err) \
-	check_eq_at(__FILE__, __LINE__, "errno of " #call, (call) ? 0 : errno, err)
 
 /* qedr_lib_system.c */
 long long now_ms(void);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The steps of an iWARP connection, through librdmacm or from a TCP socket. */
+/* The steps of a connection, through librdmacm or from a TCP socket. */
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/socket.h>
@@ -36,7 +36,7 @@ void enter_netns_of(const struct side *side)
 	if (!opt.peer_netns)
 		return;
 	if (home < 0)
-		home = open("/proc/self/ns/net", O_RDONLY);
+		home = open("/proc/thread-self/ns/net", O_RDONLY);
 	if (!side || side->end.context->device == opt.device) {
 		CHECK_OK(setns(home, CLONE_NEWNET));
 		return;
@@ -72,14 +72,21 @@ void side_drop_qp(struct side *side)
 	side->end.qp = NULL;
 }
 
-static void side_open(struct side *side, struct ibv_device *device)
+static void side_join(struct side *side, int wait_ms)
 {
-	end_open(&side->end, device, NULL);
-	qp_bring_to(side->end.qp, IBV_QPS_INIT, NULL);
+	side->wait_ms = wait_ms;
 	side->events = MUST(rdma_create_event_channel());
 	enter_netns_of(side);
 	side->address = device_address(side->end.context, NULL);
 	enter_netns_of(NULL);
+}
+
+static void side_open(struct side *side, struct ibv_device *device)
+{
+	end_open(&side->end, device, NULL);
+	qp_bring_to(side->end.qp, IBV_QPS_INIT, NULL);
+	/* Long enough for the driver's and the adapter's own time-outs. */
+	side_join(side, 3 * WAIT_MS);
 }
 
 static void side_renew(struct side *side)
@@ -97,8 +104,7 @@ struct event next_event(struct side *side)
 	struct rdma_cm_event *cm;
 	struct event event = {};
 
-	/* Long enough for the driver's and the adapter's own time-outs. */
-	if (!wait_readable(side->events->fd, 3 * WAIT_MS))
+	if (!wait_readable(side->events->fd, side->wait_ms))
 		FAIL("no connection event on %s", side->end.context->device->name);
 	CHECK_OK(rdma_get_cm_event(side->events, &cm));
 	event.cm = *cm;
@@ -206,6 +212,19 @@ void link_establish(struct link *link)
 	CHECK_OK(link_accept(link, NULL));
 	CHECK_OK(expect_event(&link->client, RDMA_CM_EVENT_ESTABLISHED).cm.status);
 	CHECK_OK(expect_event(&link->server, RDMA_CM_EVENT_ESTABLISHED).cm.status);
+}
+
+void link_ends(struct end *active, struct end *passive)
+{
+	struct link link = { .client.end = *active, .server.end = *passive };
+
+	side_join(&link.client, WAIT_MS);
+	side_join(&link.server, WAIT_MS);
+	link_listen(&link, 1);
+	link_establish(&link);
+	link_stop_listening(&link);
+	active->id = link.client.id;
+	passive->id = link.server.id;
 }
 
 void link_renew(struct link *link)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* An iWARP connection, taken one step at a time. */
+/* A connection through RDMA CM, taken one step at a time. */
 #ifndef QEDR_LIB_CM_H
 #define QEDR_LIB_CM_H
 
@@ -11,6 +11,7 @@ struct side {
 	struct sockaddr_in address;
 	struct rdma_event_channel *events;
 	struct rdma_cm_id *id;
+	int wait_ms;		/* for each event */
 };
 
 struct link {
@@ -38,6 +39,8 @@ struct event link_take_request(struct link *link);
 /* Resolves, connects and takes the request. */
 void link_request(struct link *link);
 void link_establish(struct link *link);
+/* Connects two ends whose QPs are in INIT, and leaves each its id. */
+void link_ends(struct end *active, struct end *passive);
 /* Drops both ids and gives both sides a new QP. */
 void link_renew(struct link *link);
 /* A fresh connection must carry data both ways and close in good order. */

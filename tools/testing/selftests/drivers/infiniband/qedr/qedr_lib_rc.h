@@ -65,6 +65,7 @@ void qp_bring_to(struct ibv_qp *qp, enum ibv_qp_state state, struct ibv_qp *peer
 enum ibv_qp_state qp_state(struct ibv_qp *qp);
 void expect_state(struct ibv_qp *qp, enum ibv_qp_state state);
 
+/* qedr_lib_pair.c */
 void connect_ends(struct end *active, struct end *passive);
 /* Both ends get @config, which may be NULL; but only @b gets an SRQ. */
 void pair_create(struct pair *pair, const struct end_config *config);

@@ -4,6 +4,7 @@
  * to be right either way, so a case fails only if it cannot tell. Each prints
  * "observed NAME=VALUE".
  */
+#include "qedr_harness.h"
 #include "qedr_lib_cm.h"
 #include "qedr_probe.h"
 
@@ -25,7 +26,7 @@ static bool event_comes(struct ibv_context *context, enum ibv_event_type wanted)
 
 static bool arming_fires(struct end *end)
 {
-	CHECK_OK(ibv_req_notify_cq(end->cq, 0));
+	ASSERT_EQ(0, ibv_req_notify_cq(end->cq, 0));
 	if (!wait_readable(end->channel->fd, PATIENCE_MS))
 		return false;
 	expect_cq_event(end);
@@ -33,7 +34,7 @@ static bool arming_fires(struct end *end)
 }
 
 /* Which waiting completions raise an event when the CQ is armed after them? */
-TEST(cq_arm, ANY)
+TEST_F(qedr, cq_arm)
 {
 	struct pair p;
 
@@ -47,13 +48,13 @@ TEST(cq_arm, ANY)
 		conclude("cq-arm", arming_fires(&p.b) ? "unconsumed" : "unannounced");
 }
 
-TEST(post_in_error, ANY)
+TEST_F(qedr, post_in_error)
 {
 	struct pair p;
 
 	pair_open(&p, NULL);
 	post_recv(&p.a, 1, 0, 0);
-	CHECK_OK(qp_move(p.a.qp, IBV_QPS_ERR, NULL));
+	ASSERT_EQ(0, qp_move(p.a.qp, IBV_QPS_ERR, NULL));
 	expect_status(&p.a, 1, IBV_WC_WR_FLUSH_ERR);
 	expect_no_wc(&p.a);
 	post_recv(&p.a, 2, 0, 0);
@@ -61,7 +62,7 @@ TEST(post_in_error, ANY)
 }
 
 /* Twice as many signalled requests as the CQ has entries fit only if they share entries. */
-TEST(cqe_aggregation, ANY)
+TEST_F(qedr, cqe_aggregation)
 {
 	unsigned int count = 2 * getpagesize() / 32;
 	struct ibv_send_wr *wrs = MUST(calloc(count, sizeof(*wrs)));
@@ -85,7 +86,7 @@ TEST(cqe_aggregation, ANY)
 }
 
 /* Is an unsignalled send that succeeded reported as flushed with those behind it? */
-TEST(flush_covers_unsignalled, ROCE)
+TEST_F_NEEDS(qedr, flush_covers_unsignalled, ROCE)
 {
 	struct ibv_send_wr quiet = { .wr_id = 1, .opcode = IBV_WR_SEND };
 	struct pair p;
@@ -97,17 +98,17 @@ TEST(flush_covers_unsignalled, ROCE)
 	expect_wc(&p.b, 0, IBV_WC_RECV);
 	/* A round trip, so that the ACK has arrived. */
 	exchange(&p.b, &p.a, 0);
-	CHECK_OK(qp_move(p.a.qp, IBV_QPS_ERR, NULL));
+	ASSERT_EQ(0, qp_move(p.a.qp, IBV_QPS_ERR, NULL));
 	conclude("flush-covers-unsignalled", next_wc(p.a.cq).wr_id == 1 ? "on" : "off");
 }
 
-TEST(srq_empty_event, ROCE)
+TEST_F_NEEDS(qedr, srq_empty_event, ROCE)
 {
 	long long before = hw_counter("event_srq_empty"), start;
 	struct pair p;
 
 	if (before < 0)
-		skip("the driver does not count these events");
+		SKIP(return, "the driver does not count these events");
 	pair_open(&p, &(struct end_config){ .srq = true });
 	exchange(&p.a, &p.b, 0);
 	post_send(&p.a, 1, 0, 0);
@@ -118,7 +119,7 @@ TEST(srq_empty_event, ROCE)
 }
 
 /* The driver makes up for this event after 100 ms, so an earlier one is firmware's own. */
-TEST(last_wqe_event, ROCE)
+TEST_F_NEEDS(qedr, last_wqe_event, ROCE)
 {
 	bool early = false;
 
@@ -129,7 +130,7 @@ TEST(last_wqe_event, ROCE)
 		end_open(&end, opt.device, &(struct end_config){ .srq = true });
 		qp_bring_to(end.qp, IBV_QPS_RTS, end.qp);
 		start = now_ms();
-		CHECK_OK(qp_move(end.qp, IBV_QPS_ERR, NULL));
+		ASSERT_EQ(0, qp_move(end.qp, IBV_QPS_ERR, NULL));
 		expect_async(end.context, IBV_EVENT_QP_LAST_WQE_REACHED, end.qp);
 		early = now_ms() - start < 85;
 		end_close(&end);
@@ -137,7 +138,7 @@ TEST(last_wqe_event, ROCE)
 	conclude("last-wqe-event", early ? "on" : "off");
 }
 
-TEST(comm_est_event, ROCE)
+TEST_F_NEEDS(qedr, comm_est_event, ROCE)
 {
 	struct pair p;
 
@@ -149,7 +150,7 @@ TEST(comm_est_event, ROCE)
 }
 
 /* The lowest free number is handed out, so a QP's successor gets its number once it is free. */
-TEST(qp_id_release, ROCE)
+TEST_F_NEEDS(qedr, qp_id_release, ROCE)
 {
 	struct ibv_qp_init_attr attr;
 	struct end end;
@@ -161,7 +162,7 @@ TEST(qp_id_release, ROCE)
 		uint32_t number = end.qp->qp_num;
 
 		qp_bring_to(end.qp, IBV_QPS_RTS, end.qp);
-		CHECK_OK(ibv_destroy_qp(end.qp));
+		ASSERT_EQ(0, ibv_destroy_qp(end.qp));
 		end.qp = MUST(ibv_create_qp(end.pd, &attr));
 		reused += end.qp->qp_num == number;
 	}
@@ -169,19 +170,19 @@ TEST(qp_id_release, ROCE)
 }
 
 /* Behind the switch "unproven": does a packet from QP1 arrive if it has a UDP source port? */
-TEST(qp1_source_port, ROCE)
+TEST_F_NEEDS(qedr, qp1_source_port, ROCE)
 {
 	struct link link;
 
 	if (!module_parameter("unproven"))
-		skip("needs qedr loaded with unproven=1");
+		SKIP(return, "needs qedr loaded with unproven=1");
 	if (best_gid(context_of(opt.device)).gid_type != IBV_GID_TYPE_ROCE_V2)
-		skip("needs RoCE v2");
+		SKIP(return, "needs RoCE v2");
 	/* There are no iWARP faults to clear. */
 	opt.injector = NULL;
 	link_open(&link, AS_CLIENT);
 	link_resolve(&link);
-	CHECK_OK(link_connect(&link, NULL));
+	ASSERT_EQ(0, link_connect(&link, NULL));
 	if (!wait_readable(link.server.events->fd, PATIENCE_MS)) {
 		conclude("qp1-source-port", "lost");
 		return;
@@ -189,3 +190,6 @@ TEST(qp1_source_port, ROCE)
 	link_take_request(&link);
 	conclude("qp1-source-port", "delivered");
 }
+
+/* The harness finds only the cases of one translation unit. */
+#include "qedr_probe_iwarp.c"

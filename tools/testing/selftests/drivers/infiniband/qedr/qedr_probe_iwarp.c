@@ -3,30 +3,38 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "qedr_harness.h"
 #include "qedr_lib_cm.h"
 #include "qedr_probe.h"
 
 #define TRACE "/sys/kernel/tracing/instances/qedr_probe"
 
-TEST(iwarp_loopback, IWARP)
+static void ignore_failure(void)
+{
+}
+
+/* The attempt has a process of its own, since its failure is an answer too. */
+TEST_F_NEEDS(qedr, iwarp_loopback, IWARP)
 {
 	pid_t child = fork();
 	struct pair p;
 	int status;
 
-	CHECK(child >= 0);
+	ASSERT_GE(child, 0);
 	if (!child) {
+		reporter.failed = ignore_failure;
 		opt.peer = opt.device;
 		pair_open(&p, NULL);
 		_exit(EXIT_SUCCESS);
 	}
-	CHECK_EQ(waitpid(child, &status, 0), child);
-	CHECK(WIFEXITED(status) && WEXITSTATUS(status) <= EXIT_FAILURE);
+	ASSERT_EQ(child, waitpid(child, &status, 0));
+	ASSERT_TRUE(WIFEXITED(status));
+	ASSERT_LE(WEXITSTATUS(status), EXIT_FAILURE);
 	conclude("iwarp-loopback", WEXITSTATUS(status) ? "off" : "on");
 }
 
 /* Offered all three, which message does the connecting side send to say that it is ready? */
-TEST(iwarp_rtr, IWARP)
+TEST_F_NEEDS(qedr, iwarp_rtr, IWARP)
 {
 	static const char * const opcodes[16] = { [0] = "write", [1] = "read", [3] = "send" };
 	struct link link;
@@ -35,16 +43,16 @@ TEST(iwarp_rtr, IWARP)
 
 	link_open(&link, AS_CLIENT);
 	fd = mpa_answer(&link);
-	CHECK(wait_readable(fd, WAIT_MS));
-	CHECK_EQ(recv(fd, fpdu, sizeof(fpdu), MSG_WAITALL), sizeof(fpdu));
+	ASSERT_TRUE(wait_readable(fd, WAIT_MS));
+	ASSERT_EQ(sizeof(fpdu), recv(fd, fpdu, sizeof(fpdu), MSG_WAITALL));
 	mpa_reset(fd);
 	/* The length, then DDP's control byte, then RDMAP's. */
-	CHECK(opcodes[fpdu[3] & 15]);
+	ASSERT_NE(NULL, opcodes[fpdu[3] & 15]);
 	conclude("iwarp-rtr", opcodes[fpdu[3] & 15]);
 }
 
 /* Does an accept complete although the peer holds that message back? */
-TEST(iwarp_passive_complete, IWARP)
+TEST_F_NEEDS(qedr, iwarp_passive_complete, IWARP)
 {
 	struct link link;
 	bool early;
@@ -53,16 +61,16 @@ TEST(iwarp_passive_complete, IWARP)
 	link_open(&link, AS_SERVER);
 	fd = mpa_dial(&link, MPA_V2_WITH_RTR, 0);
 	link_take_request(&link);
-	CHECK_OK(link_accept(&link, NULL));
+	ASSERT_EQ(0, link_accept(&link, NULL));
 	early = wait_readable(link.server.events->fd, PATIENCE_MS);
 	if (early)
-		CHECK_OK(expect_event(&link.server, RDMA_CM_EVENT_ESTABLISHED).cm.status);
-	CHECK(mpa_accepted(fd));
+		ASSERT_EQ(0, expect_event(&link.server, RDMA_CM_EVENT_ESTABLISHED).cm.status);
+	ASSERT_TRUE(mpa_accepted(fd));
 	conclude("iwarp-passive-complete", early ? "after-reply" : "after-rtr");
 }
 
 /* After a protocol error the driver waits a second, so an earlier flush is firmware's own. */
-TEST(iwarp_error_close, IWARP)
+TEST_F_NEEDS(qedr, iwarp_error_close, IWARP)
 {
 	bool by_itself = false;
 	struct link link;
@@ -87,7 +95,7 @@ TEST(iwarp_error_close, IWARP)
 }
 
 /* Is the peer's FIN reported to the side that closed first? Only the driver's trace tells. */
-TEST(iwarp_closing_disconnect, IWARP)
+TEST_F_NEEDS(qedr, iwarp_closing_disconnect, IWARP)
 {
 	static char trace[64 * KIB];
 	struct link link;
@@ -97,14 +105,14 @@ TEST(iwarp_closing_disconnect, IWARP)
 	rmdir(TRACE);
 	if (mkdir(TRACE, 0700) || !write_file(TRACE "/events/qedr/qedr_endpoint/enable", "1")) {
 		rmdir(TRACE);
-		skip("needs root and tracefs");
+		SKIP(return, "needs root and tracefs");
 	}
-	CHECK_OK(rdma_disconnect(link.client.id));
+	ASSERT_EQ(0, rdma_disconnect(link.client.id));
 	expect_event(&link.client, RDMA_CM_EVENT_DISCONNECTED);
-	CHECK(read_file(TRACE "/trace", trace, sizeof(trace)));
-	CHECK_OK(rmdir(TRACE));
+	ASSERT_TRUE(read_file(TRACE "/trace", trace, sizeof(trace)));
+	ASSERT_EQ(0, rmdir(TRACE));
 
-	CHECK(strstr(trace, "closing -> closed"));
+	ASSERT_NE(NULL, strstr(trace, "closing -> closed"));
 	conclude("iwarp-closing-disconnect",
 		 strstr(trace, "closing -> closing on fin") ? "on" : "off");
 }

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include "qedr_harness.h"
 #include "qedr_sweep.h"
 
 static int fail_nth_fd = -1;
@@ -18,7 +19,7 @@ void start_failing(void)
 	char text[16];
 	int length = snprintf(text, sizeof(text), "%u", countdown);
 
-	CHECK_EQ(pwrite(fail_nth_fd, text, length, 0), length);
+	ASSERT_EQ(length, pwrite(fail_nth_fd, text, length, 0));
 }
 
 void stop_failing(void)
@@ -30,7 +31,7 @@ void stop_failing(void)
 	if (pread(fail_nth_fd, text, sizeof(text) - 1, 0) < 0)
 		strcpy(text, "1");
 	if (pwrite(fail_nth_fd, "0", 1, 0) < 0)
-		CHECK_EQ(errno, EFAULT);
+		ASSERT_EQ(EFAULT, errno);
 	countdown = atoi(text);
 	errno = saved;
 }
@@ -68,13 +69,13 @@ void prepare_sweep(void)
 {
 	prepare_fail_nth();
 	fail_nth_fd = open("/proc/thread-self/fail-nth", O_RDWR);
-	CHECK(fail_nth_fd >= 0);
+	ASSERT_GE(fail_nth_fd, 0);
 }
 
 /* With sleeping allocations exempt, the calls into qed are nearly all that is left. */
 static void spare_allocations(void)
 {
-	CHECK(write_file("/sys/kernel/debug/failslab/ignore-gfp-wait", "Y"));
+	ASSERT_TRUE(write_file("/sys/kernel/debug/failslab/ignore-gfp-wait", "Y"));
 	write_file("/sys/kernel/debug/fail_page_alloc/ignore-gfp-wait", "Y");
 }
 
@@ -161,7 +162,7 @@ static void *create_qp(struct end *end)
 
 static void *create_live_qp(struct end *end)
 {
-	MUST(create_qp(end));
+	ASSERT_NE(NULL, create_qp(end));
 	qp_bring_to(end->qp, opt.iwarp ? IBV_QPS_INIT : IBV_QPS_RTS, end->qp);
 	return end->qp;
 }
@@ -192,7 +193,7 @@ static struct end bare_end(void)
 	struct end end;
 
 	end_open(&end, opt.device, NULL);
-	CHECK_OK(ibv_destroy_qp(end.qp));
+	ASSERT_EQ(0, ibv_destroy_qp(end.qp));
 	end.qp = NULL;
 	return end;
 }
@@ -202,12 +203,12 @@ static void pass_traffic(struct end end)
 	struct ibv_qp *given = end.qp;
 	struct end peer;
 
-	MUST(given ?: create_qp(&end));
+	ASSERT_NE(NULL, given ?: create_qp(&end));
 	end_open(&peer, opt.device, NULL);
 	connect_ends(&peer, &end);
 	exchange(&peer, &end, 5000);
 	if (!given)
-		CHECK_OK(ibv_destroy_qp(end.qp));
+		ASSERT_EQ(0, ibv_destroy_qp(end.qp));
 	end_close(&peer);
 }
 
@@ -233,9 +234,9 @@ static void sweep_create(struct subject subject)
 		if (object) {
 			if (memcmp(&end, &base, sizeof(end)))
 				pass_traffic(end);
-			CHECK_OK(subject.destroy(object));
+			ASSERT_EQ(0, subject.destroy(object));
 		} else {
-			CHECK(reached);
+			ASSERT_TRUE(reached);
 			invalid += errno == EINVAL;
 			refusals++;
 		}
@@ -247,47 +248,47 @@ static void sweep_create(struct subject subject)
 		}
 	} while (reached);
 	note("%u points of failure, %u refusals", nth - 1, refusals);
-	CHECK(refusals);
-	CHECK_EQ(leaks, 0);
-	CHECK_EQ(invalid, 0);
+	ASSERT_TRUE(refusals);
+	ASSERT_EQ(0, leaks);
+	ASSERT_EQ(0, invalid);
 }
 
-TEST(create_context, EXCLUSIVE)
+TEST_F_NEEDS(qedr, create_context, EXCLUSIVE)
 {
 	sweep_create((struct subject){ create_context, destroy_context });
 }
 
-TEST(create_pd, EXCLUSIVE)
+TEST_F_NEEDS(qedr, create_pd, EXCLUSIVE)
 {
 	sweep_create((struct subject){ create_pd, destroy_pd });
 }
 
-TEST(create_cq, EXCLUSIVE)
+TEST_F_NEEDS(qedr, create_cq, EXCLUSIVE)
 {
 	sweep_create((struct subject){ create_cq, destroy_cq });
 }
 
-TEST(create_mr, EXCLUSIVE)
+TEST_F_NEEDS(qedr, create_mr, EXCLUSIVE)
 {
 	sweep_create((struct subject){ create_mr, destroy_mr });
 }
 
-TEST(create_mr_two_levels, EXCLUSIVE | LONG)
+TEST_F_NEEDS(qedr, create_mr_two_levels, EXCLUSIVE | LONG)
 {
 	sweep_create((struct subject){ create_large_mr, destroy_mr });
 }
 
-TEST(create_srq, EXCLUSIVE)
+TEST_F_NEEDS(qedr, create_srq, EXCLUSIVE)
 {
 	sweep_create((struct subject){ create_srq, destroy_srq });
 }
 
-TEST(create_qp, EXCLUSIVE)
+TEST_F_NEEDS(qedr, create_qp, EXCLUSIVE)
 {
 	sweep_create((struct subject){ create_qp, destroy_qp });
 }
 
-TEST(create_xrc_target, EXCLUSIVE | ROCE)
+TEST_F_NEEDS(qedr, create_xrc_target, EXCLUSIVE | ROCE)
 {
 	sweep_create((struct subject){ create_xrc_target, destroy_qp });
 }
@@ -309,30 +310,30 @@ static void sweep_move(enum ibv_qp_state from, enum ibv_qp_state to)
 		countdown = nth;
 		error = ibv_modify_qp(end.qp, &attr, mask);
 		reached = disarm();
-		CHECK(reached || !error);
+		ASSERT_TRUE(reached || !error);
 		if (error && qp_state(end.qp) != IBV_QPS_ERR) {
-			CHECK_EQ(qp_state(end.qp), from);
+			ASSERT_EQ(from, qp_state(end.qp));
 			error = ibv_modify_qp(end.qp, &attr, mask);
-			CHECK_OK(error);
+			ASSERT_EQ(0, error);
 		}
 		if (!error)
-			CHECK_EQ(qp_state(end.qp), to);
+			ASSERT_EQ(to, qp_state(end.qp));
 		if (!error && (to == IBV_QPS_RTR || to == IBV_QPS_RTS)) {
 			qp_bring_to(peer.qp, IBV_QPS_RTS, end.qp);
 			exchange(to == IBV_QPS_RTS ? &end : &peer, to == IBV_QPS_RTS ? &peer : &end,
 				 100);
 		}
-		CHECK_OK(ibv_destroy_qp(end.qp));
-		CHECK_OK(ibv_destroy_qp(peer.qp));
+		ASSERT_EQ(0, ibv_destroy_qp(end.qp));
+		ASSERT_EQ(0, ibv_destroy_qp(peer.qp));
 		/* libqedr would follow a leftover CQE to the freed QP. */
-		MUST(create_cq(&end));
-		MUST(create_cq(&peer));
+		ASSERT_NE(NULL, create_cq(&end));
+		ASSERT_NE(NULL, create_cq(&peer));
 	} while (reached);
 	note("state %d to %d: %u points of failure", from, to, nth - 1);
-	CHECK(nth > 1);
+	ASSERT_GT(nth, 1);
 }
 
-TEST(modify_qp, EXCLUSIVE)
+TEST_F_NEEDS(qedr, modify_qp, EXCLUSIVE)
 {
 	prepare_sweep();
 	sweep_move(IBV_QPS_RESET, IBV_QPS_INIT);
@@ -342,13 +343,13 @@ TEST(modify_qp, EXCLUSIVE)
 	sweep_move(IBV_QPS_RTR, IBV_QPS_RTS);
 }
 
-TEST(modify_qp_to_error, EXCLUSIVE | KEEPS)
+TEST_F_NEEDS(qedr, modify_qp_to_error, EXCLUSIVE | KEEPS)
 {
 	prepare_sweep();
 	sweep_move(opt.iwarp ? IBV_QPS_INIT : IBV_QPS_RTS, IBV_QPS_ERR);
 }
 
-TEST(modify_srq, EXCLUSIVE)
+TEST_F_NEEDS(qedr, modify_srq, EXCLUSIVE)
 {
 	struct end end = bare_end();
 	struct ibv_srq_attr attr;
@@ -356,16 +357,16 @@ TEST(modify_srq, EXCLUSIVE)
 	int error;
 
 	prepare_sweep();
-	MUST(create_srq(&end));
+	ASSERT_NE(NULL, create_srq(&end));
 	do {
 		attr.srq_limit = 7;
 		countdown = ++nth;
 		error = ibv_modify_srq(end.srq, &attr, IBV_SRQ_LIMIT);
-		CHECK(disarm() || !error);
-		CHECK_OK(ibv_query_srq(end.srq, &attr));
-		CHECK_EQ(attr.srq_limit, error ? 0 : 7);
+		ASSERT_TRUE(disarm() || !error);
+		ASSERT_EQ(0, ibv_query_srq(end.srq, &attr));
+		ASSERT_EQ(error ? 0 : 7, attr.srq_limit);
 	} while (error);
-	CHECK(nth > 1);
+	ASSERT_GT(nth, 1);
 }
 
 /* A single failure is overcome, by the driver or by calling again. */
@@ -390,36 +391,37 @@ static void sweep_destroy(struct subject subject)
 		/* If only the reply was lost, the object is gone already. */
 		if (error)
 			error = subject.destroy(object);
-		CHECK(!error || error == ENOENT);
+		ASSERT_TRUE(!error || error == ENOENT);
 		/* qed forgets a QP that it has failed to destroy, so there is no second try. */
 		if (subject.destroy == destroy_qp && device_usage().held_back > before.held_back) {
-			CHECK(reached && pinned_kib() > pinned);
+			ASSERT_TRUE(reached);
+			ASSERT_GT(pinned_kib(), pinned);
 			note("failure %u held memory back", nth);
 			continue;
 		}
-		CHECK_EQ(pinned_kib(), pinned);
-		CHECK(usage_returns_to(&before));
+		ASSERT_EQ(pinned, pinned_kib());
+		ASSERT_TRUE(usage_returns_to(&before));
 	} while (reached);
 	note("%u points of failure", nth - 1);
-	CHECK(nth > 1);
+	ASSERT_GT(nth, 1);
 }
 
-TEST(destroy_cq, EXCLUSIVE)
+TEST_F_NEEDS(qedr, destroy_cq, EXCLUSIVE)
 {
 	sweep_destroy((struct subject){ create_cq, destroy_cq });
 }
 
-TEST(destroy_mr, EXCLUSIVE)
+TEST_F_NEEDS(qedr, destroy_mr, EXCLUSIVE)
 {
 	sweep_destroy((struct subject){ create_mr, destroy_mr });
 }
 
-TEST(destroy_srq, EXCLUSIVE)
+TEST_F_NEEDS(qedr, destroy_srq, EXCLUSIVE)
 {
 	sweep_destroy((struct subject){ create_srq, destroy_srq });
 }
 
-TEST(destroy_qp, EXCLUSIVE | KEEPS)
+TEST_F_NEEDS(qedr, destroy_qp, EXCLUSIVE | KEEPS)
 {
 	sweep_destroy((struct subject){ create_live_qp, destroy_qp });
 }
@@ -432,7 +434,7 @@ static void fail_every_command(bool on)
 }
 
 /* What firmware may still use stays pinned, and counted, until the driver is reloaded. */
-TEST(held_back_after_failed_destroy, EXCLUSIVE | KEEPS)
+TEST_F_NEEDS(qedr, held_back_after_failed_destroy, EXCLUSIVE | KEEPS)
 {
 	static const struct subject subjects[] = {
 		{ create_mr, destroy_mr }, { create_cq, destroy_cq },
@@ -452,15 +454,15 @@ TEST(held_back_after_failed_destroy, EXCLUSIVE | KEEPS)
 		fail_every_command(true);
 		error = subjects[i].destroy(object);
 		fail_every_command(false);
-		CHECK_OK(error);
-		CHECK_EQ(pinned_kib(), with);
-		CHECK(device_usage().held_back - held >= (with - without) * KIB);
+		ASSERT_EQ(0, error);
+		ASSERT_EQ(with, pinned_kib());
+		ASSERT_GE(device_usage().held_back - held, (with - without) * KIB);
 	}
 	pass_traffic(bare_end());
 }
 
 /* Whoever got the window next could ring the doorbell of the CQ that is held back. */
-TEST(held_back_doorbell_window, EXCLUSIVE | KEEPS)
+TEST_F_NEEDS(qedr, held_back_doorbell_window, EXCLUSIVE | KEEPS)
 {
 	struct ibv_context *context;
 	long long windows;
@@ -474,12 +476,12 @@ TEST(held_back_doorbell_window, EXCLUSIVE | KEEPS)
 	fail_every_command(true);
 	error = ibv_destroy_cq(cq);
 	fail_every_command(false);
-	CHECK_OK(error);
-	CHECK_OK(ibv_close_device(context));
-	CHECK_EQ(hw_counter("active_doorbell_windows"), windows);
+	ASSERT_EQ(0, error);
+	ASSERT_EQ(0, ibv_close_device(context));
+	ASSERT_EQ(windows, hw_counter("active_doorbell_windows"));
 }
 
-TEST(firmware_refuses, EXCLUSIVE | INJECT | KEEPS)
+TEST_F_NEEDS(qedr, firmware_refuses, EXCLUSIVE | INJECT | KEEPS)
 {
 	struct end end = bare_end();
 	long pinned = pinned_kib();
@@ -487,42 +489,45 @@ TEST(firmware_refuses, EXCLUSIVE | INJECT | KEEPS)
 	struct end other = end;
 
 	inject("ramrod register_mr fail");
-	CHECK(!create_mr(&other));
-	CHECK_EQ(pinned_kib(), pinned);
-	CHECK_EQ(device_usage().held_back, held);
+	ASSERT_NULL(create_mr(&other));
+	ASSERT_EQ(pinned, pinned_kib());
+	ASSERT_EQ(held, device_usage().held_back);
 
-	MUST(create_mr(&other));
+	ASSERT_NE(NULL, create_mr(&other));
 	pinned = pinned_kib();
 	/* This is the only refusal that qed passes on. */
 	inject("ramrod deregister_mr fail code=2 count=1000");
-	CHECK_OK(destroy_mr(other.mr));
+	ASSERT_EQ(0, destroy_mr(other.mr));
 	inject("ramrod clear");
-	CHECK_EQ(pinned_kib(), pinned);
-	CHECK(device_usage().held_back >= held + end.config.size);
+	ASSERT_EQ(pinned, pinned_kib());
+	ASSERT_GE(device_usage().held_back, held + end.config.size);
 	pass_traffic(end);
 }
 
 /* qed waits about 5 s before it asks for a drain, and as long again after. */
-TEST(firmware_is_slow, INJECT)
+TEST_F_NEEDS(qedr, firmware_is_slow, INJECT)
 {
 	struct end end = bare_end();
 
 	inject("ramrod register_mr stall ms=%d", opt.full ? 7000 : 200);
-	MUST(create_mr(&end));
+	ASSERT_NE(NULL, create_mr(&end));
 	pass_traffic(end);
 }
 
 /* This leaves the device dead. */
-TEST(firmware_never_answers, EXCLUSIVE | INJECT | LONG | KEEPS)
+TEST_F_NEEDS(qedr, firmware_never_answers, EXCLUSIVE | INJECT | LONG | KEEPS)
 {
 	struct end end = bare_end();
 	long pinned = pinned_kib();
 
 	inject("ramrod register_mr mute");
-	CHECK_REFUSED(create_mr(&end), ETIMEDOUT);
-	CHECK_EQ(pinned_kib(), pinned + end.config.size / KIB);
-	CHECK(device_usage().held_back >= (long long)end.config.size);
+	ASSERT_EQ(ETIMEDOUT, ERRNO_OF(create_mr(&end)));
+	ASSERT_EQ(pinned + end.config.size / KIB, pinned_kib());
+	ASSERT_GE(device_usage().held_back, (long long)end.config.size);
 	expect_async(end.context, IBV_EVENT_DEVICE_FATAL, NULL);
-	CHECK_REFUSED(create_qp(&end), EIO);
-	CHECK_OK(ibv_destroy_cq(end.cq));
+	ASSERT_EQ(EIO, ERRNO_OF(create_qp(&end)));
+	ASSERT_EQ(0, ibv_destroy_cq(end.cq));
 }
+
+/* The harness finds only the cases of one translation unit. */
+#include "qedr_sweep_load.c"

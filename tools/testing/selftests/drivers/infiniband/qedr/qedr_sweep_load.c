@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "qedr_harness.h"
 #include "qedr_sweep.h"
 
 #define MANY 1000000
@@ -25,7 +26,7 @@ static unsigned int count_in_workers(unsigned int nth)
 	char text[32];
 
 	if (nth)
-		CHECK_OK(glob("/proc/[0-9]*/fail-nth", 0, NULL, &armed));
+		ASSERT_EQ(0, glob("/proc/[0-9]*/fail-nth", 0, NULL, &armed));
 	for (size_t i = 0; i < armed.gl_pathc; i++) {
 		char *path = armed.gl_pathv[i], name[64];
 
@@ -52,11 +53,11 @@ static int load(enum phase phase, unsigned int nth)
 	if (!path[0]) {
 		FILE *output = MUST(popen("modinfo -n qedr", "r"));
 
-		CHECK_EQ(fscanf(output, "%511s", path), 1);
+		ASSERT_EQ(1, fscanf(output, "%511s", path));
 		pclose(output);
 	}
 	fd = open(path, O_RDONLY);
-	CHECK(fd >= 0);
+	ASSERT_GE(fd, 0);
 	countdown = nth;
 	if (phase == START)
 		start_failing();
@@ -75,7 +76,7 @@ static int load(enum phase phase, unsigned int nth)
 static void unload(void)
 {
 	countdown = 0;
-	CHECK_OK(syscall(SYS_delete_module, "qedr", O_NONBLOCK));
+	ASSERT_EQ(0, syscall(SYS_delete_module, "qedr", O_NONBLOCK));
 }
 
 static void check_every_vector(void)
@@ -87,8 +88,8 @@ static void check_every_vector(void)
 		end_open(&end, opt.device, &(struct end_config){ .vector = vector });
 		qp_bring_to(end.qp, opt.iwarp ? IBV_QPS_INIT : IBV_QPS_RTS, end.qp);
 		post_recv(&end, 1, 0, 8);
-		CHECK_OK(ibv_req_notify_cq(end.cq, 0));
-		CHECK_OK(qp_move(end.qp, IBV_QPS_ERR, NULL));
+		ASSERT_EQ(0, ibv_req_notify_cq(end.cq, 0));
+		ASSERT_EQ(0, qp_move(end.qp, IBV_QPS_ERR, NULL));
 		expect_cq_event(&end);
 	}
 }
@@ -100,7 +101,7 @@ static bool device_works(void)
 	pid_t child = fork();
 	int status;
 
-	CHECK(child >= 0);
+	ASSERT_GE(child, 0);
 	if (!child) {
 		struct ibv_device **device = ibv_get_device_list(NULL);
 
@@ -112,8 +113,9 @@ static bool device_works(void)
 		check_every_vector();
 		_exit(EXIT_SUCCESS);
 	}
-	CHECK_EQ(waitpid(child, &status, 0), child);
-	CHECK(WIFEXITED(status) && (!WEXITSTATUS(status) || WEXITSTATUS(status) == ABSENT));
+	ASSERT_EQ(child, waitpid(child, &status, 0));
+	ASSERT_TRUE(WIFEXITED(status));
+	ASSERT_TRUE(!WEXITSTATUS(status) || WEXITSTATUS(status) == ABSENT);
 	return !WEXITSTATUS(status);
 }
 
@@ -146,9 +148,9 @@ static unsigned int choose_points(enum phase phase, const char *within, const ch
 	prepare_sweep();
 	fail_only(within, outside);
 	unload();
-	CHECK_OK(load(phase, MANY));
+	ASSERT_EQ(0, load(phase, MANY));
 	points = MANY - countdown;
-	CHECK(points);
+	ASSERT_TRUE(points);
 	unload();
 	return points;
 }
@@ -157,8 +159,8 @@ static void finish_sweep(unsigned int points, unsigned int tried, unsigned int a
 			 unsigned int missed)
 {
 	step("the load after the last failure");
-	CHECK_OK(load(START, 0));
-	CHECK(device_works());
+	ASSERT_EQ(0, load(START, 0));
+	ASSERT_TRUE(device_works());
 	note("tried %u of %u points of failure; %u left no device, %u were not reached",
 	     tried, points, absent, missed);
 }
@@ -194,15 +196,15 @@ static void sweep_load(enum phase phase, const char *within, const char *outside
 
 	finish_sweep(points, tried, absent, missed);
 	/* The core registers a device even if a client, such as QP1's owner, cannot start. */
-	CHECK(phase == START ? absent : missed < tried);
+	ASSERT_TRUE(phase == START ? absent : missed < tried);
 }
 
-TEST(load_commands, EXCLUSIVE | LONG | KEEPS)
+TEST_F_NEEDS(qedr, load_commands, EXCLUSIVE | LONG | KEEPS)
 {
 	sweep_load(START, NO_ALLOCATION, NULL, true);
 }
 
-TEST(load_allocations, EXCLUSIVE | LONG | KEEPS)
+TEST_F_NEEDS(qedr, load_allocations, EXCLUSIVE | LONG | KEEPS)
 {
 	sweep_load(START, "do_one_initcall", "[qed]", true);
 }
@@ -219,33 +221,34 @@ static bool log_has(int kmsg, const char *text)
 }
 
 /* Most of those are for the interrupts' rings. The protocols differ only in what follows. */
-TEST(load_after_interrupts, EXCLUSIVE | LONG | KEEPS)
+TEST_F_NEEDS(qedr, load_after_interrupts, EXCLUSIVE | LONG | KEEPS)
 {
 	unsigned int points = choose_points(START, "do_one_initcall", "[qed]");
 	unsigned int tried = 0, missed = 0, absent = 0;
 	int kmsg = open("/dev/kmsg", O_RDONLY | O_NONBLOCK);
 
-	CHECK(kmsg >= 0 && lseek(kmsg, 0, SEEK_END) >= 0);
+	ASSERT_GE(kmsg, 0);
+	ASSERT_GE(lseek(kmsg, 0, SEEK_END), 0);
 	do {
-		CHECK(tried < points);
+		ASSERT_LT(tried, points);
 		absent += !load_failing(START, points - tried++, &missed);
 	} while (!log_has(kmsg, "cannot start RDMA: interrupts"));
 	finish_sweep(points, tried, absent, missed);
-	CHECK(absent > 1);
+	ASSERT_GT(absent, 1);
 }
 
 /* With the calls into qed that all of registration makes. */
-TEST(load_qp1, EXCLUSIVE | LONG | KEEPS | ROCE)
+TEST_F_NEEDS(qedr, load_qp1, EXCLUSIVE | LONG | KEEPS | ROCE)
 {
 	sweep_load(REGISTRATION, "ib_create_qp_kernel", NULL, true);
 }
 
-TEST(load_inside_qed, EXCLUSIVE | LONG | KEEPS)
+TEST_F_NEEDS(qedr, load_inside_qed, EXCLUSIVE | LONG | KEEPS)
 {
 	sweep_load(START, "[qed]", NULL, false);
 }
 
-TEST(load_inside_the_core, EXCLUSIVE | LONG | KEEPS)
+TEST_F_NEEDS(qedr, load_inside_the_core, EXCLUSIVE | LONG | KEEPS)
 {
 	sweep_load(REGISTRATION, "ib_register_device", NULL, false);
 }

@@ -3,6 +3,7 @@
 #include <endian.h>
 #include <sys/mman.h>
 
+#include "qedr_harness.h"
 #include "qedr_lib_rc.h"
 
 /* Either side of a descriptor, a path MTU, a page and a 16-bit count. */
@@ -15,7 +16,7 @@ static void settle(struct pair *p)
 	exchange(&p->a, &p->b, 0);
 }
 
-TEST(send, ANY)
+TEST_F(qedr, send)
 {
 	struct pair p;
 
@@ -30,15 +31,15 @@ TEST(send, ANY)
 		post_send(from, i, 3, sizes[i]);
 		expect_wc(from, i, IBV_WC_SEND);
 		wc = expect_wc(to, 100 + i, IBV_WC_RECV);
-		CHECK_EQ(wc.byte_len, sizes[i]);
-		CHECK_EQ(wc.wc_flags, 0);
+		ASSERT_EQ(sizes[i], wc.byte_len);
+		ASSERT_EQ(0, wc.wc_flags);
 		expect_only(to, 4091, sizes[i], i);
 		expect_only(from, 3, sizes[i], i);
 	}
 	pair_close(&p);
 }
 
-TEST(write_and_read, ANY)
+TEST_F(qedr, write_and_read)
 {
 	struct pair p;
 
@@ -56,7 +57,7 @@ TEST(write_and_read, ANY)
 		sge = sge_at(&p.a, 4095, sizes[i]);
 		wr = make_wr(IBV_WR_RDMA_READ, 2, &sge, &p.b, 4093);
 		post_wr(&p.a, &wr);
-		CHECK_EQ(expect_wc(&p.a, 2, IBV_WC_RDMA_READ).byte_len, sizes[i]);
+		ASSERT_EQ(sizes[i], expect_wc(&p.a, 2, IBV_WC_RDMA_READ).byte_len);
 		expect_only(&p.a, 4095, sizes[i], i);
 		expect_only(&p.b, 4093, sizes[i], i);
 		expect_no_wc(&p.b);
@@ -83,7 +84,7 @@ static void expect_scattered(struct end *end, const struct ibv_sge *sges, const 
 	for (int i = 0; i < MAX_SGE; i++) {
 		void *piece = (void *)(uintptr_t)sges[i].addr;
 
-		CHECK_OK(memcmp(piece, message, sges[i].length));
+		ASSERT_EQ(0, memcmp(piece, message, sges[i].length));
 		memset(piece, UNTOUCHED, sges[i].length);
 		message += sges[i].length;
 	}
@@ -107,7 +108,7 @@ static void scatter_gather(bool srq)
 	wr.num_sge = MAX_SGE;
 	post_wr(&p.a, &wr);
 	expect_wc(&p.a, 2, IBV_WC_SEND);
-	CHECK_EQ(expect_wc(&p.b, 1, IBV_WC_RECV).byte_len, sizeof(message));
+	ASSERT_EQ(sizeof(message), expect_wc(&p.b, 1, IBV_WC_RECV).byte_len);
 	expect_scattered(&p.b, to, message);
 
 	wr.opcode = IBV_WR_RDMA_WRITE;
@@ -127,17 +128,17 @@ static void scatter_gather(bool srq)
 	expect_scattered(&p.a, from, message);
 }
 
-TEST(scatter_gather, ANY)
+TEST_F(qedr, scatter_gather)
 {
 	scatter_gather(false);
 }
 
-TEST(scatter_gather_srq, ANY)
+TEST_F(qedr, scatter_gather_srq)
 {
 	scatter_gather(true);
 }
 
-TEST(inline_data, ANY)
+TEST_F(qedr, inline_data)
 {
 	unsigned int limit = opt.iwarp ? 128 : 256;
 	const size_t lengths[] = { 1, 7, 8, 9, 15, 16, 17, 100, limit - 1, limit };
@@ -163,15 +164,18 @@ TEST(inline_data, ANY)
 		post_wr(&p.a, &wr);
 		memset(unregistered, 0, length);
 		expect_status(&p.a, i, IBV_WC_SUCCESS);
-		if (opcode == IBV_WR_SEND)
-			CHECK_EQ(expect_wc(&p.b, i, IBV_WC_RECV).byte_len, length);
-		else
+		if (opcode == IBV_WR_SEND) {
+			struct ibv_wc wc = expect_wc(&p.b, i, IBV_WC_RECV);
+
+			ASSERT_EQ(length, wc.byte_len);
+		} else {
 			settle(&p);
+		}
 		expect_only(&p.b, 9, length, i);
 	}
 }
 
-TEST(immediate_data, ROCE)
+TEST_F_NEEDS(qedr, immediate_data, ROCE)
 {
 	static const size_t lengths[] = { 0, 5, 3000 };
 	struct pair p;
@@ -192,15 +196,15 @@ TEST(immediate_data, ROCE)
 		post_wr(&p.a, &wr);
 		expect_wc(&p.a, i, write ? IBV_WC_RDMA_WRITE : IBV_WC_SEND);
 		wc = expect_wc(&p.b, i, write ? IBV_WC_RECV_RDMA_WITH_IMM : IBV_WC_RECV);
-		CHECK_EQ(wc.wc_flags, IBV_WC_WITH_IMM);
-		CHECK_EQ(be32toh(wc.imm_data), 0x11223300 + i);
-		CHECK_EQ(wc.byte_len, length);
+		ASSERT_EQ(IBV_WC_WITH_IMM, wc.wc_flags);
+		ASSERT_EQ(0x11223300 + i, be32toh(wc.imm_data));
+		ASSERT_EQ(length, wc.byte_len);
 		expect_only(&p.b, 64, length, i);
 	}
 }
 
 /* Without the fence, the send could fetch its data before the read has brought it. */
-TEST(fence, ANY)
+TEST_F(qedr, fence)
 {
 	const size_t length = 32 * KIB;
 	struct ibv_send_wr read, send;
@@ -245,19 +249,19 @@ static void laps(bool srq)
 		for (int i = 4; i < DEPTH; i += 5)
 			expect_wc(&p.a, first + i, IBV_WC_SEND);
 		for (int i = 0; i < DEPTH; i++) {
-			CHECK_EQ(expect_wc(&p.b, first + i, IBV_WC_RECV).byte_len, SLOT - i);
+			ASSERT_EQ(SLOT - i, expect_wc(&p.b, first + i, IBV_WC_RECV).byte_len);
 			expect_filled(p.b.buf + i * SLOT, SLOT - i, first + i);
 		}
 		expect_no_wc(&p.a);
 	}
 }
 
-TEST(ring_laps, ANY)
+TEST_F(qedr, ring_laps)
 {
 	laps(false);
 }
 
-TEST(ring_laps_srq, ANY)
+TEST_F(qedr, ring_laps_srq)
 {
 	laps(true);
 }
@@ -280,37 +284,37 @@ static uint64_t run_atomic(struct pair *p, enum ibv_wr_opcode opcode, uint64_t o
 	return old;
 }
 
-TEST(no_atomics, IWARP)
+TEST_F_NEEDS(qedr, no_atomics, IWARP)
 {
 	struct ibv_send_wr wr, *bad;
 	struct ibv_sge sge;
 	struct pair p;
 
-	CHECK_EQ(device_limits().atomic_cap, IBV_ATOMIC_NONE);
+	ASSERT_EQ(IBV_ATOMIC_NONE, device_limits().atomic_cap);
 	pair_open(&p, NULL);
 	sge = sge_at(&p.a, 0, 8);
 	wr = make_wr(IBV_WR_ATOMIC_FETCH_AND_ADD, 1, &sge, NULL, 0);
-	CHECK(ibv_post_send(p.a.qp, &wr, &bad));
+	ASSERT_TRUE(ibv_post_send(p.a.qp, &wr, &bad));
 	exchange(&p.a, &p.b, 100);
 }
 
-TEST(atomics, ROCE)
+TEST_F_NEEDS(qedr, atomics, ROCE)
 {
 	uint64_t *target;
 	struct pair p;
 
 	if (device_limits().atomic_cap == IBV_ATOMIC_NONE)
-		skip("the PCI path offers no atomics");
+		SKIP(return, "the PCI path offers no atomics");
 	pair_open(&p, NULL);
 	target = (uint64_t *)(p.b.buf + 16);
 	*target = 0x01020304ffffffff;
-	CHECK_EQ(run_atomic(&p, IBV_WR_ATOMIC_FETCH_AND_ADD, 2, 0), 0x01020304ffffffff);
-	CHECK_EQ(*target, 0x0102030500000001);
-	CHECK_EQ(run_atomic(&p, IBV_WR_ATOMIC_CMP_AND_SWP, 1, 9), 0x0102030500000001);
-	CHECK_EQ(*target, 0x0102030500000001);
-	CHECK_EQ(run_atomic(&p, IBV_WR_ATOMIC_CMP_AND_SWP, *target, 0x1122334455667788),
-		 0x0102030500000001);
-	CHECK_EQ(*target, 0x1122334455667788);
+	ASSERT_EQ(0x01020304ffffffff, run_atomic(&p, IBV_WR_ATOMIC_FETCH_AND_ADD, 2, 0));
+	ASSERT_EQ(0x0102030500000001, *target);
+	ASSERT_EQ(0x0102030500000001, run_atomic(&p, IBV_WR_ATOMIC_CMP_AND_SWP, 1, 9));
+	ASSERT_EQ(0x0102030500000001, *target);
+	ASSERT_EQ(0x0102030500000001,
+		  run_atomic(&p, IBV_WR_ATOMIC_CMP_AND_SWP, *target, 0x1122334455667788));
+	ASSERT_EQ(0x1122334455667788, *target);
 	expect_untouched(p.b.buf, 16);
 	expect_untouched(p.b.buf + 24, 64);
 }
@@ -339,7 +343,7 @@ static void probe_region_as(uint8_t *start, size_t length, uint64_t iova, unsign
 		settle(&p);
 		expect_filled(start + offset, PROBE, i);
 	}
-	CHECK_OK(ibv_dereg_mr(mr));
+	ASSERT_EQ(0, ibv_dereg_mr(mr));
 }
 
 static void probe_region(uint8_t *start, size_t length, uint64_t iova)
@@ -348,7 +352,7 @@ static void probe_region(uint8_t *start, size_t length, uint64_t iova)
 }
 
 /* More than 8,192 small pages need a page list of two levels. */
-TEST(mr_two_levels, ANY)
+TEST_F(qedr, mr_two_levels)
 {
 	size_t size = 33 * MIB;
 	uint8_t *pages = map_pages(size);
@@ -357,19 +361,19 @@ TEST(mr_two_levels, ANY)
 	probe_region(pages + 123, size - 200, (uintptr_t)pages + 123);
 }
 
-TEST(mr_own_iova, ANY)
+TEST_F(qedr, mr_own_iova)
 {
 	probe_region((uint8_t *)map_pages(MIB) + 123, MIB - 200, 0x7654321000 + 123);
 }
 
-TEST(mr_zero_based, ANY)
+TEST_F(qedr, mr_zero_based)
 {
 	unsigned int access = ACCESS_RW | IBV_ACCESS_ZERO_BASED;
 	struct ibv_pd *pd = MUST(ibv_alloc_pd(context_of(opt.device)));
 	uint8_t *pages = map_pages(MIB);
 
 	probe_region_as(pages, MIB, 0, access);
-	CHECK_REFUSED(ibv_reg_mr_iova2(pd, pages, MIB, 2 * MIB, access), EOPNOTSUPP);
+	ASSERT_EQ(EOPNOTSUPP, ERRNO_OF(ibv_reg_mr_iova2(pd, pages, MIB, 2 * MIB, access)));
 }
 
 static uint8_t *huge_pages(size_t size)
@@ -382,7 +386,7 @@ static uint8_t *huge_pages(size_t size)
 	return pages;
 }
 
-TEST(mr_huge_pages, ANY)
+TEST_F(qedr, mr_huge_pages)
 {
 	uint8_t *start = huge_pages(6 * MIB) + 20 * KIB + 1;
 
@@ -390,7 +394,7 @@ TEST(mr_huge_pages, ANY)
 }
 
 /* The offsets into a huge page differ, so the adapter must be given small pages. */
-TEST(mr_huge_pages_skewed_iova, ANY)
+TEST_F(qedr, mr_huge_pages_skewed_iova)
 {
 	probe_region(huge_pages(6 * MIB), 5 * MIB, 0x40003000);
 }
@@ -399,7 +403,7 @@ TEST(mr_huge_pages_skewed_iova, ANY)
  * libqedr sends a small request on an idle SQ as a DPM burst, and saves no doorbell for it.
  * After more than 32,768 of those, a replayed count of 0 would look like new work.
  */
-TEST(doorbell_replay_after_bursts, ROCE | INJECT | LONG)
+TEST_F_NEEDS(qedr, doorbell_replay_after_bursts, ROCE | INJECT | LONG)
 {
 	struct pair busy, witness;
 	struct ibv_send_wr wr;
@@ -423,3 +427,10 @@ TEST(doorbell_replay_after_bursts, ROCE | INJECT | LONG)
 	expect_no_wc(&busy.a);
 	exchange(&busy.a, &busy.b, 100);
 }
+
+/* The harness finds only the cases of one translation unit. */
+#include "qedr_verbs_error.c"
+#include "qedr_verbs_event.c"
+#include "qedr_verbs_qp.c"
+#include "qedr_verbs_slow.c"
+#include "qedr_verbs_srq.c"

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* User verbs: requests that must fail, how they are reported, and that they touch nothing. */
+#include "qedr_harness.h"
 #include "qedr_lib_rc.h"
 
 /* An iWARP write completes once TCP has carried it, so only a read shows a refusal. */
@@ -15,14 +16,14 @@ static void expect_denied(struct pair *p, enum ibv_wr_opcode opcode, uint32_t rk
 		expect_status(&p->a, 1, IBV_WC_REM_ACCESS_ERR);
 		expect_state(p->a.qp, IBV_QPS_ERR);
 	} else if (opcode == IBV_WR_RDMA_READ) {
-		CHECK(next_wc(p->a.cq).status != IBV_WC_SUCCESS);
+		ASSERT_NE(IBV_WC_SUCCESS, next_wc(p->a.cq).status);
 	}
 	expect_async(p->b.context, IBV_EVENT_QP_ACCESS_ERR, p->b.qp);
 	expect_untouched(p->b.buf, p->b.config.size);
-	CHECK_EQ(p->a.buf[0], 0);
+	ASSERT_EQ(0, p->a.buf[0]);
 }
 
-TEST(denied_past_the_end, ANY)
+TEST_F(qedr, denied_past_the_end)
 {
 	struct pair p;
 
@@ -42,17 +43,17 @@ static void denied_by_access(enum ibv_wr_opcode opcode, int access)
 	expect_denied(&p, opcode, mr->rkey, 0);
 }
 
-TEST(denied_write, ANY)
+TEST_F(qedr, denied_write)
 {
 	denied_by_access(IBV_WR_RDMA_WRITE, ACCESS_RW & ~IBV_ACCESS_REMOTE_WRITE);
 }
 
-TEST(denied_read, ANY)
+TEST_F(qedr, denied_read)
 {
 	denied_by_access(IBV_WR_RDMA_READ, ACCESS_RW & ~IBV_ACCESS_REMOTE_READ);
 }
 
-TEST(denied_other_pd, ANY)
+TEST_F(qedr, denied_other_pd)
 {
 	struct ibv_mr *mr;
 	struct pair p;
@@ -62,7 +63,7 @@ TEST(denied_other_pd, ANY)
 	expect_denied(&p, IBV_WR_RDMA_READ, mr->rkey, 0);
 }
 
-TEST(denied_after_deregistration, ANY)
+TEST_F(qedr, denied_after_deregistration)
 {
 	struct ibv_mr *mr;
 	struct pair p;
@@ -71,12 +72,12 @@ TEST(denied_after_deregistration, ANY)
 	pair_open(&p, NULL);
 	mr = MUST(ibv_reg_mr(p.b.pd, p.b.buf, 4096, ACCESS_RW));
 	rkey = mr->rkey;
-	CHECK_OK(ibv_dereg_mr(mr));
+	ASSERT_EQ(0, ibv_dereg_mr(mr));
 	expect_denied(&p, IBV_WR_RDMA_WRITE, rkey, 0);
 }
 
 /* Key 0 takes bus addresses. It is the kernel's, and a user's QP must not have it. */
-TEST(denied_reserved_lkey, ANY)
+TEST_F(qedr, denied_reserved_lkey)
 {
 	struct ibv_sge sge = { .addr = 0x100000, .length = 64, .lkey = 0 };
 	struct ibv_send_wr wr = make_wr(IBV_WR_SEND, 1, &sge, NULL, 0);
@@ -89,7 +90,7 @@ TEST(denied_reserved_lkey, ANY)
 	expect_untouched(p.b.buf, 64);
 }
 
-TEST(error_flushes_the_rest, ROCE)
+TEST_F_NEEDS(qedr, error_flushes_the_rest, ROCE)
 {
 	struct ibv_send_wr wrs[4];
 	struct ibv_sge sge;
@@ -110,7 +111,7 @@ TEST(error_flushes_the_rest, ROCE)
 	expect_no_wc(&p.a);
 }
 
-TEST(error_receive_too_short, ANY)
+TEST_F(qedr, error_receive_too_short)
 {
 	struct pair p;
 
@@ -136,10 +137,10 @@ static void connect_impatiently(struct pair *p, enum ibv_qp_state far_state, int
 	attr.timeout = timeout;
 	attr.retry_cnt = 1;
 	attr.rnr_retry = 1;
-	CHECK_OK(ibv_modify_qp(p->a.qp, &attr, mask));
+	ASSERT_EQ(0, ibv_modify_qp(p->a.qp, &attr, mask));
 }
 
-TEST(error_rnr_retries_run_out, ROCE)
+TEST_F_NEEDS(qedr, error_rnr_retries_run_out, ROCE)
 {
 	struct pair p;
 
@@ -148,7 +149,7 @@ TEST(error_rnr_retries_run_out, ROCE)
 	expect_status(&p.a, 1, IBV_WC_RNR_RETRY_EXC_ERR);
 }
 
-TEST(error_retries_run_out, ROCE)
+TEST_F_NEEDS(qedr, error_retries_run_out, ROCE)
 {
 	struct pair p;
 

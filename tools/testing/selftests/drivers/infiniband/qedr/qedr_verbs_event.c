@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* User verbs: completion events and asynchronous events. */
+#include "qedr_harness.h"
 #include "qedr_lib_rc.h"
 
-TEST(cq_events_on_every_vector, ANY)
+TEST_F(qedr, cq_events_on_every_vector)
 {
 	for (int vector = 0; vector < context_of(opt.peer)->num_comp_vectors; vector++) {
 		struct pair p;
@@ -12,7 +13,7 @@ TEST(cq_events_on_every_vector, ANY)
 		end_open(&p.b, opt.peer, &(struct end_config){ .vector = vector });
 		connect_ends(&p.a, &p.b);
 		for (int round = 0; round < 3; round++) {
-			CHECK_OK(ibv_req_notify_cq(p.b.cq, 0));
+			ASSERT_EQ(0, ibv_req_notify_cq(p.b.cq, 0));
 			post_recv(&p.b, 1, 0, 0);
 			post_send(&p.a, 2, 0, 0);
 			expect_cq_event(&p.b);
@@ -20,22 +21,22 @@ TEST(cq_events_on_every_vector, ANY)
 			expect_wc(&p.a, 2, IBV_WC_SEND);
 			/* Arming is good for one event. */
 			exchange(&p.a, &p.b, 8);
-			CHECK(!wait_readable(p.b.channel->fd, 0));
+			ASSERT_FALSE(wait_readable(p.b.channel->fd, 0));
 		}
 		pair_close(&p);
 	}
 }
 
-TEST(cq_solicited_only, ANY)
+TEST_F(qedr, cq_solicited_only)
 {
 	struct ibv_send_wr wr = make_wr(IBV_WR_SEND, 1, NULL, NULL, 0);
 	struct pair p;
 
 	pair_open(&p, NULL);
-	CHECK_OK(ibv_req_notify_cq(p.b.cq, 1));
+	ASSERT_EQ(0, ibv_req_notify_cq(p.b.cq, 1));
 	exchange(&p.a, &p.b, 8);
 	exchange(&p.a, &p.b, 8);
-	CHECK(!wait_readable(p.b.channel->fd, 0));
+	ASSERT_FALSE(wait_readable(p.b.channel->fd, 0));
 	wr.send_flags |= IBV_SEND_SOLICITED;
 	post_recv(&p.b, 2, 0, 0);
 	post_wr(&p.a, &wr);
@@ -43,7 +44,7 @@ TEST(cq_solicited_only, ANY)
 }
 
 /* Receives are never merged, so a ring of one page overflows at a known point. */
-TEST(cq_overflow, ANY)
+TEST_F(qedr, cq_overflow)
 {
 	unsigned int count = sysconf(_SC_PAGESIZE) / 32 + 8;
 	struct pair p;
@@ -73,7 +74,7 @@ static void open_with_srq(struct pair *p)
 	connect_ends(&p->a, &p->b);
 }
 
-TEST(event_cq_and_srq, INJECT)
+TEST_F_NEEDS(qedr, event_cq_and_srq, INJECT)
 {
 	enum ibv_event_type type;
 	struct pair p;
@@ -83,14 +84,14 @@ TEST(event_cq_and_srq, INJECT)
 	inject("event async srq-empty qp=%u", p.a.qp->qp_num);
 	inject("event async srq-limit qp=%u", p.a.qp->qp_num);
 	do {
-		CHECK(next_async(p.a.context, WAIT_MS, &type, &object));
-		CHECK(type != IBV_EVENT_SRQ_ERR);
+		ASSERT_TRUE(next_async(p.a.context, WAIT_MS, &type, &object));
+		ASSERT_NE(IBV_EVENT_SRQ_ERR, type);
 	} while (type != IBV_EVENT_SRQ_LIMIT_REACHED);
-	CHECK(object == p.a.srq);
+	ASSERT_EQ(p.a.srq, object);
 	raise_and_expect(&p.a, "cq-overflow", IBV_EVENT_CQ_ERR, p.a.cq);
 }
 
-TEST(event_roce_codes, ROCE | INJECT)
+TEST_F_NEEDS(qedr, event_roce_codes, ROCE | INJECT)
 {
 	static const struct {
 		const char *code;
@@ -115,7 +116,7 @@ TEST(event_roce_codes, ROCE | INJECT)
 	raise_and_expect(&p.a, "xrc-srq-catastrophic", IBV_EVENT_CQ_ERR, p.a.cq);
 }
 
-TEST(event_iwarp_codes, IWARP | INJECT)
+TEST_F_NEEDS(qedr, event_iwarp_codes, IWARP | INJECT)
 {
 	static const struct {
 		const char *code;
@@ -139,7 +140,7 @@ TEST(event_iwarp_codes, IWARP | INJECT)
 }
 
 /* Events for objects that are gone, or never were, must not land on those that took their place. */
-TEST(event_stale_handles, INJECT)
+TEST_F_NEEDS(qedr, event_stale_handles, INJECT)
 {
 	unsigned long long stale;
 	enum ibv_event_type type;
@@ -158,8 +159,9 @@ TEST(event_stale_handles, INJECT)
 		inject("event async qp-catastrophic handle=0xffff888000001000");
 	inject("event async srq-limit qp=%u", p.a.qp->qp_num);
 	do {
-		CHECK(next_async(p.a.context, WAIT_MS, &type, &object));
-		CHECK(type != IBV_EVENT_CQ_ERR && type != IBV_EVENT_QP_FATAL);
+		ASSERT_TRUE(next_async(p.a.context, WAIT_MS, &type, &object));
+		ASSERT_NE(IBV_EVENT_CQ_ERR, type);
+		ASSERT_NE(IBV_EVENT_QP_FATAL, type);
 	} while (type != IBV_EVENT_SRQ_LIMIT_REACHED);
 	exchange(&p.b, &p.a, 100);
 }

@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /* User verbs: QP states, queries, and refusal of what the hardware lacks. */
+#include "qedr_harness.h"
 #include "qedr_lib_rc.h"
 
-TEST(qp_receives_posted_in_init, ROCE)
+TEST_F_NEEDS(qedr, qp_receives_posted_in_init, ROCE)
 {
 	struct pair p;
 
 	pair_create(&p, NULL);
 	qp_bring_to(p.b.qp, IBV_QPS_INIT, NULL);
 	post_recv(&p.b, 1, 0, 64);
-	CHECK_OK(qp_move(p.b.qp, IBV_QPS_RTR, p.a.qp));
+	ASSERT_EQ(0, qp_move(p.b.qp, IBV_QPS_RTR, p.a.qp));
 	qp_bring_to(p.a.qp, IBV_QPS_RTS, p.b.qp);
 	fill(p.a.buf, 64, 1);
 	post_send(&p.a, 2, 0, 64);
@@ -17,7 +18,7 @@ TEST(qp_receives_posted_in_init, ROCE)
 	expect_only(&p.b, 0, 64, 1);
 }
 
-TEST(qp_send_waits_for_a_receive, ROCE)
+TEST_F_NEEDS(qedr, qp_send_waits_for_a_receive, ROCE)
 {
 	struct pair p;
 
@@ -35,7 +36,7 @@ TEST(qp_send_waits_for_a_receive, ROCE)
 	expect_only(&p.b, 0, 3000, 1);
 }
 
-TEST(qp_error_flushes_receives, ANY)
+TEST_F(qedr, qp_error_flushes_receives)
 {
 	struct pair p;
 
@@ -43,33 +44,33 @@ TEST(qp_error_flushes_receives, ANY)
 	exchange(&p.a, &p.b, 8);
 	for (int i = 0; i < 16; i++)
 		post_recv(&p.b, i, 0, 64);
-	CHECK_OK(qp_move(p.b.qp, IBV_QPS_ERR, NULL));
+	ASSERT_EQ(0, qp_move(p.b.qp, IBV_QPS_ERR, NULL));
 	for (int i = 0; i < 16; i++)
 		expect_status(&p.b, i, IBV_WC_WR_FLUSH_ERR);
 	expect_no_wc(&p.b);
 	expect_state(p.b.qp, IBV_QPS_ERR);
 }
 
-TEST(qp_bad_transitions, ROCE)
+TEST_F_NEEDS(qedr, qp_bad_transitions, ROCE)
 {
 	struct ibv_qp_attr attr;
 	struct end end;
 	int mask;
 
 	end_open(&end, opt.device, NULL);
-	CHECK_EQ(qp_move(end.qp, IBV_QPS_RTR, end.qp), EINVAL);
-	CHECK_EQ(qp_state(end.qp), IBV_QPS_RESET);
-	CHECK_OK(qp_move(end.qp, IBV_QPS_INIT, NULL));
-	CHECK_EQ(qp_move(end.qp, IBV_QPS_RTS, NULL), EINVAL);
+	ASSERT_EQ(EINVAL, qp_move(end.qp, IBV_QPS_RTR, end.qp));
+	ASSERT_EQ(IBV_QPS_RESET, qp_state(end.qp));
+	ASSERT_EQ(0, qp_move(end.qp, IBV_QPS_INIT, NULL));
+	ASSERT_EQ(EINVAL, qp_move(end.qp, IBV_QPS_RTS, NULL));
 	mask = qp_attr_for(&attr, end.qp, IBV_QPS_RTR, end.qp);
-	CHECK_EQ(ibv_modify_qp(end.qp, &attr, mask & ~IBV_QP_RQ_PSN), EINVAL);
+	ASSERT_EQ(EINVAL, ibv_modify_qp(end.qp, &attr, mask & ~IBV_QP_RQ_PSN));
 	attr.path_mtu = IBV_MTU_4096 + 1;
-	CHECK_EQ(ibv_modify_qp(end.qp, &attr, mask), EINVAL);
-	CHECK_EQ(qp_state(end.qp), IBV_QPS_INIT);
-	CHECK_OK(qp_move(end.qp, IBV_QPS_RTR, end.qp));
+	ASSERT_EQ(EINVAL, ibv_modify_qp(end.qp, &attr, mask));
+	ASSERT_EQ(IBV_QPS_INIT, qp_state(end.qp));
+	ASSERT_EQ(0, qp_move(end.qp, IBV_QPS_RTR, end.qp));
 }
 
-TEST(qp_sqd, ROCE)
+TEST_F_NEEDS(qedr, qp_sqd, ROCE)
 {
 	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_SQD, .en_sqd_async_notify = 1 };
 	struct ibv_qp_init_attr init;
@@ -77,11 +78,11 @@ TEST(qp_sqd, ROCE)
 
 	pair_open(&p, NULL);
 	exchange(&p.a, &p.b, 100);
-	CHECK_OK(ibv_modify_qp(p.a.qp, &attr, IBV_QP_STATE | IBV_QP_EN_SQD_ASYNC_NOTIFY));
+	ASSERT_EQ(0, ibv_modify_qp(p.a.qp, &attr, IBV_QP_STATE | IBV_QP_EN_SQD_ASYNC_NOTIFY));
 	expect_async(p.a.context, IBV_EVENT_SQ_DRAINED, p.a.qp);
-	CHECK_OK(ibv_query_qp(p.a.qp, &attr, IBV_QP_STATE, &init));
-	CHECK_EQ(attr.qp_state, IBV_QPS_SQD);
-	CHECK_EQ(attr.sq_draining, 0);
+	ASSERT_EQ(0, ibv_query_qp(p.a.qp, &attr, IBV_QP_STATE, &init));
+	ASSERT_EQ(IBV_QPS_SQD, attr.qp_state);
+	ASSERT_EQ(0, attr.sq_draining);
 
 	/* The send is held while receiving goes on. */
 	fill(p.a.buf + 4096, 64, 1);
@@ -90,7 +91,7 @@ TEST(qp_sqd, ROCE)
 	exchange(&p.b, &p.a, 100);
 	expect_no_wc(&p.b);
 	attr.qp_state = IBV_QPS_RTS;
-	CHECK_OK(ibv_modify_qp(p.a.qp, &attr, IBV_QP_STATE));
+	ASSERT_EQ(0, ibv_modify_qp(p.a.qp, &attr, IBV_QP_STATE));
 	expect_wc(&p.a, 2, IBV_WC_SEND);
 	expect_wc(&p.b, 1, IBV_WC_RECV);
 	expect_only(&p.b, 4096, 64, 1);
@@ -99,12 +100,12 @@ TEST(qp_sqd, ROCE)
 /* libqedr reaches RESET only by way of ERR. */
 static void reset(struct ibv_qp *qp)
 {
-	CHECK_OK(qp_move(qp, IBV_QPS_ERR, NULL));
-	CHECK_OK(qp_move(qp, IBV_QPS_RESET, NULL));
-	CHECK_EQ(qp_state(qp), IBV_QPS_RESET);
+	ASSERT_EQ(0, qp_move(qp, IBV_QPS_ERR, NULL));
+	ASSERT_EQ(0, qp_move(qp, IBV_QPS_RESET, NULL));
+	ASSERT_EQ(IBV_QPS_RESET, qp_state(qp));
 }
 
-TEST(qp_reset_keeps_its_number, ROCE)
+TEST_F_NEEDS(qedr, qp_reset_keeps_its_number, ROCE)
 {
 	struct ibv_qp_init_attr attr;
 	struct pair p;
@@ -119,15 +120,15 @@ TEST(qp_reset_keeps_its_number, ROCE)
 		for (int i = 0; i < 3; i++) {
 			struct ibv_qp *other = MUST(ibv_create_qp(p.a.pd, &attr));
 
-			CHECK(other->qp_num != p.a.qp->qp_num);
-			CHECK(opt.peer != opt.device || other->qp_num != p.b.qp->qp_num);
+			ASSERT_NE(p.a.qp->qp_num, other->qp_num);
+			ASSERT_TRUE(opt.peer != opt.device || other->qp_num != p.b.qp->qp_num);
 		}
 		connect_ends(&p.a, &p.b);
 		exchange(&p.b, &p.a, 2000);
 	}
 }
 
-TEST(query_qp_creation, ANY)
+TEST_F(qedr, query_qp_creation)
 {
 	for (int signal_all = 0; signal_all < 2; signal_all++) {
 		struct end_config config = { .signal_all = signal_all, .max_inline = 64 };
@@ -136,24 +137,25 @@ TEST(query_qp_creation, ANY)
 		struct end end;
 
 		end_open(&end, opt.device, &config);
-		CHECK_OK(ibv_query_qp(end.qp, &attr, IBV_QP_CAP, &init));
-		CHECK_EQ(init.sq_sig_all, signal_all);
-		CHECK(init.cap.max_send_wr >= 16 && init.cap.max_recv_wr >= 16);
-		CHECK_EQ(init.cap.max_send_sge, MAX_SGE);
-		CHECK_EQ(init.cap.max_recv_sge, MAX_SGE);
-		CHECK(init.cap.max_inline_data >= 64);
+		ASSERT_EQ(0, ibv_query_qp(end.qp, &attr, IBV_QP_CAP, &init));
+		ASSERT_EQ(signal_all, init.sq_sig_all);
+		ASSERT_GE(init.cap.max_send_wr, 16);
+		ASSERT_GE(init.cap.max_recv_wr, 16);
+		ASSERT_EQ(MAX_SGE, init.cap.max_send_sge);
+		ASSERT_EQ(MAX_SGE, init.cap.max_recv_sge);
+		ASSERT_GE(init.cap.max_inline_data, 64);
 	}
 }
 
 static void check_route(const struct ibv_ah_attr *got, const struct ibv_ah_attr *set)
 {
-	CHECK_OK(memcmp(&got->grh.dgid, &set->grh.dgid, sizeof(got->grh.dgid)));
-	CHECK_EQ(got->is_global, 1);
-	CHECK_EQ(got->port_num, 1);
-	CHECK_EQ(got->sl, set->sl);
-	CHECK_EQ(got->grh.sgid_index, set->grh.sgid_index);
-	CHECK_EQ(got->grh.flow_label, set->grh.flow_label);
-	CHECK_EQ(got->grh.traffic_class, set->grh.traffic_class);
+	ASSERT_EQ(0, memcmp(&got->grh.dgid, &set->grh.dgid, sizeof(got->grh.dgid)));
+	ASSERT_EQ(1, got->is_global);
+	ASSERT_EQ(1, got->port_num);
+	ASSERT_EQ(set->sl, got->sl);
+	ASSERT_EQ(set->grh.sgid_index, got->grh.sgid_index);
+	ASSERT_EQ(set->grh.flow_label, got->grh.flow_label);
+	ASSERT_EQ(set->grh.traffic_class, got->grh.traffic_class);
 }
 
 static void query_connected(struct end *end, const struct ibv_gid_entry *gid)
@@ -171,34 +173,34 @@ static void query_connected(struct end *end, const struct ibv_gid_entry *gid)
 	rtr.max_dest_rd_atomic = 8;
 	rtr.ah_attr.sl = 3;
 	rtr.ah_attr.grh = (struct ibv_global_route){ gid->gid, 0x54321, gid->gid_index, 33, 0x68 };
-	CHECK_OK(ibv_modify_qp(qp, &rtr, mask));
+	ASSERT_EQ(0, ibv_modify_qp(qp, &rtr, mask));
 	mask = qp_attr_for(&rts, qp, IBV_QPS_RTS, NULL);
 	rts.sq_psn = 0xabcdef;
 	rts.timeout = 5;
 	rts.retry_cnt = 3;
 	rts.rnr_retry = 6;
 	rts.max_rd_atomic = 2;
-	CHECK_OK(ibv_modify_qp(qp, &rts, mask));
+	ASSERT_EQ(0, ibv_modify_qp(qp, &rts, mask));
 
-	CHECK_OK(ibv_query_qp(qp, &got, (IBV_QP_DEST_QPN << 1) - 1, &init));
+	ASSERT_EQ(0, ibv_query_qp(qp, &got, (IBV_QP_DEST_QPN << 1) - 1, &init));
 	check_route(&got.ah_attr, &rtr.ah_attr);
-	CHECK_EQ(got.qp_state, IBV_QPS_RTS);
-	CHECK_EQ(got.qp_access_flags & ~IBV_ACCESS_LOCAL_WRITE,
-		 ACCESS_ALL & ~IBV_ACCESS_LOCAL_WRITE);
-	CHECK_EQ(got.port_num, 1);
-	CHECK_EQ(got.path_mtu, IBV_MTU_512);
-	CHECK_EQ(got.dest_qp_num, qp->qp_num);
-	CHECK_EQ(got.rq_psn, 0x123456);
-	CHECK_EQ(got.sq_psn, 0xabcdef);
-	CHECK_EQ(got.min_rnr_timer, 19);
-	CHECK_EQ(got.max_dest_rd_atomic, 8);
-	CHECK_EQ(got.max_rd_atomic, 2);
-	CHECK_EQ(got.timeout, 5);
-	CHECK_EQ(got.retry_cnt, 3);
-	CHECK_EQ(got.rnr_retry, 6);
+	ASSERT_EQ(IBV_QPS_RTS, got.qp_state);
+	ASSERT_EQ(ACCESS_ALL & ~IBV_ACCESS_LOCAL_WRITE,
+		  got.qp_access_flags & ~IBV_ACCESS_LOCAL_WRITE);
+	ASSERT_EQ(1, got.port_num);
+	ASSERT_EQ(IBV_MTU_512, got.path_mtu);
+	ASSERT_EQ(qp->qp_num, got.dest_qp_num);
+	ASSERT_EQ(0x123456, got.rq_psn);
+	ASSERT_EQ(0xabcdef, got.sq_psn);
+	ASSERT_EQ(19, got.min_rnr_timer);
+	ASSERT_EQ(8, got.max_dest_rd_atomic);
+	ASSERT_EQ(2, got.max_rd_atomic);
+	ASSERT_EQ(5, got.timeout);
+	ASSERT_EQ(3, got.retry_cnt);
+	ASSERT_EQ(6, got.rnr_retry);
 }
 
-TEST(query_qp_connection, ROCE)
+TEST_F_NEEDS(qedr, query_qp_connection, ROCE)
 {
 	struct ibv_gid_entry gids[256];
 	struct end end;
@@ -206,7 +208,7 @@ TEST(query_qp_connection, ROCE)
 
 	end_open(&end, opt.device, NULL);
 	count = ibv_query_gid_table(end.context, gids, ARRAY_SIZE(gids), 0);
-	CHECK(count > 0);
+	ASSERT_GT(count, 0);
 	for (int i = 0; i < count; i++) {
 		step("GID %u", gids[i].gid_index);
 		query_connected(&end, &gids[i]);
@@ -224,47 +226,48 @@ static enum ibv_mtu mtu_granted_for(enum ibv_mtu asked)
 	qp_bring_to(end.qp, IBV_QPS_INIT, NULL);
 	mask = qp_attr_for(&attr, end.qp, IBV_QPS_RTR, end.qp);
 	attr.path_mtu = asked;
-	CHECK_OK(ibv_modify_qp(end.qp, &attr, mask));
-	CHECK_OK(ibv_query_qp(end.qp, &attr, IBV_QP_PATH_MTU, &init));
+	ASSERT_EQ(0, ibv_modify_qp(end.qp, &attr, mask));
+	ASSERT_EQ(0, ibv_query_qp(end.qp, &attr, IBV_QP_PATH_MTU, &init));
 	return attr.path_mtu;
 }
 
-TEST(qp_path_mtu_is_lowered, ROCE | EXCLUSIVE)
+TEST_F_NEEDS(qedr, qp_path_mtu_is_lowered, ROCE | EXCLUSIVE)
 {
 	long long before = hw_counter("path_mtu_clamps");
 	struct ibv_port_attr port;
 
-	CHECK_OK(ibv_query_port(context_of(opt.device), 1, &port));
+	ASSERT_EQ(0, ibv_query_port(context_of(opt.device), 1, &port));
 	if (port.active_mtu == IBV_MTU_4096)
-		skip("the port has the largest MTU");
-	CHECK_EQ(mtu_granted_for(port.active_mtu), port.active_mtu);
-	CHECK_EQ(hw_counter("path_mtu_clamps"), before);
-	CHECK_EQ(mtu_granted_for(IBV_MTU_4096), port.active_mtu);
-	CHECK_EQ(hw_counter("path_mtu_clamps"), before + 1);
+		SKIP(return, "the port has the largest MTU");
+	ASSERT_EQ(port.active_mtu, mtu_granted_for(port.active_mtu));
+	ASSERT_EQ(before, hw_counter("path_mtu_clamps"));
+	ASSERT_EQ(port.active_mtu, mtu_granted_for(IBV_MTU_4096));
+	ASSERT_EQ(before + 1, hw_counter("path_mtu_clamps"));
 }
 
-TEST(query_device_and_port, ANY)
+TEST_F(qedr, query_device_and_port)
 {
 	struct ibv_device_attr device = device_limits();
 	struct ibv_port_attr port;
 
-	CHECK_EQ(device.phys_port_cnt, 1);
-	CHECK_EQ(device.max_sge, MAX_SGE);
-	CHECK_EQ(device.max_srq_sge, MAX_SGE);
-	CHECK_EQ(device.max_mcast_grp, 0);
-	CHECK_EQ(device.max_mw, 0);
-	CHECK(device.device_cap_flags & IBV_DEVICE_MEM_MGT_EXTENSIONS);
-	CHECK_EQ(!!(device.device_cap_flags & IBV_DEVICE_XRC), !opt.iwarp);
-	CHECK(device.page_size_cap & 4096);
+	ASSERT_EQ(1, device.phys_port_cnt);
+	ASSERT_EQ(MAX_SGE, device.max_sge);
+	ASSERT_EQ(MAX_SGE, device.max_srq_sge);
+	ASSERT_EQ(0, device.max_mcast_grp);
+	ASSERT_EQ(0, device.max_mw);
+	ASSERT_TRUE(device.device_cap_flags & IBV_DEVICE_MEM_MGT_EXTENSIONS);
+	ASSERT_EQ(!opt.iwarp, !!(device.device_cap_flags & IBV_DEVICE_XRC));
+	ASSERT_TRUE(device.page_size_cap & 4096);
 
-	CHECK_OK(ibv_query_port(context_of(opt.device), 1, &port));
-	CHECK_EQ(port.state, IBV_PORT_ACTIVE);
-	CHECK_EQ(port.link_layer, IBV_LINK_LAYER_ETHERNET);
-	CHECK(port.active_mtu >= IBV_MTU_256 && port.active_mtu <= port.max_mtu);
-	CHECK_EQ(ibv_query_port(context_of(opt.device), 2, &port), EINVAL);
+	ASSERT_EQ(0, ibv_query_port(context_of(opt.device), 1, &port));
+	ASSERT_EQ(IBV_PORT_ACTIVE, port.state);
+	ASSERT_EQ(IBV_LINK_LAYER_ETHERNET, port.link_layer);
+	ASSERT_GE(port.active_mtu, IBV_MTU_256);
+	ASSERT_LE(port.active_mtu, port.max_mtu);
+	ASSERT_EQ(EINVAL, ibv_query_port(context_of(opt.device), 2, &port));
 }
 
-TEST(unsupported_is_refused_quietly, ANY)
+TEST_F(qedr, unsupported_is_refused_quietly)
 {
 	static const enum ibv_qp_type types[] = { IBV_QPT_UD, IBV_QPT_UC, IBV_QPT_RAW_PACKET };
 	union ibv_gid group = { .raw = { 0xff, 0x0e } };
@@ -280,11 +283,11 @@ TEST(unsupported_is_refused_quietly, ANY)
 			continue;
 		step("QP type %d", types[i]);
 		attr.qp_type = types[i];
-		CHECK_REFUSED(ibv_create_qp(end.pd, &attr), EOPNOTSUPP);
+		ASSERT_EQ(EOPNOTSUPP, ERRNO_OF(ibv_create_qp(end.pd, &attr)));
 	}
-	CHECK_EQ(ibv_resize_cq(end.cq, 1000), EOPNOTSUPP);
-	CHECK_EQ(ibv_attach_mcast(end.qp, &group, 0), EOPNOTSUPP);
-	CHECK_REFUSED(ibv_alloc_mw(end.pd, IBV_MW_TYPE_2), EOPNOTSUPP);
-	CHECK_REFUSED(ibv_reg_mr(end.pd, end.buf, 4096, IBV_ACCESS_ON_DEMAND), EOPNOTSUPP);
-	CHECK(new_log_lines() <= 0);
+	ASSERT_EQ(EOPNOTSUPP, ibv_resize_cq(end.cq, 1000));
+	ASSERT_EQ(EOPNOTSUPP, ibv_attach_mcast(end.qp, &group, 0));
+	ASSERT_EQ(EOPNOTSUPP, ERRNO_OF(ibv_alloc_mw(end.pd, IBV_MW_TYPE_2)));
+	ASSERT_EQ(EOPNOTSUPP, ERRNO_OF(ibv_reg_mr(end.pd, end.buf, 4096, IBV_ACCESS_ON_DEMAND)));
+	ASSERT_LE(new_log_lines(), 0);
 }

@@ -2,6 +2,7 @@
 /* User verbs while firmware is slow, and what one user's verbs cost it. */
 #include <pthread.h>
 
+#include "qedr_harness.h"
 #include "qedr_lib_rc.h"
 
 /* The most commands that the driver lets wait for firmware at once */
@@ -20,8 +21,10 @@ static void await_stat(const char *name, long long least)
 {
 	long long start = now_ms();
 
-	while (adapter_stat(name) < least)
-		CHECK(keep_waiting(start));
+	while (adapter_stat(name) < least) {
+		ASSERT_TRUE(keep_waiting(start))
+			TH_LOG("the wait ran out");
+	}
 }
 
 static struct ibv_qp *small_qp(struct end *end)
@@ -36,14 +39,14 @@ static long long commands_for_reset(struct ibv_qp *qp)
 {
 	long long before;
 
-	CHECK_OK(qp_move(qp, IBV_QPS_INIT, NULL));
-	CHECK_OK(qp_move(qp, IBV_QPS_ERR, NULL));
+	ASSERT_EQ(0, qp_move(qp, IBV_QPS_INIT, NULL));
+	ASSERT_EQ(0, qp_move(qp, IBV_QPS_ERR, NULL));
 	before = adapter_stat("ramrods");
-	CHECK_OK(qp_move(qp, IBV_QPS_RESET, NULL));
+	ASSERT_EQ(0, qp_move(qp, IBV_QPS_RESET, NULL));
 	return adapter_stat("ramrods") - before;
 }
 
-TEST(reset_after_older_qps_have_gone, INJECT | EXCLUSIVE)
+TEST_F_NEEDS(qedr, reset_after_older_qps_have_gone, INJECT | EXCLUSIVE)
 {
 	struct ibv_qp *older[CROWD];
 	struct end first;
@@ -55,39 +58,41 @@ TEST(reset_after_older_qps_have_gone, INJECT | EXCLUSIVE)
 		older[i] = small_qp(&first);
 	pair_create(&p, NULL);
 	cost = commands_for_reset(p.a.qp);
-	for (int i = 0; i < CROWD; i++)
-		CHECK_OK(ibv_destroy_qp(older[i]));
-	CHECK_EQ(commands_for_reset(p.a.qp), cost);
+	for (int i = 0; i < CROWD; i++) {
+		ASSERT_EQ(0, ibv_destroy_qp(older[i]))
+			TH_LOG("in round %d", i);
+	}
+	ASSERT_EQ(cost, commands_for_reset(p.a.qp));
 	connect_ends(&p.a, &p.b);
 	exchange(&p.a, &p.b, 100);
 }
 
 /* As on the old driver, firmware's QP is untouched unless it has failed. */
-TEST(reset_of_an_unused_iwarp_qp, IWARP)
+TEST_F_NEEDS(qedr, reset_of_an_unused_iwarp_qp, IWARP)
 {
 	struct pair p;
 
 	pair_create(&p, NULL);
-	CHECK_OK(qp_move(p.a.qp, IBV_QPS_INIT, NULL));
-	CHECK_OK(qp_move(p.a.qp, IBV_QPS_RESET, NULL));
+	ASSERT_EQ(0, qp_move(p.a.qp, IBV_QPS_INIT, NULL));
+	ASSERT_EQ(0, qp_move(p.a.qp, IBV_QPS_RESET, NULL));
 	connect_ends(&p.a, &p.b);
 	exchange(&p.a, &p.b, 100);
 }
 
 /* The library's rings would be ahead of a new QP's, which would use old buffers. */
-TEST(reset_of_a_used_iwarp_qp, IWARP | INJECT | EXCLUSIVE)
+TEST_F_NEEDS(qedr, reset_of_a_used_iwarp_qp, IWARP | INJECT | EXCLUSIVE)
 {
 	long long before;
 	struct pair p;
 
 	pair_create(&p, NULL);
-	CHECK_OK(qp_move(p.b.qp, IBV_QPS_INIT, NULL));
+	ASSERT_EQ(0, qp_move(p.b.qp, IBV_QPS_INIT, NULL));
 	post_recv(&p.b, 1, 0, 64);
-	CHECK_OK(qp_move(p.b.qp, IBV_QPS_ERR, NULL));
-	CHECK_OK(qp_move(p.b.qp, IBV_QPS_RESET, NULL));
+	ASSERT_EQ(0, qp_move(p.b.qp, IBV_QPS_ERR, NULL));
+	ASSERT_EQ(0, qp_move(p.b.qp, IBV_QPS_RESET, NULL));
 	before = adapter_stat("ramrods");
-	CHECK_OK(qp_move(p.b.qp, IBV_QPS_INIT, NULL));
-	CHECK_EQ(adapter_stat("ramrods"), before);
+	ASSERT_EQ(0, qp_move(p.b.qp, IBV_QPS_INIT, NULL));
+	ASSERT_EQ(before, adapter_stat("ramrods"));
 }
 
 struct reconnection {
@@ -99,31 +104,31 @@ static void *reconnect(void *argument)
 {
 	struct reconnection *r = argument;
 
-	CHECK_OK(qp_move(r->pair.a.qp, IBV_QPS_RESET, NULL));
+	ASSERT_EQ(0, qp_move(r->pair.a.qp, IBV_QPS_RESET, NULL));
 	qp_bring_to(r->pair.a.qp, IBV_QPS_RTS, r->pair.b.qp);
 	__atomic_store_n(&r->finished, true, __ATOMIC_SEQ_CST);
 	return NULL;
 }
 
 /* Firmware keeps the id of the QP that is reset, until the bystander is done. */
-TEST(reset_makes_nobody_else_wait, ROCE | INJECT | EXCLUSIVE | LONG)
+TEST_F_NEEDS(qedr, reset_makes_nobody_else_wait, ROCE | INJECT | EXCLUSIVE | LONG)
 {
 	struct reconnection r = {};
 	long long strikes;
 	pthread_t thread;
 
 	pair_open(&r.pair, NULL);
-	CHECK_OK(qp_move(r.pair.a.qp, IBV_QPS_ERR, NULL));
+	ASSERT_EQ(0, qp_move(r.pair.a.qp, IBV_QPS_ERR, NULL));
 	strikes = adapter_stat("unkind_late_cid");
 	inject("unkind only=late-cid");
-	CHECK_OK(pthread_create(&thread, NULL, reconnect, &r));
+	ASSERT_EQ(0, pthread_create(&thread, NULL, reconnect, &r));
 	await_stat("unkind_late_cid", strikes + 2);
 
-	CHECK(small_qp(&r.pair.a)->qp_num != r.pair.a.qp->qp_num);
-	CHECK(adapter_stat("unkind_held"));
+	ASSERT_NE(r.pair.a.qp->qp_num, small_qp(&r.pair.a)->qp_num);
+	ASSERT_TRUE(adapter_stat("unkind_held"));
 	inject("unkind off");
-	CHECK_OK(pthread_join(thread, NULL));
-	CHECK(r.finished);
+	ASSERT_EQ(0, pthread_join(thread, NULL));
+	ASSERT_TRUE(r.finished);
 }
 
 static void *register_buffer(void *argument)
@@ -134,7 +139,7 @@ static void *register_buffer(void *argument)
 }
 
 /* Each stuck command needs one of qed's few register windows. */
-TEST(few_commands_wait_for_firmware, INJECT | EXCLUSIVE)
+TEST_F_NEEDS(qedr, few_commands_wait_for_firmware, INJECT | EXCLUSIVE)
 {
 	long long before, pinned, stalled, start;
 	pthread_t threads[CROWD];
@@ -145,25 +150,29 @@ TEST(few_commands_wait_for_firmware, INJECT | EXCLUSIVE)
 	pinned = pinned_kib();
 	before = adapter_stat("ramrods");
 	inject("ramrod register_mr stall count=%d", CROWD);
-	for (int i = 0; i < CROWD; i++)
-		CHECK_OK(pthread_create(&threads[i], NULL, register_buffer, &end));
+	for (int i = 0; i < CROWD; i++) {
+		ASSERT_EQ(0, pthread_create(&threads[i], NULL, register_buffer, &end))
+			TH_LOG("in round %d", i);
+	}
 
 	/* Every thread has pinned its page, and so is at the command. */
-	for (start = now_ms(); pinned_kib() < pinned + CROWD * getpagesize() / KIB;)
-		CHECK(keep_waiting(start));
+	for (start = now_ms(); pinned_kib() < pinned + CROWD * getpagesize() / KIB;) {
+		ASSERT_TRUE(keep_waiting(start))
+			TH_LOG("the wait ran out");
+	}
 	await_stat("ramrods", before + COMMAND_SLOTS);
 	stalled = adapter_stat("ramrods") - before;
 	inject("ramrod clear");
 	inject("ramrod release");
 
 	for (int i = 0; i < CROWD; i++) {
-		CHECK_OK(pthread_join(threads[i], &mr));
-		CHECK(mr);
+		ASSERT_EQ(0, pthread_join(threads[i], &mr));
+		ASSERT_NE(NULL, mr);
 	}
-	CHECK_EQ(stalled, COMMAND_SLOTS);
+	ASSERT_EQ(COMMAND_SLOTS, stalled);
 }
 
-TEST(failed_qps_cost_no_command, ROCE | INJECT | EXCLUSIVE)
+TEST_F_NEEDS(qedr, failed_qps_cost_no_command, ROCE | INJECT | EXCLUSIVE)
 {
 	long long before;
 	struct pair p;
@@ -172,8 +181,8 @@ TEST(failed_qps_cost_no_command, ROCE | INJECT | EXCLUSIVE)
 	before = adapter_stat("ramrods");
 	inject("event async access-error qp=%u", p.a.qp->qp_num);
 	expect_async(p.a.context, IBV_EVENT_QP_ACCESS_ERR, p.a.qp);
-	CHECK_EQ(adapter_stat("ramrods"), before);
-	CHECK_EQ(qp_state(p.a.qp), IBV_QPS_ERR);
+	ASSERT_EQ(before, adapter_stat("ramrods"));
+	ASSERT_EQ(IBV_QPS_ERR, qp_state(p.a.qp));
 }
 
 static void deregister_despite(const char *fault)
@@ -188,25 +197,25 @@ static void deregister_despite(const char *fault)
 	regions = adapter_stat("mrs");
 	mr = MUST(register_buffer(&p.a));
 	inject("%s", fault);
-	CHECK_OK(ibv_dereg_mr(mr));
-	CHECK_EQ(adapter_stat("mrs"), regions);
-	CHECK(usage_returns_to(&before));
+	ASSERT_EQ(0, ibv_dereg_mr(mr));
+	ASSERT_EQ(regions, adapter_stat("mrs"));
+	ASSERT_TRUE(usage_returns_to(&before));
 	p.a.mr = MUST(register_buffer(&p.a));
 	exchange(&p.a, &p.b, 64);
 }
 
-TEST(deregistration_needs_a_drain, INJECT | EXCLUSIVE)
+TEST_F_NEEDS(qedr, deregistration_needs_a_drain, INJECT | EXCLUSIVE)
 {
 	deregister_despite("unkind only=drain");
 	inject("unkind off");
 }
 
-TEST(deregistration_is_slow, INJECT | EXCLUSIVE)
+TEST_F_NEEDS(qedr, deregistration_is_slow, INJECT | EXCLUSIVE)
 {
 	deregister_despite("ramrod deregister_mr stall ms=1100");
 }
 
-TEST(refused_region_id_is_not_reused, INJECT | EXCLUSIVE)
+TEST_F_NEEDS(qedr, refused_region_id_is_not_reused, INJECT | EXCLUSIVE)
 {
 	struct ibv_mr *mr;
 	struct end end;
@@ -215,15 +224,15 @@ TEST(refused_region_id_is_not_reused, INJECT | EXCLUSIVE)
 	end_open(&end, opt.device, NULL);
 	mr = MUST(register_buffer(&end));
 	next = mr->lkey;
-	CHECK_OK(ibv_dereg_mr(mr));
+	ASSERT_EQ(0, ibv_dereg_mr(mr));
 	inject("ramrod register_mr fail");
-	CHECK_REFUSED(register_buffer(&end), EIO);
+	ASSERT_EQ(EIO, ERRNO_OF(register_buffer(&end)));
 	mr = MUST(register_buffer(&end));
-	CHECK(mr->lkey != next);
+	ASSERT_NE(next, mr->lkey);
 }
 
 /* The close outlasts the destroy, and its end releases all that was kept for it. */
-TEST(close_is_reported_late, IWARP | INJECT | EXCLUSIVE | LONG)
+TEST_F_NEEDS(qedr, close_is_reported_late, IWARP | INJECT | EXCLUSIVE | LONG)
 {
 	struct usage before;
 	long long start;
@@ -239,10 +248,12 @@ TEST(close_is_reported_late, IWARP | INJECT | EXCLUSIVE | LONG)
 	exchange(&p.a, &p.b, 100);
 	inject("iwarp hold close");
 	end_close(&p.a);
-	CHECK(device_usage().held_back > before.held_back);
+	ASSERT_GT(device_usage().held_back, before.held_back);
 	inject("iwarp clear");
 	end_close(&p.b);
-	CHECK(usage_returns_to(&before));
-	for (start = now_ms(); pinned_kib() != pinned;)
-		CHECK(keep_waiting(start));
+	ASSERT_TRUE(usage_returns_to(&before));
+	for (start = now_ms(); pinned_kib() != pinned;) {
+		ASSERT_TRUE(keep_waiting(start))
+			TH_LOG("the wait ran out");
+	}
 }

@@ -2,11 +2,12 @@
 /* User verbs: shared receive queues and XRC. */
 #include <fcntl.h>
 
+#include "qedr_harness.h"
 #include "qedr_lib_rc.h"
 
 static const struct end_config with_srq = { .srq = true };
 
-TEST(srq_serves_two_qps, ANY)
+TEST_F(qedr, srq_serves_two_qps)
 {
 	struct ibv_qp_init_attr attr;
 	struct pair p, q;
@@ -25,7 +26,7 @@ TEST(srq_serves_two_qps, ANY)
 
 	/* One QP's end takes nothing from the other. */
 	post_recv(&q.b, 1, 0, 64);
-	CHECK_OK(ibv_destroy_qp(p.b.qp));
+	ASSERT_EQ(0, ibv_destroy_qp(p.b.qp));
 	post_send(&q.a, 2, 0, 8);
 	expect_wc(&q.b, 1, IBV_WC_RECV);
 }
@@ -34,34 +35,35 @@ static struct ibv_srq_attr query_srq(struct ibv_srq *srq)
 {
 	struct ibv_srq_attr attr;
 
-	CHECK_OK(ibv_query_srq(srq, &attr));
+	ASSERT_EQ(0, ibv_query_srq(srq, &attr));
 	return attr;
 }
 
-TEST(query_srq, ANY)
+TEST_F(qedr, query_srq)
 {
 	struct ibv_srq_init_attr init = { .attr = { .max_wr = 20, .max_sge = 2 } };
 	struct ibv_pd *pd = MUST(ibv_alloc_pd(context_of(opt.device)));
 	struct ibv_srq *srq = MUST(ibv_create_srq(pd, &init));
 	struct ibv_srq_attr attr = { .srq_limit = 5 };
 
-	CHECK(init.attr.max_wr >= 20 && init.attr.max_sge >= 2);
-	CHECK_EQ(query_srq(srq).max_wr, init.attr.max_wr);
-	CHECK_EQ(query_srq(srq).max_sge, init.attr.max_sge);
-	CHECK_EQ(query_srq(srq).srq_limit, 0);
-	CHECK_OK(ibv_modify_srq(srq, &attr, IBV_SRQ_LIMIT));
-	CHECK_EQ(query_srq(srq).srq_limit, 5);
+	ASSERT_GE(init.attr.max_wr, 20);
+	ASSERT_GE(init.attr.max_sge, 2);
+	ASSERT_EQ(init.attr.max_wr, query_srq(srq).max_wr);
+	ASSERT_EQ(init.attr.max_sge, query_srq(srq).max_sge);
+	ASSERT_EQ(0, query_srq(srq).srq_limit);
+	ASSERT_EQ(0, ibv_modify_srq(srq, &attr, IBV_SRQ_LIMIT));
+	ASSERT_EQ(5, query_srq(srq).srq_limit);
 
 	attr.srq_limit = init.attr.max_wr + 1;
-	CHECK_EQ(ibv_modify_srq(srq, &attr, IBV_SRQ_LIMIT), EINVAL);
-	CHECK_OK(ibv_modify_srq(srq, &attr, 0));
+	ASSERT_EQ(EINVAL, ibv_modify_srq(srq, &attr, IBV_SRQ_LIMIT));
+	ASSERT_EQ(0, ibv_modify_srq(srq, &attr, 0));
 	attr.max_wr = 40;
-	CHECK(ibv_modify_srq(srq, &attr, IBV_SRQ_MAX_WR));
-	CHECK_EQ(query_srq(srq).srq_limit, 5);
-	CHECK_EQ(query_srq(srq).max_wr, init.attr.max_wr);
+	ASSERT_TRUE(ibv_modify_srq(srq, &attr, IBV_SRQ_MAX_WR));
+	ASSERT_EQ(5, query_srq(srq).srq_limit);
+	ASSERT_EQ(init.attr.max_wr, query_srq(srq).max_wr);
 }
 
-TEST(srq_limit_event, ANY)
+TEST_F(qedr, srq_limit_event)
 {
 	struct ibv_srq_attr attr = { .srq_limit = 4 };
 	enum ibv_event_type type;
@@ -71,19 +73,21 @@ TEST(srq_limit_event, ANY)
 	pair_open(&p, &with_srq);
 	for (int i = 0; i < 8; i++)
 		post_recv(&p.b, i, 0, 64);
-	CHECK_OK(ibv_modify_srq(p.b.srq, &attr, IBV_SRQ_LIMIT));
+	ASSERT_EQ(0, ibv_modify_srq(p.b.srq, &attr, IBV_SRQ_LIMIT));
 	for (int i = 0; i < 6; i++) {
-		while (i < 4 && next_async(p.b.context, 0, &type, &object))
-			CHECK(type != IBV_EVENT_SRQ_LIMIT_REACHED);
+		while (i < 4 && next_async(p.b.context, 0, &type, &object)) {
+			ASSERT_NE(IBV_EVENT_SRQ_LIMIT_REACHED, type)
+				TH_LOG("%s", ibv_event_type_str(type));
+		}
 		post_send(&p.a, i, 0, 8);
 		expect_wc(&p.b, i, IBV_WC_RECV);
 	}
 	expect_async(p.b.context, IBV_EVENT_SRQ_LIMIT_REACHED, p.b.srq);
 	/* The event disarms the limit. */
-	CHECK_EQ(query_srq(p.b.srq).srq_limit, 0);
+	ASSERT_EQ(0, query_srq(p.b.srq).srq_limit);
 }
 
-TEST(srq_running_empty_is_not_fatal, ROCE)
+TEST_F_NEEDS(qedr, srq_running_empty_is_not_fatal, ROCE)
 {
 	enum ibv_event_type type;
 	struct pair p;
@@ -96,27 +100,29 @@ TEST(srq_running_empty_is_not_fatal, ROCE)
 	expect_wc(&p.b, 3, IBV_WC_SEND);
 	post_recv(&p.b, 4, 0, 64);
 	expect_wc(&p.b, 4, IBV_WC_RECV);
-	while (next_async(p.b.context, 0, &type, &object))
-		CHECK(type != IBV_EVENT_SRQ_ERR);
+	while (next_async(p.b.context, 0, &type, &object)) {
+		ASSERT_NE(IBV_EVENT_SRQ_ERR, type)
+			TH_LOG("%s", ibv_event_type_str(type));
+	}
 }
 
-TEST(srq_last_wqe_event, ANY)
+TEST_F(qedr, srq_last_wqe_event)
 {
 	struct pair p;
 
 	pair_open(&p, &with_srq);
 	exchange(&p.a, &p.b, 8);
-	CHECK_OK(qp_move(p.b.qp, IBV_QPS_ERR, NULL));
+	ASSERT_EQ(0, qp_move(p.b.qp, IBV_QPS_ERR, NULL));
 	expect_async(p.b.context, IBV_EVENT_QP_LAST_WQE_REACHED, p.b.qp);
 }
 
-TEST(srq_last_wqe_event_unconnected, ANY)
+TEST_F(qedr, srq_last_wqe_event_unconnected)
 {
 	struct end end;
 
 	end_open(&end, opt.device, &with_srq);
 	qp_bring_to(end.qp, IBV_QPS_INIT, NULL);
-	CHECK_OK(qp_move(end.qp, IBV_QPS_ERR, NULL));
+	ASSERT_EQ(0, qp_move(end.qp, IBV_QPS_ERR, NULL));
 	expect_async(end.context, IBV_EVENT_QP_LAST_WQE_REACHED, end.qp);
 }
 
@@ -152,7 +158,7 @@ static void xrc_open(struct xrc *x)
 		};
 
 		x->srq[i] = MUST(ibv_create_srq_ex(b->context, &srq));
-		CHECK_OK(ibv_get_srq_num(x->srq[i], &x->number[i]));
+		ASSERT_EQ(0, ibv_get_srq_num(x->srq[i], &x->number[i]));
 	}
 	attr = (struct ibv_qp_init_attr_ex) {
 		.qp_type = IBV_QPT_XRC_RECV,
@@ -182,7 +188,7 @@ static void xrc_post(struct xrc *x, enum ibv_wr_opcode opcode, int srq, size_t l
 	expect_status(&x->p.a, opcode, IBV_WC_SUCCESS);
 }
 
-TEST(xrc_send, ROCE)
+TEST_F_NEEDS(qedr, xrc_send, ROCE)
 {
 	struct xrc x;
 
@@ -195,12 +201,12 @@ TEST(xrc_send, ROCE)
 		fill(x.p.a.buf, 3000, i);
 		xrc_post(&x, IBV_WR_SEND, i, 3000);
 		/* This also holds the completion to the target's QP number. */
-		CHECK_EQ(expect_wc(&x.p.b, i, IBV_WC_RECV).byte_len, 3000);
+		ASSERT_EQ(3000, expect_wc(&x.p.b, i, IBV_WC_RECV).byte_len);
 		expect_only(&x.p.b, 100 * i, 3000, i);
 	}
 }
 
-TEST(xrc_write_and_read, ROCE)
+TEST_F_NEEDS(qedr, xrc_write_and_read, ROCE)
 {
 	struct xrc x;
 
@@ -213,16 +219,16 @@ TEST(xrc_write_and_read, ROCE)
 	expect_only(&x.p.b, 7, 3000, 1);
 }
 
-TEST(query_xrc, ROCE)
+TEST_F_NEEDS(qedr, query_xrc, ROCE)
 {
 	struct xrc x;
 
 	xrc_open(&x);
-	CHECK_EQ(qp_state(x.p.a.qp), IBV_QPS_RTS);
-	CHECK_EQ(qp_state(x.p.b.qp), IBV_QPS_RTR);
+	ASSERT_EQ(IBV_QPS_RTS, qp_state(x.p.a.qp));
+	ASSERT_EQ(IBV_QPS_RTR, qp_state(x.p.b.qp));
 }
 
-TEST(xrc_limit_event, ROCE)
+TEST_F_NEEDS(qedr, xrc_limit_event, ROCE)
 {
 	struct ibv_srq_attr attr = { .srq_limit = 2 };
 	struct xrc x;
@@ -231,7 +237,7 @@ TEST(xrc_limit_event, ROCE)
 	x.p.b.srq = x.srq[1];
 	for (int i = 0; i < 3; i++)
 		post_recv(&x.p.b, i, 0, 64);
-	CHECK_OK(ibv_modify_srq(x.srq[1], &attr, IBV_SRQ_LIMIT));
+	ASSERT_EQ(0, ibv_modify_srq(x.srq[1], &attr, IBV_SRQ_LIMIT));
 	for (int i = 0; i < 3; i++)
 		xrc_post(&x, IBV_WR_SEND, 1, 8);
 	expect_async(x.p.b.context, IBV_EVENT_SRQ_LIMIT_REACHED, x.srq[1]);
@@ -254,30 +260,30 @@ static void create_small_srq(struct end *end, bool xrc)
 		attr.xrcd = MUST(ibv_open_xrcd(end->context, &domain));
 		attr.cq = end->cq;
 	}
-	MUST(ibv_create_srq_ex(end->context, &attr));
+	ASSERT_NE(NULL, ibv_create_srq_ex(end->context, &attr));
 }
 
 /* Firmware has an erratum beyond 32. These SRQs carry no traffic, but a card may still mind. */
-TEST(srq_beyond_the_advertised, EXCLUSIVE)
+TEST_F_NEEDS(qedr, srq_beyond_the_advertised, EXCLUSIVE)
 {
 	long long before = hw_counter("srqs_beyond_safe");
 	int advertised = device_limits().max_srq;
 	struct end end;
 
 	note("max_srq is %d", advertised);
-	CHECK_EQ(advertised, module_parameter("max_srq"));
+	ASSERT_EQ(module_parameter("max_srq"), advertised);
 	if (advertised < 32 || hw_counter("active_srqs"))
-		skip("needs at least 32 SRQs, and all of them");
+		SKIP(return, "needs at least 32 SRQs, and all of them");
 
 	end_open(&end, opt.device, NULL);
 	new_log_lines();
 	for (int i = 0; i < advertised; i++)
 		create_small_srq(&end, !i && !opt.iwarp);
-	CHECK_EQ(hw_counter("srqs_beyond_safe"), before);
-	CHECK(new_log_lines() <= 0);
+	ASSERT_EQ(before, hw_counter("srqs_beyond_safe"));
+	ASSERT_LE(new_log_lines(), 0);
 
 	create_small_srq(&end, !opt.iwarp);
 	create_small_srq(&end, false);
-	CHECK_EQ(hw_counter("srqs_beyond_safe"), before + 2);
-	CHECK_EQ(new_log_lines(), before ? 0 : 1);
+	ASSERT_EQ(before + 2, hw_counter("srqs_beyond_safe"));
+	ASSERT_EQ(before ? 0 : 1, new_log_lines());
 }

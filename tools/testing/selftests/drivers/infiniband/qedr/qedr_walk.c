@@ -11,6 +11,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "qedr_harness.h"
 #include "qedr_lib_rc.h"
 
 enum { PROCESSES = 3, THREADS = 2, SLOTS = 3, SPARE_MRS = 3 };
@@ -53,7 +54,7 @@ static void close_slot(struct slot *slot)
 {
 	for (int i = 0; i < SPARE_MRS; i++)
 		if (slot->mrs[i])
-			CHECK_OK(ibv_dereg_mr(slot->mrs[i]));
+			ASSERT_EQ(0, ibv_dereg_mr(slot->mrs[i]));
 	memset(slot->mrs, 0, sizeof(slot->mrs));
 	end_close(roll(2) ? &slot->pair.a : &slot->pair.b);
 	end_close(slot->pair.a.qp ? &slot->pair.a : &slot->pair.b);
@@ -89,7 +90,7 @@ static void wait_for_event(struct slot *slot)
 {
 	struct pair *p = &slot->pair;
 
-	CHECK_OK(ibv_req_notify_cq(p->b.cq, 0));
+	ASSERT_EQ(0, ibv_req_notify_cq(p->b.cq, 0));
 	post_recv(&p->b, 1, 0, 0);
 	post_send(&p->a, 2, 0, 0);
 	expect_cq_event(&p->b);
@@ -104,14 +105,14 @@ static void replace_mr(struct slot *slot)
 	size_t offset = roll(end->config.size);
 
 	if (*mr)
-		CHECK_OK(ibv_dereg_mr(*mr));
+		ASSERT_EQ(0, ibv_dereg_mr(*mr));
 	*mr = MUST(ibv_reg_mr(end->pd, end->buf + offset, 1 + roll(end->config.size - offset),
 			      ACCESS_RW));
 }
 
 static void query(struct slot *slot)
 {
-	CHECK_EQ(qp_state(roll(2) ? slot->pair.a.qp : slot->pair.b.qp), IBV_QPS_RTS);
+	ASSERT_EQ(IBV_QPS_RTS, qp_state(roll(2) ? slot->pair.a.qp : slot->pair.b.qp));
 }
 
 /* Flushes, and on RoCE brings the same QPs up again. */
@@ -121,16 +122,16 @@ static void break_connection(struct slot *slot)
 
 	for (int i = 0; i < 3; i++)
 		post_recv(&p->a, i, 0, 8);
-	CHECK_OK(qp_move(p->a.qp, IBV_QPS_ERR, NULL));
+	ASSERT_EQ(0, qp_move(p->a.qp, IBV_QPS_ERR, NULL));
 	for (int i = 0; i < 3; i++)
 		expect_status(&p->a, i, IBV_WC_WR_FLUSH_ERR);
 	if (opt.iwarp || p->b.srq) {
 		close_slot(slot);
 		return;
 	}
-	CHECK_OK(qp_move(p->b.qp, IBV_QPS_ERR, NULL));
-	CHECK_OK(qp_move(p->a.qp, IBV_QPS_RESET, NULL));
-	CHECK_OK(qp_move(p->b.qp, IBV_QPS_RESET, NULL));
+	ASSERT_EQ(0, qp_move(p->b.qp, IBV_QPS_ERR, NULL));
+	ASSERT_EQ(0, qp_move(p->a.qp, IBV_QPS_RESET, NULL));
+	ASSERT_EQ(0, qp_move(p->b.qp, IBV_QPS_RESET, NULL));
 	/* libqedr cannot discard the flush completions of empty queues, only poll them. */
 	expect_no_wc(&p->a);
 	expect_no_wc(&p->b);
@@ -141,7 +142,7 @@ static void close_under_traffic(struct slot *slot)
 {
 	struct pair *p = &slot->pair;
 
-	CHECK_OK(ibv_req_notify_cq(p->b.cq, 0));
+	ASSERT_EQ(0, ibv_req_notify_cq(p->b.cq, 0));
 	for (int i = 0; i < 3; i++) {
 		post_recv(&p->b, i, 0, p->b.config.size);
 		post_send(&p->a, i, 0, p->a.config.size);
@@ -179,7 +180,7 @@ static pid_t start_walker(void)
 	pid_t pid = fork();
 	pthread_t thread;
 
-	CHECK(pid >= 0);
+	ASSERT_GE(pid, 0);
 	if (pid)
 		return pid;
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -187,8 +188,10 @@ static pid_t start_walker(void)
 	context_of(opt.peer);
 	for (int i = 0; i < SLOTS; i++)
 		pthread_mutex_init(&slots[i].lock, NULL);
-	for (int i = 1; i < THREADS; i++)
-		CHECK_OK(pthread_create(&thread, NULL, walk, (void *)(seed + i)));
+	for (int i = 1; i < THREADS; i++) {
+		ASSERT_EQ(0, pthread_create(&thread, NULL, walk, (void *)(seed + i)))
+			TH_LOG("in round %d", i);
+	}
 	walk((void *)seed);
 	return 0;
 }
@@ -198,8 +201,9 @@ static void kill_walker(pid_t pid)
 	int status;
 
 	kill(pid, SIGKILL);
-	CHECK_EQ(waitpid(pid, &status, 0), pid);
-	CHECK(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
+	ASSERT_EQ(pid, waitpid(pid, &status, 0));
+	ASSERT_TRUE(WIFSIGNALED(status));
+	ASSERT_EQ(SIGKILL, WTERMSIG(status));
 }
 
 /* Returns once the walkers have taken @count more steps. */
@@ -209,17 +213,17 @@ static void let_walk(long count)
 	long long since = now_ms();
 
 	while (seen < goal) {
-		CHECK_EQ(waitpid(-1, NULL, WNOHANG), 0);
+		ASSERT_EQ(0, waitpid(-1, NULL, WNOHANG));
 		usleep(20000);
 		if (seen != *steps_taken)
 			since = now_ms();
 		seen = *steps_taken;
-		if (now_ms() - since > 3 * WAIT_MS)
-			FAIL("every walker is stuck");
+		ASSERT_LE(now_ms() - since, 3 * WAIT_MS)
+			TH_LOG("every walker is stuck");
 	}
 }
 
-TEST(random_walk, ANY)
+TEST_F(qedr, random_walk)
 {
 	long long end = now_ms() + opt.seconds * 1000LL;
 	pid_t walkers[PROCESSES];
@@ -229,7 +233,7 @@ TEST(random_walk, ANY)
 	dice = opt.seed;
 	steps_taken = mmap(NULL, sizeof(*steps_taken), PROT_READ | PROT_WRITE,
 			   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	CHECK(steps_taken != MAP_FAILED);
+	ASSERT_NE(MAP_FAILED, steps_taken);
 	for (int i = 0; i < PROCESSES; i++)
 		walkers[i] = start_walker();
 	do {
