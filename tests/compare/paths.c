@@ -104,8 +104,8 @@ TEST_F(qedr, srq_limit)
 	struct end end;
 
 	end_open(&end, opt.device, &(struct end_config) { .srq = true });
-	ASSERT_EQ(0,
-		  ibv_modify_srq(end.srq, &(struct ibv_srq_attr) { .srq_limit = 3 }, IBV_SRQ_LIMIT));
+	ASSERT_EQ(0, ibv_modify_srq(end.srq, &(struct ibv_srq_attr) { .srq_limit = 3 },
+				    IBV_SRQ_LIMIT));
 }
 
 static struct sockaddr *address_in(const char *variable, int port_offset)

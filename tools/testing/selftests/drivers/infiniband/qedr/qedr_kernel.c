@@ -3,6 +3,7 @@
  * Kernel verbs: runs the cases of the qedr_kverbs module, which must be loaded
  * or known to modprobe, and relays what they say.
  */
+#include <assert.h>
 #include <fcntl.h>
 #include <arpa/inet.h>
 
@@ -10,6 +11,7 @@
 #include "qedr_lib_rc.h"
 
 #define CONTROL "/sys/kernel/debug/qedr_kverbs"
+#define NAME_SIZE 48
 
 static int open_control(void)
 {
@@ -63,6 +65,7 @@ static void run_in_kernel(const char *name)
 	TEST_F_NEEDS(qedr, name, needs)		\
 	{					\
 		run_in_kernel(#name);		\
-	}
+	}					\
+	static_assert(sizeof(#name) <= NAME_SIZE, "the module cannot read this name")
 
 #include "qedr_kverbs/cases.h"

@@ -82,17 +82,44 @@ static void counter_path(char *path, size_t size, const char *name)
 	snprintf(path, size, "%s/ports/1/hw_counters/%s", opt.device->ibdev_path, name);
 }
 
-long long hw_counter(const char *name)
+static void await_tick(void)
 {
-	static bool uncached;
+	struct timespec start, now;
+
+	clock_gettime(CLOCK_MONOTONIC_COARSE, &start);
+	do {
+		usleep(500);
+		clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+	} while (now.tv_nsec == start.tv_nsec);
+}
+
+/*
+ * Even with no lifespan, the core serves the counters from its cache until jiffies
+ * moves. The coarse clock follows that, so its first tick may be for an earlier move.
+ */
+static void expire_counters(void)
+{
+	char path[512];
+
+	counter_path(path, sizeof(path), "lifespan");
+	if (!opt.exclusive || !write_file(path, "0"))
+		return;
+	await_tick();
+	await_tick();
+}
+
+static long long read_counter(const char *name)
+{
 	char path[512], text[32];
 
-	if (!uncached) {
-		counter_path(path, sizeof(path), "lifespan");
-		uncached = opt.exclusive && write_file(path, "0");
-	}
 	counter_path(path, sizeof(path), name);
 	return read_file(path, text, sizeof(text)) ? atoll(text) : -1;
+}
+
+long long hw_counter(const char *name)
+{
+	expire_counters();
+	return read_counter(name);
 }
 
 long module_parameter(const char *name)
@@ -115,7 +142,7 @@ struct usage device_usage(void)
 	struct usage usage = { .held_back = hw_counter("held_back_bytes") };
 
 	for (int i = 0; i < ARRAY_SIZE(usage.objects); i++)
-		usage.objects[i] = hw_counter(object_counters[i]);
+		usage.objects[i] = read_counter(object_counters[i]);
 	return usage;
 }
 
