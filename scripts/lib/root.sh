@@ -109,7 +109,7 @@ resolve_package() {
 fetch_source() {
 	local folder=/usr/src/$1 mirror
 
-	mirror=$(sed -n "s/^deb \(.*\) $SUITE .*/\1/p" "$ROOT/etc/apt/sources.list")
+	mirror=$(sed -n "s/^deb \(.*\) $SUITE .*/\1/p; T; q" "$ROOT/etc/apt/sources.list")
 	rm -rf "$ROOT$folder"
 	mkdir -p "$ROOT$folder"
 	administer sh -ec "mkdir -p /tmp/lists/partial
