@@ -42,7 +42,7 @@ static int qedr_cq_create_hw(struct qedr_cq *cq,
 	struct qed_rdma_create_cq_in_params params = {
 		.cq_handle_lo = lower_32_bits(cq->handle),
 		.cq_handle_hi = upper_32_bits(cq->handle),
-		.cq_size = cq->ibcq.cqe,
+		.cq_size = cq->ibcq.cqe + cq->slack,
 		.dpi = dpi->id,
 		.cnq_id = cq->vector,
 		.pbl_ptr = cq->ring.mem.pbl.root.bus,
@@ -66,7 +66,7 @@ static int qedr_cq_start(struct qedr_cq *cq, u8 vector,
 	INIT_LIST_HEAD(&cq->soft_sources);
 	cq->vector = vector;
 	cq->phase = QEDR_CQE_PHASE;
-	cq->ibcq.cqe = qedr_mem_bytes(&cq->ring.mem) / sizeof(struct qedr_cqe) - 1;
+	cq->ibcq.cqe = qedr_mem_bytes(&cq->ring.mem) / sizeof(struct qedr_cqe) - 1 - cq->slack;
 
 	err = qedr_ring_alloc_pbl(dev, &cq->ring) ?: qedr_cnq_add_cq(cq);
 	if (err)
@@ -105,7 +105,8 @@ int qedr_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *init,
 	if (IS_ERR(cq->object))
 		return PTR_ERR(cq->object);
 
-	err = qedr_ring_alloc(dev, &cq->ring, qedr_cq_bytes(init->cqe, PAGE_SIZE));
+	cq->slack = qedr_cq_slack(&dev->limits, init->cqe, PAGE_SIZE);
+	err = qedr_ring_alloc(dev, &cq->ring, qedr_cq_bytes(init->cqe + cq->slack, PAGE_SIZE));
 	if (err) {
 		qedr_cq_free(cq);
 		return err;
@@ -301,7 +302,7 @@ static u32 qedr_cq_backlog(const struct qedr_cq *cq)
 	u32 count = 0;
 	u8 phase;
 
-	for (; count < cq->ibcq.cqe; count++) {
+	for (; count < cq->ibcq.cqe + cq->slack; count++) {
 		const struct qedr_cqe *cqe = qedr_cq_peek(cq, count, &phase);
 
 		if ((READ_ONCE(cqe->flags) & QEDR_CQE_PHASE) != phase)

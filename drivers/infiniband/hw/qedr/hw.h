@@ -139,12 +139,9 @@ struct qedr_srq_head {
 
 static_assert(sizeof(struct qedr_srq_head) == 16);
 
-struct qedr_srq_producers {
-	__le32 elements;
-	__le32 requests;
-};
-
-static_assert(sizeof(struct qedr_srq_producers) == 8);
+/* An SRQ's producers: one __le64 in host memory, in place of a doorbell */
+#define QEDR_SRQ_ELEMENTS	GENMASK_ULL(31, 0)
+#define QEDR_SRQ_REQUESTS	GENMASK_ULL(63, 32)
 
 /* Completion queue */
 

@@ -293,8 +293,7 @@ static noinline int qedr_poll_locked(struct qedr_cq *cq, int budget,
 			wc = qedr_poll_xrc(cq, cqe, wc);
 	}
 
-	/* Firmware judges overflow by the count that it was last told. */
-	if (likely(cq->consumed != (u32)FIELD_GET(QEDR_DB_CQ_CONSUMED, cq->db.last64)))
+	if (unlikely(cq->consumed - (u32)FIELD_GET(QEDR_DB_CQ_CONSUMED, cq->db.last64) > cq->slack))
 		qedr_cq_doorbell(cq);
 	if (trace_qedr_completion_enabled())
 		qedr_trace_completions(first, wc);

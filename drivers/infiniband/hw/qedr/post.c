@@ -142,7 +142,7 @@ static __always_inline void qedr_rq_ring(struct qedr_qp *qp)
 
 	qedr_wq_ring(&qp->rq);
 	if (flags_db->reg) {
-		writel(flags_db->last32, flags_db->reg);
+		writel_relaxed(flags_db->last32, flags_db->reg);
 		qedr_doorbell_push();
 	}
 }
@@ -258,7 +258,7 @@ int qedr_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 		       const struct ib_recv_wr **bad_wr)
 {
 	struct qedr_srq *srq = to_qedr_srq(ibsrq);
-	struct qedr_srq_producers *producers = srq->producers.pages->cpu;
+	__le64 *producers = srq->producers.pages->cpu;
 	int err = 0;
 
 	guard(spinlock_irqsave)(&srq->lock);
@@ -271,11 +271,9 @@ int qedr_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 		trace_qedr_post_srq(ibsrq->device, srq->id, wr);
 	}
 
-	/* Firmware may look at any time: descriptors come before their count, */
+	/* Firmware may look at any time, so descriptors come before their counts. */
 	dma_wmb();
-	WRITE_ONCE(producers->elements, cpu_to_le32(srq->elements_posted));
-	/* and that before the count of requests. */
-	dma_wmb();
-	WRITE_ONCE(producers->requests, cpu_to_le32(srq->requests_posted));
+	WRITE_ONCE(*producers, cpu_to_le64(FIELD_PREP(QEDR_SRQ_ELEMENTS, srq->elements_posted) |
+					   FIELD_PREP(QEDR_SRQ_REQUESTS, srq->requests_posted)));
 	return err;
 }

@@ -423,6 +423,7 @@ struct qedr_cq {
 	u8 phase;
 	bool suspended;
 	u32 consumed;
+	u32 slack;		/* entries beyond ibcq.cqe; see qedr_cq_slack() */
 	u32 db_flags;
 	struct list_head soft_sources;
 	struct qedr_cq_member *recent[QEDR_MEMBER_KINDS];

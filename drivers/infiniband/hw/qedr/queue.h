@@ -47,6 +47,7 @@ u64 qedr_sq_bytes(u32 depth, u32 wqe_elems, u32 page);
 u64 qedr_rq_bytes(u32 depth, u32 max_sge, u32 page);
 u64 qedr_srq_bytes(u32 depth, u32 page);
 u64 qedr_cq_bytes(u32 depth, u32 page);
+u32 qedr_cq_slack(const struct qedr_limits *limits, u32 depth, u32 page);
 bool qedr_user_ring_ok(u64 addr, u64 bytes, u64 least, u64 most, u32 page);
 
 struct qedr_pbl_shape qedr_ring_pbl_shape(u32 pages);
@@ -204,7 +205,7 @@ static inline void qedr_doorbell_ring32(struct qedr_doorbell *db, u32 value)
 	/* Descriptors come before both the doorbell and its replay. */
 	wmb();
 	WRITE_ONCE(db->last32, value);
-	writel(value, db->reg);
+	writel_relaxed(value, db->reg);
 	qedr_doorbell_push();
 }
 

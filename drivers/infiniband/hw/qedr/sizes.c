@@ -105,6 +105,18 @@ u64 qedr_cq_bytes(u32 depth, u32 page)
 }
 EXPORT_SYMBOL_IF_KUNIT(qedr_cq_bytes);
 
+/*
+ * Firmware judges overflow by the consumer count that it was last told. A kernel
+ * CQ gets a page more than it needs, so that polling may tell it that much later.
+ */
+u32 qedr_cq_slack(const struct qedr_limits *limits, u32 depth, u32 page)
+{
+	u32 entries = page / sizeof(struct qedr_cqe);
+
+	return depth + entries <= limits->cq_depth ? entries : 0;
+}
+EXPORT_SYMBOL_IF_KUNIT(qedr_cq_slack);
+
 bool qedr_user_ring_ok(u64 addr, u64 bytes, u64 least, u64 most, u32 page)
 {
 	return addr && IS_ALIGNED(addr | bytes, page) &&

@@ -48,7 +48,7 @@ static int qedr_srq_check(const struct qedr_dev *dev,
 static int qedr_srq_pin(struct qedr_dev *dev, struct qedr_srq *srq,
 			struct ib_udata *udata)
 {
-	size_t pair = sizeof(struct qedr_srq_producers);
+	size_t pair = sizeof(__le64);
 	struct qedr_create_srq_ureq req;
 	int err;
 
@@ -77,7 +77,7 @@ static int qedr_srq_alloc(struct qedr_dev *dev, struct qedr_srq *srq)
 	return qedr_ring_alloc(dev, &srq->ring,
 			       qedr_srq_bytes(srq->depth, PAGE_SIZE)) ?:
 	       qedr_mem_alloc(dev, &srq->producers,
-			      sizeof(struct qedr_srq_producers));
+			      sizeof(__le64));
 }
 
 static int qedr_srq_create_hw(struct qedr_dev *dev, struct qedr_srq *srq)

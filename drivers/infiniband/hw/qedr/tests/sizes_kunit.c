@@ -88,6 +88,17 @@ static void rings(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, qedr_cq_bytes(U32_MAX, SZ_4K), 0x2000000000);
 }
 
+static void cq_slack(struct kunit *test)
+{
+	static const struct qedr_limits limits = { .cq_depth = 4095 };
+
+	KUNIT_EXPECT_EQ(test, qedr_cq_slack(&limits, 1, SZ_4K), 128);
+	KUNIT_EXPECT_EQ(test, qedr_cq_slack(&limits, 3967, SZ_4K), 128);
+	KUNIT_EXPECT_EQ(test, qedr_cq_slack(&limits, 3968, SZ_4K), 0);
+	KUNIT_EXPECT_EQ(test, qedr_cq_slack(&limits, 2047, SZ_64K), 2048);
+	KUNIT_EXPECT_EQ(test, qedr_cq_slack(&limits, 2048, SZ_64K), 0);
+}
+
 static void user_rings(struct kunit *test)
 {
 	static const struct {
@@ -164,6 +175,7 @@ static struct kunit_case sizes_cases[] = {
 	KUNIT_CASE(limits_of_the_formats),
 	KUNIT_CASE(sq_depths),
 	KUNIT_CASE(rings),
+	KUNIT_CASE(cq_slack),
 	KUNIT_CASE(user_rings),
 	KUNIT_CASE(page_lists),
 	KUNIT_CASE(random_page_lists_fit),

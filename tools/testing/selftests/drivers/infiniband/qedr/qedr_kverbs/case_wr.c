@@ -332,6 +332,29 @@ KV_CASE(cq_missed_events)
 	KV_EQ(rearm(p.a), 0);
 }
 
+/* Firmware hears late of what was polled, and that must cost the CQ no room. */
+KV_CASE(cq_stays_full)
+{
+	struct kv_end *owner = kv_end_open(target, NULL);
+	u32 depth = owner->cq->cqe, total = 3 * depth;
+	struct kv_end *from = kv_end_open(target, NULL);
+	struct kv_end *to = kv_end_open(target, &(struct kv_config){
+		.depth = depth,
+		.cq_of = owner,
+	});
+
+	kv_connect(from, to);
+	for (u32 i = 0; i < total + depth; i++) {
+		if (i >= depth)
+			kv_expect_wc(to, i - depth, IB_WC_RECV);
+		if (i >= total)
+			continue;
+		KV_OK(kv_try_recv(to, i, 0, 0));
+		KV_OK(kv_try_send(from, i, 0, 0));
+		kv_expect_wc(from, i, IB_WC_SEND);
+	}
+}
+
 KV_CASE(srq_limit_event)
 {
 	struct kv_pair p = kv_pair_open(target, &(struct kv_config){ .srq = true });

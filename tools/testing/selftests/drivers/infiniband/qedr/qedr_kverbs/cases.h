@@ -15,6 +15,7 @@ KV_LISTED(atomics, ROCE);
 KV_LISTED(cq_events_on_every_vector, ANY);
 KV_LISTED(cq_solicited_only, ANY);
 KV_LISTED(cq_missed_events, ANY);
+KV_LISTED(cq_stays_full, ANY);
 KV_LISTED(srq_limit_event, ANY);
 
 /* case_mr.c */
