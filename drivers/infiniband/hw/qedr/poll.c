@@ -12,8 +12,7 @@
 #include "verbs.h"
 #include "wq.h"
 
-static noinline struct ib_wc *qedr_skip_stale(struct qedr_cq *cq,
-					      struct ib_wc *wc)
+static struct ib_wc *qedr_skip_stale(struct qedr_cq *cq, struct ib_wc *wc)
 {
 	atomic64_inc(&to_qedr_dev(cq->ibcq.device)->counters.stale_cqes);
 	qedr_cq_consume(cq);
@@ -82,10 +81,9 @@ static __always_inline void qedr_wq_retire(struct qedr_wq *wq, u32 done)
  * A flush covers all the requests in its span. Any other error is that of the
  * last one, and those before it succeeded.
  */
-static noinline struct ib_wc *
-qedr_poll_send_error(struct qedr_cq *cq, struct qedr_wq *sq,
-		     const struct qedr_cqe *cqe, struct ib_wc *wc,
-		     const struct ib_wc *end)
+static struct ib_wc *qedr_poll_send_error(struct qedr_cq *cq, struct qedr_wq *sq,
+					  const struct qedr_cqe *cqe, struct ib_wc *wc,
+					  const struct ib_wc *end)
 {
 	u32 span = qedr_wq_span(sq, cqe->sq_done);
 
@@ -139,10 +137,9 @@ qedr_poll_send(struct qedr_cq *cq, const struct qedr_cqe *cqe, struct ib_wc *wc,
 }
 
 /* Only a flush covers more than one receive. */
-static noinline struct ib_wc *
-qedr_poll_recv_error(struct qedr_cq *cq, struct qedr_wq *rq,
-		     const struct qedr_cqe *cqe, struct ib_wc *wc,
-		     const struct ib_wc *end)
+static struct ib_wc *qedr_poll_recv_error(struct qedr_cq *cq, struct qedr_wq *rq,
+					  const struct qedr_cqe *cqe, struct ib_wc *wc,
+					  const struct ib_wc *end)
 {
 	u32 span = qedr_wq_span(rq, cqe->status == QEDR_RECV_FLUSHED ?
 				    cqe->rq_done : cpu_to_le16(rq->done + 1));
@@ -207,8 +204,7 @@ static struct ib_wc *qedr_complete_shared(struct qedr_cq *cq,
 	return wc + 1;
 }
 
-static noinline struct ib_wc *
-qedr_poll_srq(struct qedr_cq *cq, const struct qedr_cqe *cqe, struct ib_wc *wc)
+static struct ib_wc *qedr_poll_srq(struct qedr_cq *cq, const struct qedr_cqe *cqe, struct ib_wc *wc)
 {
 	struct qedr_wq *rq;
 
@@ -219,8 +215,7 @@ qedr_poll_srq(struct qedr_cq *cq, const struct qedr_cqe *cqe, struct ib_wc *wc)
 }
 
 /* The target is no member of this CQ, so only the table's lock keeps it. */
-static noinline struct ib_wc *
-qedr_poll_xrc(struct qedr_cq *cq, const struct qedr_cqe *cqe, struct ib_wc *wc)
+static struct ib_wc *qedr_poll_xrc(struct qedr_cq *cq, const struct qedr_cqe *cqe, struct ib_wc *wc)
 {
 	struct xarray *numbers = &to_qedr_dev(cq->ibcq.device)->qp_numbers;
 	struct qedr_cq_member *member;
@@ -238,9 +233,7 @@ qedr_poll_xrc(struct qedr_cq *cq, const struct qedr_cqe *cqe, struct ib_wc *wc)
 }
 
 /* Runs only once the ring is empty, so that it overtakes nothing. */
-static noinline struct ib_wc *qedr_poll_soft(struct qedr_cq *cq,
-					     struct ib_wc *wc,
-					     const struct ib_wc *end)
+static struct ib_wc *qedr_poll_soft(struct qedr_cq *cq, struct ib_wc *wc, const struct ib_wc *end)
 {
 	struct qedr_soft_source *source, *next;
 
@@ -252,8 +245,7 @@ static noinline struct ib_wc *qedr_poll_soft(struct qedr_cq *cq,
 	return wc;
 }
 
-static noinline void qedr_trace_completions(const struct ib_wc *wc,
-					    const struct ib_wc *end)
+static void qedr_trace_completions(const struct ib_wc *wc, const struct ib_wc *end)
 {
 	for (; wc != end; wc++)
 		trace_qedr_completion(wc);
@@ -264,6 +256,7 @@ static __always_inline bool qedr_cqe_is(u8 flags, enum qedr_cqe_type type)
 	return (flags & QEDR_CQE_TYPE) == FIELD_PREP(QEDR_CQE_TYPE, type);
 }
 
+/* Out of line, so that an empty poll saves no registers. */
 static noinline int qedr_poll_locked(struct qedr_cq *cq, int budget,
 				     struct ib_wc *first)
 {

@@ -37,8 +37,7 @@ static __always_inline int qedr_sq_encode(struct qedr_wq *sq, u32 index,
 	return size;
 }
 
-static noinline int qedr_sq_put_across(struct qedr_wq *sq, u32 index,
-				       const struct ib_send_wr *wr)
+static int qedr_sq_put_across(struct qedr_wq *sq, u32 index, const struct ib_send_wr *wr)
 {
 	int size = qedr_sq_encode(sq, index, wr, sq->spill);
 
@@ -108,8 +107,7 @@ static __always_inline void qedr_rq_put_sge(struct qedr_wq *rq,
 			     sge, count);
 }
 
-static noinline void qedr_rq_put_list(struct qedr_wq *rq,
-				      const struct ib_sge *sge, u32 count)
+static void qedr_rq_put_list(struct qedr_wq *rq, const struct ib_sge *sge, u32 count)
 {
 	static const struct ib_sge empty;
 
@@ -147,9 +145,8 @@ static __always_inline void qedr_rq_ring(struct qedr_qp *qp)
 	}
 }
 
-static noinline int qedr_post_recv_chain(struct qedr_qp *qp,
-					 const struct ib_recv_wr *wr,
-					 const struct ib_recv_wr **bad_wr)
+static int qedr_post_recv_chain(struct qedr_qp *qp, const struct ib_recv_wr *wr,
+				const struct ib_recv_wr **bad_wr)
 {
 	struct qedr_wq *rq = &qp->rq;
 	unsigned long flags;
@@ -188,9 +185,8 @@ static noinline int qedr_post_recv_chain(struct qedr_qp *qp,
  * it needs no call but the lock's, and so few registers have to be saved. QP1
  * counts as special, since its @rq stays closed.
  */
-static noinline int qedr_post_recv_one(struct qedr_wq *rq,
-				       const struct ib_recv_wr *wr,
-				       const struct ib_recv_wr **bad_wr)
+static int qedr_post_recv_one(struct qedr_wq *rq, const struct ib_recv_wr *wr,
+			      const struct ib_recv_wr **bad_wr)
 {
 	struct qedr_qp *qp = container_of(rq, struct qedr_qp, rq);
 	struct qedr_recv_sge *sge;
