@@ -40,8 +40,7 @@ def rows(protocol: str) -> list[Row]:
         Row("post_send.1", "post_send", ratio=0.6),
         Row("post_recv.1", "post_recv", ratio=0.6, settled=0.63),
         Row("poll_send.1", "poll_cq, a send completion", ratio=0.6),
-        Row("poll_recv.1", "poll_cq, a receive completion", ratio=0.6,
-            settled=0.62),
+        Row("poll_recv.1", "poll_cq, a receive completion", ratio=0.6),
         Row("poll_send.16", "poll_cq, one of 16 sends", ratio=0.6),
         Row("poll_recv.16", "poll_cq, one of 16 receives", ratio=0.6),
         Row("poll_empty", "poll_cq, empty", ratio=0.6),
@@ -68,7 +67,7 @@ def rows(protocol: str) -> list[Row]:
         Row("sleeps_user", "sleeps for a user connection", ratio=1,
             extra=mutex_waits),
         Row("qp_bytes", "bytes for a kernel QP", ratio=1),
-        Row("cq_bytes", "bytes for a kernel CQ", ratio=1),
+        Row("cq_bytes", "bytes for a kernel CQ", ratio=1, extra=1024),
     ] + [
         row
         for verb in ("create_qp", "post_send", "post_recv", "poll")

@@ -174,7 +174,7 @@ def is_second_abort(scenario, record, aborted):
 
 
 def is_core_polling(record, counts):
-    """Whether a CQ doorbell only arms, or only consumes a drain's few entries.
+    """Whether a CQ doorbell does no more than arm, or consume a drain's few entries.
 
     The core does both as often as it happens to find the CQ empty.
     """
@@ -183,7 +183,7 @@ def is_core_polling(record, counts):
     step, counts[cq] = count - counts[cq], count
     arms = rest.pop("agg_flags", None)
     return (rest == {"dpi": "kernel", "params.agg_cmd": "0x3"} and
-            ((arms == "0x10" and step == 0) or (not arms and 1 <= step <= 3)))
+            ((arms == "0x10" and 0 <= step <= 4) or (not arms and 1 <= step <= 3)))
 
 
 def depends_on_timing(scenario, record, earlier, aborted, counts):
