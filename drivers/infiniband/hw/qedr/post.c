@@ -145,8 +145,8 @@ static __always_inline void qedr_rq_ring(struct qedr_qp *qp)
 	}
 }
 
-static int qedr_post_recv_chain(struct qedr_qp *qp, const struct ib_recv_wr *wr,
-				const struct ib_recv_wr **bad_wr)
+static noinline int qedr_post_recv_chain(struct qedr_qp *qp, const struct ib_recv_wr *wr,
+					 const struct ib_recv_wr **bad_wr)
 {
 	struct qedr_wq *rq = &qp->rq;
 	unsigned long flags;
@@ -185,8 +185,8 @@ static int qedr_post_recv_chain(struct qedr_qp *qp, const struct ib_recv_wr *wr,
  * it needs no call but the lock's, and so few registers have to be saved. QP1
  * counts as special, since its @rq stays closed.
  */
-static int qedr_post_recv_one(struct qedr_wq *rq, const struct ib_recv_wr *wr,
-			      const struct ib_recv_wr **bad_wr)
+static noinline int qedr_post_recv_one(struct qedr_wq *rq, const struct ib_recv_wr *wr,
+				       const struct ib_recv_wr **bad_wr)
 {
 	struct qedr_qp *qp = container_of(rq, struct qedr_qp, rq);
 	struct qedr_recv_sge *sge;
