@@ -177,8 +177,8 @@ static void qedr_wq_discard(struct qedr_wq *wq, const struct qedr_cqe *cqe, uint
 {
 	if ((info & QEDR_CQE_TYPE) != QEDR_CQE_SRQ)
 		qedr_release(&wq->done, qedr_load(&wq->done) + qedr_cqe_span(cqe, info, wq));
-	else if (wq->srq)
-		qedr_srq_retire(wq->srq);
+	else if (wq->srq && qedr_srq_outstanding(wq->srq) > 0)
+		qedr_srq_retire(wq->srq, wq->cq, 1);
 }
 
 /* No entry that the member has in the ring now will be reported. */

@@ -71,16 +71,33 @@ static inline uint32_t qedr_cqe_span(const struct qedr_cqe *cqe, uint32_t info,
 	return span <= qedr_acquire(&wq->posted) - done ? span : 0;
 }
 
-/* Counts one of an SRQ's receives as finished, unless it has none. */
-static inline bool qedr_srq_retire(struct qedr_srq *srq)
+static inline uint32_t qedr_srq_done(struct qedr_srq *srq)
 {
-	uint32_t done = qedr_acquire(&srq->done);
+	return qedr_acquire(&srq->done_first) + qedr_acquire(&srq->done_others);
+}
 
-	do {
-		if (unlikely(done == qedr_acquire(&srq->posted)))
-			return false;
-	} while (!atomic_compare_exchange_weak(&srq->done, &done, done + 1));
-	return true;
+/* Negative only if corrupt entries in two CQs have raced. */
+static inline int32_t qedr_srq_outstanding(struct qedr_srq *srq)
+{
+	uint32_t done = qedr_srq_done(srq);
+
+	return qedr_acquire(&srq->posted) - done;
+}
+
+static inline void qedr_srq_retire(struct qedr_srq *srq, struct qedr_cq *cq, uint32_t count)
+{
+	if (likely(qedr_load(&srq->first_cq) == (uintptr_t)cq))
+		qedr_release(&srq->done_first, qedr_load(&srq->done_first) + count);
+	else
+		atomic_fetch_add(&srq->done_others, count);
+}
+
+static inline void qedr_srq_serve(struct qedr_srq *srq, struct qedr_cq *cq)
+{
+	qedr_lock(&srq->lock);
+	if (!qedr_load(&srq->first_cq))
+		qedr_store(&srq->first_cq, (uintptr_t)cq);
+	qedr_unlock(&srq->lock);
 }
 
 static inline void qedr_wc_init(struct ibv_wc *wc, uint32_t qp_num, uint64_t wr_id,

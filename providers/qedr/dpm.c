@@ -59,7 +59,7 @@ void qedr_dpm_attach(struct qedr_context *ctx, struct qedr_sq *sq, uint32_t seri
 	sq->edpm_params = ctx->edpm_always_acks ? QEDR_DPM_ACK_REQUEST : 0;
 }
 
-static QEDR_NOINLINE int qedr_dpm_give_up(struct qedr_sq *sq, uint32_t posted)
+QEDR_NOINLINE int qedr_sq_ring_and_unlock(struct qedr_sq *sq, uint32_t posted)
 {
 	qedr_wq_ring(&sq->wq, posted);
 	qedr_unlock(&sq->wq.lock);
@@ -82,7 +82,7 @@ int qedr_dpm_send_legacy(struct qedr_sq *sq, const union qedr_wqe *wqe, uint32_t
 	__le64 *to;
 
 	if (le32toh(wqe->head.length) >= sq->ldpm_below || !qedr_trylock(&slot->lock))
-		return qedr_dpm_give_up(sq, posted);
+		return qedr_sq_ring_and_unlock(sq, posted);
 
 	to = qedr_dpm_begin(sq, slot, posted, 1 + 2 * size);
 	for (uint32_t i = 0; i < size; i++) {
@@ -103,7 +103,7 @@ int qedr_dpm_send_roce(struct qedr_sq *sq, const union qedr_wqe *wqe, uint32_t p
 	__le64 *to, *end;
 
 	if (length >= sq->edpm_below || !qedr_trylock(&slot->lock))
-		return qedr_dpm_give_up(sq, posted);
+		return qedr_sq_ring_and_unlock(sq, posted);
 
 	params = qedr_packets[ctrl & QEDR_WQE_TYPE] + (length << QEDR_DPM_BYTES_SHIFT);
 	words = ((params >> QEDR_DPM_BYTES_SHIFT) + 7) / 8;

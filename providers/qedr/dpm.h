@@ -18,6 +18,7 @@ int qedr_dpm_init(struct qedr_context *ctx, const struct qedr_alloc_ucontext_res
 void qedr_dpm_attach(struct qedr_context *ctx, struct qedr_sq *sq, uint32_t serial);
 
 /* These ring the SQ in one way or another, release its lock, and return 0. */
+int qedr_sq_ring_and_unlock(struct qedr_sq *sq, uint32_t posted);
 int qedr_dpm_send_legacy(struct qedr_sq *sq, const union qedr_wqe *wqe, uint32_t posted);
 int qedr_dpm_send_roce(struct qedr_sq *sq, const union qedr_wqe *wqe, uint32_t posted);
 

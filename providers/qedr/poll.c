@@ -42,25 +42,34 @@ static void qedr_wc_send_error(struct ibv_wc *wc, uint32_t code)
 			  QEDR_VENDOR_SEND | code);
 }
 
-static QEDR_INLINE void qedr_wc_from_recv(struct ibv_wc *wc, uint32_t qp_num, uint64_t wr_id,
-					  const struct qedr_cqe *cqe, uint32_t info)
+static QEDR_INLINE void qedr_wc_from_good_recv(struct ibv_wc *wc, uint32_t qp_num, uint64_t wr_id,
+					       const struct qedr_cqe *cqe, uint32_t info)
 {
-	uint32_t code = info >> QEDR_CQE_STATUS_SHIFT;
-
 	qedr_wc_init(wc, qp_num, wr_id, IBV_WC_RECV, le32toh(cqe->length));
-	if (unlikely(code)) {
-		qedr_wc_set_error(wc, code < ARRAY_SIZE(qedr_recv_statuses) ?
-				      qedr_recv_statuses[code] : IBV_WC_GENERAL_ERR,
-				  QEDR_VENDOR_RECV | code);
-	} else if (info & QEDR_CQE_IMMEDIATE) {
+	if (!(info & (QEDR_CQE_IMMEDIATE | QEDR_CQE_INVALIDATED)))
+		return;
+
+	if (info & QEDR_CQE_IMMEDIATE) {
 		wc->wc_flags = IBV_WC_WITH_IMM;
 		wc->imm_data = htobe32(le32toh(cqe->imm_or_key));
 		if (info & QEDR_CQE_RDMA_WRITE)
 			wc->opcode = IBV_WC_RECV_RDMA_WITH_IMM;
-	} else if (info & QEDR_CQE_INVALIDATED) {
+	} else {
 		wc->wc_flags = IBV_WC_WITH_INV;
 		wc->invalidated_rkey = le32toh(cqe->imm_or_key);
 	}
+}
+
+static void qedr_wc_from_recv(struct ibv_wc *wc, uint32_t qp_num, uint64_t wr_id,
+			      const struct qedr_cqe *cqe, uint32_t info)
+{
+	uint32_t code = info >> QEDR_CQE_STATUS_SHIFT;
+
+	qedr_wc_from_good_recv(wc, qp_num, wr_id, cqe, code ? 0 : info);
+	if (code)
+		qedr_wc_set_error(wc, code < ARRAY_SIZE(qedr_recv_statuses) ?
+				      qedr_recv_statuses[code] : IBV_WC_GENERAL_ERR,
+				  QEDR_VENDOR_RECV | code);
 }
 
 /*
@@ -115,8 +124,9 @@ static struct ibv_wc *qedr_poll_rq(struct qedr_cq *cq, struct qedr_wq *rq, uint3
 static struct ibv_wc *qedr_poll_srq(struct qedr_cq *cq, struct qedr_srq *srq, uint32_t qp_num,
 				    const struct qedr_cqe *cqe, uint32_t info, struct ibv_wc *wc)
 {
-	if (unlikely(!srq || !qedr_srq_retire(srq)))
+	if (unlikely(!srq || qedr_srq_outstanding(srq) <= 0))
 		return qedr_poll_corrupt(cq, wc);
+	qedr_srq_retire(srq, cq, 1);
 	qedr_wc_from_recv(wc, qp_num, le64toh(cqe->srq_tag), cqe, info);
 	qedr_cq_consume(cq);
 	return wc + 1;
@@ -157,14 +167,14 @@ struct qedr_run {
 	uint32_t phase;
 };
 
-/* For a usual entry, this is its phase and its type alone. */
+/* All that has a meaning in an entry's last two bytes */
 static QEDR_INLINE uint32_t qedr_run_kind(const struct qedr_run *run)
 {
 	uint32_t info = qedr_cqe_info(run->cqe);
 
 	qedr_cqe_barrier();
 	return info & (QEDR_CQE_PHASE | QEDR_CQE_TYPE | QEDR_CQE_INVALIDATED | QEDR_CQE_IMMEDIATE |
-		       QEDR_CQE_STATUS);
+		       QEDR_CQE_RDMA_WRITE | QEDR_CQE_STATUS);
 }
 
 /* Steps past an entry, and says whether the next is of the same kind and queue. */
@@ -200,7 +210,8 @@ static QEDR_INLINE bool qedr_take_sends(struct qedr_cq *cq, struct qedr_run *run
 	return taken;
 }
 
-static QEDR_INLINE bool qedr_take_recvs(struct qedr_cq *cq, struct qedr_run *run, uint32_t kind)
+static QEDR_INLINE bool qedr_take_recvs(struct qedr_cq *cq, struct qedr_run *run, uint32_t kind,
+					bool plain)
 {
 	uint64_t handle = le64toh(run->cqe->handle);
 	struct qedr_wq *rq = to_qedr_wq(qedr_cq_member(cq, QEDR_RECEIVERS, handle));
@@ -211,11 +222,38 @@ static QEDR_INLINE bool qedr_take_recvs(struct qedr_cq *cq, struct qedr_run *run
 	if (unlikely(rq->member.match != handle || done == posted))
 		return false;
 	do {
-		qedr_wc_init(run->wc, qp_num, wr_ids[done++ & mask], IBV_WC_RECV,
-			     le32toh(run->cqe->length));
+		qedr_wc_from_good_recv(run->wc, qp_num, wr_ids[done++ & mask], run->cqe,
+				       plain ? 0 : kind);
 	} while (likely(qedr_run_goes_on(run, kind, handle) && done != posted));
 
 	qedr_release(&rq->done, done);
+	return true;
+}
+
+static QEDR_INLINE bool qedr_take_shared(struct qedr_cq *cq, struct qedr_run *run, uint32_t kind,
+					 bool xrc)
+{
+	uint64_t handle = le64toh(run->cqe->handle);
+	uint64_t key = xrc ? le16toh(run->cqe->xrc_srq) : handle;
+	struct qedr_member *member = qedr_cq_member(cq, xrc ? QEDR_XRC_SRQS : QEDR_RECEIVERS, key);
+	uint32_t qp_num = xrc ? handle : to_qedr_wq(member)->qp_num;
+	int32_t count = 0, outstanding;
+	struct qedr_srq *srq;
+
+	if (unlikely(member->match != key || (xrc && member == &qedr_vacant.member)))
+		return false;
+	srq = xrc ? container_of(member, struct qedr_srq, member) : to_qedr_wq(member)->srq;
+	outstanding = likely(srq) ? qedr_srq_outstanding(srq) : 0;
+	if (unlikely(outstanding <= 0))
+		return false;
+
+	do {
+		qedr_wc_from_good_recv(run->wc, qp_num, le64toh(run->cqe->srq_tag), run->cqe, kind);
+		count++;
+	} while (likely(qedr_run_goes_on(run, kind, handle) && count != outstanding &&
+			(!xrc || le16toh(run->cqe->xrc_srq) == key)));
+
+	qedr_srq_retire(srq, cq, count);
 	return true;
 }
 
@@ -225,11 +263,19 @@ static QEDR_INLINE bool qedr_take_recvs(struct qedr_cq *cq, struct qedr_run *run
  */
 static QEDR_INLINE bool qedr_take(struct qedr_cq *cq, struct qedr_run *run)
 {
-	uint32_t kind = qedr_run_kind(run);
+	uint32_t kind = qedr_run_kind(run), type;
 
 	if (kind == run->phase + QEDR_CQE_SQ)
 		return qedr_take_sends(cq, run, kind);
-	return likely(kind == run->phase + QEDR_CQE_RQ) && qedr_take_recvs(cq, run, kind);
+	if (likely(kind == run->phase + QEDR_CQE_RQ))
+		return qedr_take_recvs(cq, run, kind, true);
+
+	type = (kind ^ run->phase) & (QEDR_CQE_PHASE | QEDR_CQE_TYPE | QEDR_CQE_STATUS);
+	if (type == QEDR_CQE_SRQ)
+		return qedr_take_shared(cq, run, kind, false);
+	if (type == QEDR_CQE_RQ)
+		return qedr_take_recvs(cq, run, kind, false);
+	return type == QEDR_CQE_XRC_SRQ && qedr_take_shared(cq, run, kind, true);
 }
 
 /* Goes on from @wc, with the lock held, and releases it. */

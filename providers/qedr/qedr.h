@@ -215,7 +215,10 @@ struct qedr_srq {
 	struct verbs_srq ibsrq;
 	struct qedr_lock lock;
 	atomic_uint posted;
-	atomic_uint done;	/* by the pollers of any number of CQs */
+	/* Most SRQs complete into one CQ, whose lock then saves an atomic addition. */
+	atomic_uintptr_t first_cq;
+	atomic_uint done_first;
+	atomic_uint done_others;
 	uint32_t elements;
 	uint32_t depth;
 	uint32_t max_sge;

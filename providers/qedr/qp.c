@@ -136,8 +136,10 @@ static void qedr_wq_publish(struct qedr_qp *qp, struct qedr_wq *wq, uint64_t han
 	wq->qp_num = ibqp->qp_num;
 	wq->member.handle = handle;
 	wq->member.match = handle;
-	if (!wq->is_send && ibqp->srq)
+	if (!wq->is_send && ibqp->srq) {
 		wq->srq = to_qedr_srq(ibqp->srq);
+		qedr_srq_serve(wq->srq, wq->cq);
+	}
 	if (wq->depth && wq->mode == QEDR_WQ_CLOSED && qedr_qp_context(qp)->iwarp)
 		qedr_wq_set_mode(wq, QEDR_WQ_LIVE);
 	qedr_unlock(&wq->cq->lock);

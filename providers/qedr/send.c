@@ -85,16 +85,18 @@ static QEDR_NOINLINE int qedr_send_lone(struct qedr_sq *sq, struct ibv_send_wr *
 					struct ibv_send_wr **bad_wr)
 {
 	struct qedr_wq *wq = &sq->wq;
-	uint32_t posted = qedr_load(&wq->posted);
+	uint32_t posted = qedr_load(&wq->posted), used = posted - qedr_acquire(&wq->done);
 	union qedr_wqe spill[QEDR_WQE_MAX_ELEMS];
 	const union qedr_wqe *wqe = NULL;
 
-	if (wq->live_depth && posted == qedr_acquire(&wq->done))
+	if (used < wq->live_depth)
 		wqe = qedr_sq_put(sq, posted, wr, spill);
 	if (!wqe)
 		return qedr_send_chain(sq, wr, bad_wr);
 
 	qedr_release(&wq->posted, ++posted);
+	if (used)
+		return qedr_sq_ring_and_unlock(sq, posted);
 	if (le32toh(wqe->head.ctrl) & QEDR_WQE_INLINE)
 		return qedr_dpm_send_roce(sq, wqe, posted);
 	return qedr_dpm_send_legacy(sq, wqe, posted);

@@ -36,7 +36,7 @@ int qedr_post_srq_recv(struct ibv_srq *ibsrq, struct ibv_recv_wr *wr, struct ibv
 
 	qedr_lock(&srq->lock);
 	posted = qedr_load(&srq->posted);
-	limit = qedr_acquire(&srq->done) + srq->depth;
+	limit = qedr_srq_done(srq) + srq->depth;
 	for (; wr && posted != limit && (uint32_t)wr->num_sge <= srq->max_sge; wr = wr->next) {
 		qedr_srq_put(srq, wr);
 		posted++;
@@ -126,6 +126,7 @@ static int qedr_srq_join(struct qedr_srq *srq, struct qedr_cq *cq, uint16_t id)
 
 	srq->member.handle = id;
 	srq->xrc_cq = cq;
+	qedr_srq_serve(srq, cq);
 
 	qedr_lock(&cq->lock);
 	err = qedr_cq_join(cq, QEDR_XRC_SRQS, &srq->member);

@@ -91,24 +91,37 @@ static QEDR_INLINE uint32_t qedr_wqe_seal(struct qedr_sq *sq, union qedr_wqe *wq
 	return size;
 }
 
-/* Begins a send, write or read, which every queue allows. Returns its type, or -1. */
-static QEDR_INLINE int qedr_wqe_begin(union qedr_wqe *wqe, const struct ibv_send_wr *wr,
-				      struct qedr_send_slot *slot, bool may_read)
+/* Begins a send or write, with immediate data or not, or a read. Returns its type, or -1. */
+static QEDR_INLINE int qedr_wqe_begin(const struct qedr_sq *sq, union qedr_wqe *wqe,
+				      const struct ibv_send_wr *wr, struct qedr_send_slot *slot,
+				      bool may_read)
 {
+	uint32_t opcode = wr->opcode;
+
 	wqe->head.imm_or_key = 0;
-	if (likely(wr->opcode == IBV_WR_SEND)) {
+	if (likely(opcode == IBV_WR_SEND)) {
 		qedr_wqe_put_remote(&wqe[1], 0, 0);
 		slot->opcode = IBV_WC_SEND;
 		return QEDR_WQE_SEND;
 	}
 
 	qedr_wqe_put_remote(&wqe[1], wr->wr.rdma.remote_addr, wr->wr.rdma.rkey);
-	if (wr->opcode == IBV_WR_RDMA_WRITE) {
-		slot->opcode = IBV_WC_RDMA_WRITE;
+	slot->opcode = IBV_WC_RDMA_WRITE;
+	if (likely(opcode == IBV_WR_RDMA_WRITE))
 		return QEDR_WQE_WRITE;
+	if (may_read && opcode == IBV_WR_RDMA_READ) {
+		slot->opcode = IBV_WC_RDMA_READ;
+		return QEDR_WQE_READ;
 	}
-	slot->opcode = IBV_WC_RDMA_READ;
-	return may_read && wr->opcode == IBV_WR_RDMA_READ ? QEDR_WQE_READ : -1;
+
+	if (!(sq->opcodes & 1U << IBV_WR_SEND_WITH_IMM))
+		return -1;
+	wqe->head.imm_or_key = htole32(be32toh(wr->imm_data));
+	if (opcode == IBV_WR_RDMA_WRITE_WITH_IMM)
+		return QEDR_WQE_WRITE_IMM;
+	qedr_wqe_put_remote(&wqe[1], 0, 0);
+	slot->opcode = IBV_WC_SEND;
+	return opcode == IBV_WR_SEND_WITH_IMM ? QEDR_WQE_SEND_IMM : -1;
 }
 
 /* For a request with one SGE, not inline */
@@ -125,7 +138,7 @@ static QEDR_INLINE uint32_t qedr_wqe_encode_plain(struct qedr_sq *sq, union qedr
 	wqe->head.length = htole32(sge.length);
 	slot->length = sge.length;
 
-	type = qedr_wqe_begin(wqe, wr, slot, true);
+	type = qedr_wqe_begin(sq, wqe, wr, slot, true);
 	if (unlikely(type < 0))
 		return 0;
 	return qedr_wqe_seal(sq, wqe, wr, slot, type, QEDR_WQE_PLAIN_ELEMS);
@@ -144,7 +157,7 @@ static QEDR_INLINE uint32_t qedr_wqe_encode_inline(struct qedr_sq *sq, union qed
 	wqe->head.length = htole32(length);
 	slot->length = length;
 
-	type = qedr_wqe_begin(wqe, wr, slot, false);
+	type = qedr_wqe_begin(sq, wqe, wr, slot, false);
 	if (unlikely(type < 0))
 		return 0;
 	size = qedr_wqe_seal(sq, wqe, wr, slot, type | QEDR_WQE_INLINE, qedr_inline_elems(length));

@@ -25,6 +25,7 @@
 #define BYTES		32
 #define EMPTY_POLLS	4096
 #define PEER_GID	2
+#define CQE_IMMEDIATE	0x10
 
 struct end {
 	struct ibv_qp *qp;
@@ -32,7 +33,8 @@ struct end {
 };
 
 static struct ibv_cq *cq;
-static struct end *ends;
+static struct ibv_srq *srq;
+static struct end *ends, on_srq;
 static unsigned int end_count, turn;
 static bool take_turns;
 
@@ -49,21 +51,25 @@ static struct ibv_wc wcs[CHAIN];
 static const struct row {
 	const char *name;
 	enum { POST, POLL, IDLE } timed;
-	bool send;
+	enum { RQ, SQ, SRQ } queue;
 	unsigned int batch;	/* requests in a post, or completions in a poll */
-	unsigned int flags;
+	unsigned int flags;	/* of a send, or of a receive's CQE */
 	bool dpm;		/* each request finds its SQ empty */
 } rows[] = {
-	{ "post_send", POST, true, 1 },
-	{ "post_send-chain", POST, true, CHAIN },
-	{ "post_send-inline", POST, true, 1, IBV_SEND_INLINE },
-	{ "post_send-dpm", POST, true, 1, 0, true },
-	{ "post_send-inline-dpm", POST, true, 1, IBV_SEND_INLINE, true },
-	{ "post_recv", POST, false, 1 },
-	{ "post_recv-chain", POST, false, CHAIN },
-	{ "poll-16-sends", POLL, true, CHAIN },
-	{ "poll-16-receives", POLL, false, CHAIN },
-	{ "poll-one", POLL, false, 1 },
+	{ "post_send", POST, SQ, 1 },
+	{ "post_send-chain", POST, SQ, CHAIN },
+	{ "post_send-inline", POST, SQ, 1, IBV_SEND_INLINE },
+	{ "post_send-dpm", POST, SQ, 1, 0, true },
+	{ "post_send-inline-dpm", POST, SQ, 1, IBV_SEND_INLINE, true },
+	{ "post_recv", POST, RQ, 1 },
+	{ "post_recv-chain", POST, RQ, CHAIN },
+	{ "post_srq_recv", POST, SRQ, 1 },
+	{ "poll-16-sends", POLL, SQ, CHAIN },
+	{ "poll-16-receives", POLL, RQ, CHAIN },
+	{ "poll-16-immediates", POLL, RQ, CHAIN, CQE_IMMEDIATE },
+	{ "poll-16-shared", POLL, SRQ, CHAIN },
+	{ "poll-one", POLL, RQ, 1 },
+	{ "poll-one-shared", POLL, SRQ, 1 },
 	{ "poll-empty", IDLE },
 };
 
@@ -94,6 +100,15 @@ static __attribute__((noipa)) int post_recvs(struct ibv_recv_wr *wr, unsigned in
 	return failed;
 }
 
+static __attribute__((noipa)) int post_shared(struct ibv_recv_wr *wr, unsigned int calls)
+{
+	int failed = 0;
+
+	while (calls--)
+		failed |= ibv_post_srq_recv(srq, wr, &bad_recv);
+	return failed;
+}
+
 static __attribute__((noipa)) unsigned int polls(unsigned int budget, unsigned int calls)
 {
 	struct ibv_cq *polled = cq;
@@ -108,6 +123,8 @@ static void plan_pass(const struct row *row, unsigned int calls)
 {
 	for (unsigned int i = 0; i < calls; i++) {
 		plan[i] = &ends[take_turns ? turn++ % end_count : row->dpm ? i : end_count - 1];
+		if (row->queue == SRQ)
+			plan[i] = &on_srq;
 		targets[i] = plan[i]->qp;
 	}
 	for (unsigned int i = 0; i < CHAIN; i++)
@@ -121,8 +138,9 @@ static void complete(const struct row *row, unsigned int calls, unsigned int cha
 
 		fake_write_cqe(cq, &(struct fake_cqe) {
 			.handle = fake_object(end->qp->handle)->handle,
-			.flags = row->send ? FAKE_CQE_SQ : FAKE_CQE_RQ,
-			.index_or_tag = row->send ? ++end->sent : 0,
+			.flags = row->queue == SQ ? FAKE_CQE_SQ :
+				 row->queue == RQ ? FAKE_CQE_RQ | row->flags : FAKE_CQE_SRQ,
+			.index_or_tag = row->queue == SQ ? ++end->sent : CHAIN,
 			.length = BYTES,
 		});
 	}
@@ -145,8 +163,9 @@ static uint64_t pass(const struct row *row)
 
 	plan_pass(row, calls);
 	start = now();
-	failed = row->send ? post_sends(&sends[CHAIN - chain], calls) :
-			     post_recvs(&recvs[CHAIN - chain], calls);
+	failed = row->queue == SQ ? post_sends(&sends[CHAIN - chain], calls) :
+		 row->queue == RQ ? post_recvs(&recvs[CHAIN - chain], calls) :
+				    post_shared(&recvs[CHAIN - chain], calls);
 	posting = now() - start;
 
 	complete(row, calls, chain);
@@ -258,6 +277,13 @@ static void set_up(void)
 			 pin(&fake_object(ends[i].qp->handle)->rq);
 	}
 	printf("bytes-per-qp %zu\n", (bytes + mallinfo2().uordblks) / end_count);
+
+	srq = fake.ops.create_srq(pd, &(struct ibv_srq_init_attr) { .attr = { DEPTH, 1 } });
+	on_srq.qp = fake.ops.create_qp(pd, &(struct ibv_qp_init_attr) {
+		.send_cq = cq, .recv_cq = cq, .srq = srq, .qp_type = IBV_QPT_RC,
+	});
+	if (!srq || !on_srq.qp || fake_connect(on_srq.qp, PEER_GID))
+		err(1, "SRQ");
 
 	for (unsigned int i = 0; i < CHAIN; i++) {
 		bool last = i == CHAIN - 1;

@@ -135,6 +135,67 @@ TEST(runs_of_several_queues)
 	assert_int_equal(rig.wc[3].qp_num, qps[1]->qp_num);
 }
 
+TEST(run_of_receives_ends_where_the_flags_change)
+{
+	static const uint8_t flags[] = { 0x02, 0x12, 0x12, 0x32, 0x0a, 0x02 };
+	struct ibv_qp *qp;
+
+	ROCE();
+	qp = rig_connected(CAPS(1, 8));
+	for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
+		assert_int_equal(rig_recv(qp, i), 0);
+		fake_write_cqe(rig.cq, &(struct fake_cqe) {
+			0, rig_hw(qp)->handle, i, 0, 0, flags[i],
+		});
+	}
+	assert_polls("0 1 2 3 4 5");
+	assert_int_equal(rig.wc[2].imm_data, htobe32(2));
+	assert_int_equal(rig.wc[2].opcode, IBV_WC_RECV);
+	assert_int_equal(rig.wc[3].opcode, IBV_WC_RECV_RDMA_WITH_IMM);
+	assert_int_equal(rig.wc[4].wc_flags, IBV_WC_WITH_INV);
+	assert_int_equal(rig.wc[5].wc_flags, 0);
+}
+
+TEST(srq_gets_room_back_from_two_cqs_and_no_more)
+{
+	struct ibv_qp *first, *second;
+	struct ibv_srq *srq;
+
+	ROCE();
+	srq = rig_new_srq(4, 1, false);
+	first = rig_connected((struct ibv_qp_init_attr) { .srq = srq, .recv_cq = rig_new_cq(8) });
+	second = rig_connected((struct ibv_qp_init_attr) { .srq = srq });
+	for (int round = 0; round < 2; round++) {
+		for (int i = 1; i <= 5; i++) {
+			assert_int_equal(rig_srq_recv(srq, i), i < 5 ? 0 : ENOMEM);
+			rig_finish_shared(i == 1 ? first : second, i);
+		}
+		assert_int_equal(ibv_poll_cq(first->recv_cq, 4, rig.wc), 1);
+		assert_polls("2 3 4");
+	}
+	assert_int_equal(rig_corrupt_cqes(), 2);
+}
+
+/* One target fills both SRQs, so the entries differ only in the SRQ's number. */
+TEST(run_of_xrc_entries_ends_with_its_srq)
+{
+	struct ibv_srq *srqs[2];
+
+	ROCE();
+	for (int i = 0; i < 2; i++) {
+		srqs[i] = rig_new_srq(3, 1, true);
+		for (int n = 0; n < 3; n++)
+			assert_int_equal(rig_srq_recv(srqs[i], 1), 0);
+	}
+	for (int i = 0; i < 3; i++)
+		fake_write_cqe(rig.cq, &(struct fake_cqe) {
+			i, 9, 0, 0, srqs[i / 2]->handle, FAKE_CQE_XRC,
+		});
+	assert_polls("0 1 2");
+	assert_int_equal(rig_srq_recv(srqs[1], 1), 0);
+	assert_int_equal(rig_srq_recv(srqs[1], 1), ENOMEM);
+}
+
 TEST(xrc_completion_names_the_target)
 {
 	struct ibv_srq *srq;

@@ -65,7 +65,7 @@ TEST(send_with_two_sges)
 
 TEST(send_with_one_sge)
 {
-	static const uint8_t want[] = {
+	uint8_t want[] = {
 		0, 0, 0, 0, 0x00, 0x01, 0, 0, 0, 0, 0, 0, 0x00, 0x01, 3, 7,
 		0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
 		0x00, 0x01, 0, 0, 0x00, 0x77, 0x66, 0x55,
@@ -77,6 +77,13 @@ TEST(send_with_one_sge)
 		0xfeed, NULL, rig.sges, 1, IBV_WR_SEND, SIGNALED, .invalidate_rkey = 0xdead,
 		.wr.rdma = { 1, 2 }, .qp_type.xrc.remote_srqn = 0xdead }, 7, want, sizeof(want));
 	assert_int_equal(rig.wc->byte_len, 0x100);
+	assert_int_equal(rig.wc->opcode, IBV_WC_SEND);
+
+	memcpy(want, "\x04\x03\x02\x01", 4);
+	want[12] = 0x01;
+	expect_wqe((struct ibv_send_wr) {
+		0xfeed, NULL, rig.sges, 1, IBV_WR_SEND_WITH_IMM, SIGNALED,
+		.imm_data = htobe32(0x01020304), .wr.rdma = { 1, 2 } }, 7, want, sizeof(want));
 	assert_int_equal(rig.wc->opcode, IBV_WC_SEND);
 }
 
