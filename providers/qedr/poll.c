@@ -349,6 +349,8 @@ static inline __attribute__((no_sanitize_thread)) bool qedr_cq_looks_empty(uintp
 	return differs & QEDR_CQE_PHASE;
 }
 
+/* Aligned, so that the whole of an empty poll is in one cache line. */
+__attribute__((aligned(QEDR_CACHE_LINE)))
 int qedr_poll_cq(struct ibv_cq *ibcq, int budget, struct ibv_wc *wc)
 {
 	struct qedr_cq *cq = to_qedr_cq(ibcq);
