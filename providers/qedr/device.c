@@ -134,15 +134,11 @@ bool qedr_device_answers(struct qedr_context *ctx)
 	return true;
 }
 
+/* A QP's event may be from before a reset, so it says nothing certain of its state. */
 static void qedr_async_event(struct ibv_context *ibctx, struct ibv_async_event *event)
 {
-	enum ibv_event_type type = event->event_type;
-
-	if (type == IBV_EVENT_DEVICE_FATAL)
+	if (event->event_type == IBV_EVENT_DEVICE_FATAL)
 		qedr_context_lost(to_qedr_context(ibctx));
-	else if (type == IBV_EVENT_QP_FATAL || type == IBV_EVENT_QP_REQ_ERR ||
-		 type == IBV_EVENT_QP_ACCESS_ERR)
-		qedr_qp_event(to_qedr_qp(event->element.qp));
 }
 
 static void qedr_free_context(struct ibv_context *ibctx)

@@ -300,7 +300,6 @@ int qedr_modify_qp(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask);
 int qedr_query_qp(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask,
 		  struct ibv_qp_init_attr *init);
 int qedr_destroy_qp(struct ibv_qp *ibqp);
-void qedr_qp_event(struct qedr_qp *qp);
 
 /* send.c */
 int qedr_post_send(struct ibv_qp *ibqp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr);

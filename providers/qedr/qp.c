@@ -479,11 +479,3 @@ int qedr_query_qp(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask,
 	init->cap = attr->cap;
 	return 0;
 }
-
-/* The event may be from before a reset, so the kernel is asked for the state. */
-void qedr_qp_event(struct qedr_qp *qp)
-{
-	pthread_mutex_lock(&qp->mutex);
-	qedr_qp_check_state(qp);
-	pthread_mutex_unlock(&qp->mutex);
-}

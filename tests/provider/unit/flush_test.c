@@ -138,8 +138,10 @@ TEST(unused_iwarp_qp_is_live_after_a_reset_on_other_kernels)
 	assert_int_equal(poll_every(1000, 90000), 90000);
 }
 
-TEST(fatal_event_fails_a_qp_only_if_the_kernel_agrees)
+TEST(query_and_not_an_event_tells_of_an_error)
 {
+	struct ibv_qp_init_attr init;
+	struct ibv_qp_attr attr;
 	struct ibv_qp *qp;
 
 	ROCE();
@@ -147,7 +149,7 @@ TEST(fatal_event_fails_a_qp_only_if_the_kernel_agrees)
 	raise_event(IBV_EVENT_QP_FATAL, qp);
 	assert_int_equal(poll_every(100, 9000), 9000);
 	rig_hw(qp)->state = IBV_QPS_ERR;
-	raise_event(IBV_EVENT_QP_FATAL, qp);
+	assert_int_equal(fake.ops.query_qp(qp, &attr, IBV_QP_STATE, &init), 0);
 	assert_int_equal(poll_every(100, 9000), 5000);
 }
 
