@@ -79,7 +79,7 @@ TEST_F_NEEDS(qedr, reset_of_an_unused_iwarp_qp, IWARP)
 	exchange(&p.a, &p.b, 100);
 }
 
-/* The library's rings would be ahead of a new QP's, which would use old buffers. */
+/* Unless the library has rewound its rings, a new QP would use old buffers. */
 TEST_F_NEEDS(qedr, reset_of_a_used_iwarp_qp, IWARP | INJECT | EXCLUSIVE)
 {
 	long long before;
@@ -92,7 +92,10 @@ TEST_F_NEEDS(qedr, reset_of_a_used_iwarp_qp, IWARP | INJECT | EXCLUSIVE)
 	ASSERT_EQ(0, qp_move(p.b.qp, IBV_QPS_RESET, NULL));
 	before = adapter_stat("ramrods");
 	ASSERT_EQ(0, qp_move(p.b.qp, IBV_QPS_INIT, NULL));
-	ASSERT_EQ(before, adapter_stat("ramrods"));
+	if (adapter_stat("ramrods") != before) {
+		connect_ends(&p.a, &p.b);
+		exchange(&p.a, &p.b, 100);
+	}
 }
 
 struct reconnection {
