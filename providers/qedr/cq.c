@@ -31,7 +31,7 @@ static void qedr_cq_ring(struct qedr_cq *cq, const struct qedr_cqe *next, uint32
 {
 	uint32_t index = next - cq->ring;
 	uint64_t doorbell = (uint64_t)(cq->lap_start + index) << QEDR_DB_CQ_CONSUMED_SHIFT |
-			    QEDR_DB_CQ_KEEP_HIGHEST | cq->db.id;
+			    QEDR_DB_CQ_KEEP_HIGHEST | cq->id;
 
 	cq->last = &cq->ring[min(index + cq->slack, cq->entries - 1)];
 
@@ -255,7 +255,8 @@ static int qedr_cq_start(struct qedr_context *ctx, struct qedr_cq *cq, uint32_t 
 		return err;
 	ibcq->cqe = capacity - cq->slack;
 
-	err = qedr_doorbell_map(ctx, &cq->db, resp.db_offset, resp.icid, resp.db_rec_addr);
+	cq->id = resp.icid;
+	err = qedr_doorbell_map(ctx, &cq->db, resp.db_offset, resp.db_rec_addr);
 	if (err)
 		ibv_cmd_destroy_cq(ibcq);
 	return err;
@@ -306,7 +307,7 @@ int qedr_destroy_cq(struct ibv_cq *ibcq)
 		return err;
 	if (cq->corrupt_cqes)
 		verbs_warn(&ctx->ibctx, "CQ %u dropped %" PRIu64 " corrupt entries\n",
-			   cq->db.id, cq->corrupt_cqes);
+			   cq->id, cq->corrupt_cqes);
 
 	pthread_mutex_lock(&ctx->mutex);
 	list_del(&cq->link);

@@ -42,9 +42,9 @@ void qedr_ring_free(void *ring, size_t size)
 
 /* @record_key is 0 if the kernel has no doorbell recovery. */
 int qedr_doorbell_map(struct qedr_context *ctx, struct qedr_doorbell *db, uint32_t offset,
-		      uint32_t id, uint64_t record_key)
+		      uint64_t record_key)
 {
-	void *record = &db->unshared;
+	void *record = &ctx->no_record;
 
 	if (record_key)
 		record = mmap(NULL, ctx->page_size, PROT_WRITE, MAP_SHARED,
@@ -54,12 +54,11 @@ int qedr_doorbell_map(struct qedr_context *ctx, struct qedr_doorbell *db, uint32
 
 	db->reg = ctx->dpi + offset;
 	db->record = record;
-	db->id = id;
 	return 0;
 }
 
 void qedr_doorbell_unmap(struct qedr_context *ctx, struct qedr_doorbell *db)
 {
-	if (db->record && db->record != &db->unshared)
+	if (db->record && db->record != &ctx->no_record)
 		munmap(db->record, ctx->page_size);
 }

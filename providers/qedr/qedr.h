@@ -55,6 +55,7 @@ struct qedr_context {
 	size_t page_size;
 	void *dpi;
 	size_t dpi_size;
+	uint64_t no_record;	/* takes the records if the kernel keeps none */
 	bool iwarp;
 	bool compact_rings;
 	bool renews_iwarp_qps;
@@ -82,8 +83,6 @@ struct qedr_context {
 struct qedr_doorbell {
 	void *reg;
 	void *record;
-	uint32_t id;
-	uint64_t unshared;	/* the record, if the kernel keeps none */
 };
 
 /* What completes into a CQ: a QP's send or receive queue, or an XRC SRQ */
@@ -126,6 +125,7 @@ struct qedr_cq {
 	uint32_t slack;		/* entries that may be consumed and not rung */
 	uint32_t lap_start;	/* the consumer count at @ring */
 	uint32_t armed;
+	uint32_t id;
 	struct qedr_doorbell db;
 
 	uint32_t orphans;	/* purged CQEs of members that have left */
@@ -164,18 +164,20 @@ struct qedr_wq {
 	atomic_uint posted;
 	atomic_uint done;
 	uint32_t mask;
-	uint32_t qp_num;
+	uint32_t id;
 	union {
 		struct qedr_send_slot *sends;
 		uint64_t *recvs;
 	};
 	void *next;
 	void *wrap;		/* a request that starts before this ends before @end */
-	struct qedr_member member;
 	struct qedr_doorbell db;
 
+	/* A lone post reads none of the rest, and so misses the cache once less. */
+	struct qedr_member member;
 	void *ring;
 	void *end;
+	uint32_t qp_num;
 	uint32_t depth;
 	uint32_t max_sge;
 	enum qedr_wq_mode mode;
@@ -184,7 +186,7 @@ struct qedr_wq {
 	struct qedr_srq *srq;
 	struct list_node link;
 	bool is_send;
-};
+} __attribute__((aligned(QEDR_CACHE_LINE)));
 
 struct qedr_sq {
 	/* Control bits for each combination of the three lowest send flags */
@@ -202,8 +204,8 @@ struct qedr_sq {
 
 struct qedr_qp {
 	struct verbs_qp ibqp;
-	struct qedr_sq sq __attribute__((aligned(QEDR_CACHE_LINE)));
-	struct qedr_wq rq __attribute__((aligned(QEDR_CACHE_LINE)));
+	struct qedr_sq sq;
+	struct qedr_wq rq;
 	void *rq_flags_db;	/* iWARP only */
 	pthread_mutex_t mutex;	/* changes of state */
 	void *rings;
@@ -280,7 +282,7 @@ size_t qedr_whole_pages(const struct qedr_context *ctx, size_t size);
 void *qedr_ring_alloc(size_t size);
 void qedr_ring_free(void *ring, size_t size);
 int qedr_doorbell_map(struct qedr_context *ctx, struct qedr_doorbell *db, uint32_t offset,
-		      uint32_t id, uint64_t record_key);
+		      uint64_t record_key);
 void qedr_doorbell_unmap(struct qedr_context *ctx, struct qedr_doorbell *db);
 
 /* cq.c */

@@ -189,15 +189,16 @@ static int qedr_qp_map_doorbells(struct qedr_context *ctx, struct qedr_qp *qp,
 {
 	int err = 0;
 
+	qp->sq.wq.id = resp->sq_icid;
+	qp->rq.id = resp->rq_icid;
 	if (qp->sq.wq.depth)
-		err = qedr_doorbell_map(ctx, &qp->sq.wq.db, resp->sq_db_offset, resp->sq_icid,
+		err = qedr_doorbell_map(ctx, &qp->sq.wq.db, resp->sq_db_offset,
 					resp->sq_db_rec_addr);
 	if (err || !qp->rq.depth)
 		return err;
 	if (ctx->iwarp)
 		qp->rq_flags_db = ctx->dpi + resp->rq_db2_offset;
-	return qedr_doorbell_map(ctx, &qp->rq.db, resp->rq_db_offset, resp->rq_icid,
-				 resp->rq_db_rec_addr);
+	return qedr_doorbell_map(ctx, &qp->rq.db, resp->rq_db_offset, resp->rq_db_rec_addr);
 }
 
 static int qedr_qp_start(struct qedr_context *ctx, struct qedr_qp *qp,

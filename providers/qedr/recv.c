@@ -44,7 +44,7 @@ static QEDR_INLINE void qedr_rq_ring(struct qedr_qp *qp, uint32_t posted, bool i
 {
 	qedr_wq_ring(&qp->rq, posted);
 	if (iwarp) {
-		mmio_write32_le(qp->rq_flags_db, htole32(QEDR_DB_IWARP_RQ_POSTED | qp->rq.db.id));
+		mmio_write32_le(qp->rq_flags_db, htole32(QEDR_DB_IWARP_RQ_POSTED | qp->rq.id));
 		mmio_flush_writes();
 	}
 }

@@ -50,7 +50,7 @@ static inline void qedr_wq_unlock(struct qedr_wq *wq)
 
 static inline uint32_t qedr_wq_doorbell(const struct qedr_wq *wq, uint32_t posted)
 {
-	return posted << QEDR_DB_POSTED_SHIFT | wq->db.id;
+	return posted << QEDR_DB_POSTED_SHIFT | wq->id;
 }
 
 static inline void qedr_wq_record(struct qedr_wq *wq, uint32_t doorbell)
