@@ -8,7 +8,7 @@
 #include <sched.h>
 
 #include "qedr_harness.h"
-#include "qedr_lib_rc.h"
+#include "qedr_lib_cm.h"
 
 #define TYPE_OF_SERVICE 0x68
 
@@ -118,33 +118,25 @@ static struct sockaddr *address_in(const char *variable, int port_offset)
 	return found->ai_addr;
 }
 
-static struct rdma_cm_id *await(struct rdma_cm_id *id, enum rdma_cm_event_type type)
-{
-	struct rdma_cm_event *event;
-
-	ASSERT_TRUE(wait_readable(id->channel->fd, WAIT_MS));
-	ASSERT_EQ(0, rdma_get_cm_event(id->channel, &event));
-	ASSERT_EQ(type, event->event);
-	id = event->id;
-	ASSERT_EQ(0, rdma_ack_cm_event(event));
-	return id;
-}
-
-static struct rdma_cm_id *new_id(void)
+static struct rdma_cm_id *new_id(struct side *side)
 {
 	unsigned char tos = TYPE_OF_SERVICE;
 	struct rdma_cm_id *id;
 
-	ASSERT_EQ(0, rdma_create_id(MUST(rdma_create_event_channel()), &id, NULL, RDMA_PS_TCP));
+	side->events = MUST(rdma_create_event_channel());
+	side->wait_ms = WAIT_MS;
+	id = side_create_id(side);
 	ASSERT_EQ(0, rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &tos, sizeof(tos)));
 	return id;
 }
 
-static void add_qp(struct rdma_cm_id *id)
+/* librdmacm takes such a QP through its states, with the attributes of the route. */
+static void add_qp(struct side *side)
 {
 	struct ibv_qp_init_attr attr = { .qp_type = IBV_QPT_RC, .cap = { 4, 4, 1, 1 } };
 
-	ASSERT_EQ(0, rdma_create_qp(id, NULL, &attr));
+	ASSERT_EQ(0, rdma_create_qp(side->id, NULL, &attr));
+	side->end.qp = side->id->qp;
 }
 
 static struct rdma_conn_param request = {
@@ -160,46 +152,44 @@ static struct rdma_conn_param reply = {
 };
 
 /* From $CLIENT to $SERVER. */
-static void dial(struct rdma_cm_id *client)
+static void dial(struct link *link)
 {
-	ASSERT_EQ(0, rdma_resolve_addr(client, address_in("CLIENT", 1), address_in("SERVER", 0),
-				       WAIT_MS));
-	await(client, RDMA_CM_EVENT_ADDR_RESOLVED);
-	ASSERT_EQ(0, rdma_resolve_route(client, WAIT_MS));
-	await(client, RDMA_CM_EVENT_ROUTE_RESOLVED);
-	add_qp(client);
-	ASSERT_EQ(0, rdma_connect(client, &request));
+	side_resolve(&link->client, address_in("CLIENT", 1), address_in("SERVER", 0));
+	add_qp(&link->client);
+	ASSERT_EQ(0, link_connect(link, &request));
 }
 
 TEST_F(qedr, refused)
 {
-	struct rdma_cm_id *client = new_id();
+	struct link link = {};
 
-	dial(client);
-	await(client, RDMA_CM_EVENT_REJECTED);
+	link.client.id = new_id(&link.client);
+	dial(&link);
+	expect_event(&link.client, RDMA_CM_EVENT_REJECTED);
 }
 
 /* The server is in the namespace at $SERVER_NETNS, if that is set. */
 TEST_F(qedr, connect)
 {
-	struct rdma_cm_id *client = new_id(), *listener, *server;
+	struct link link = {};
 
+	link.client.id = new_id(&link.client);
 	if (getenv("SERVER_NETNS"))
 		ASSERT_EQ(0, setns(open(getenv("SERVER_NETNS"), O_RDONLY), CLONE_NEWNET));
-	listener = new_id();
-	ASSERT_EQ(0, rdma_bind_addr(listener, address_in("SERVER", 0)));
-	ASSERT_EQ(0, rdma_listen(listener, 1));
+	link.listener = new_id(&link.server);
+	ASSERT_EQ(0, rdma_bind_addr(link.listener, address_in("SERVER", 0)));
+	ASSERT_EQ(0, rdma_listen(link.listener, 1));
 
-	dial(client);
-	server = await(listener, RDMA_CM_EVENT_CONNECT_REQUEST);
-	add_qp(server);
-	ASSERT_EQ(0, rdma_accept(server, &reply));
-	await(client, RDMA_CM_EVENT_ESTABLISHED);
-	await(server, RDMA_CM_EVENT_ESTABLISHED);
+	dial(&link);
+	link_take_request(&link);
+	add_qp(&link.server);
+	ASSERT_EQ(0, link_accept(&link, &reply));
+	expect_event(&link.client, RDMA_CM_EVENT_ESTABLISHED);
+	expect_event(&link.server, RDMA_CM_EVENT_ESTABLISHED);
 
-	ASSERT_EQ(0, rdma_disconnect(client));
-	await(server, RDMA_CM_EVENT_DISCONNECTED);
+	ASSERT_EQ(0, rdma_disconnect(link.client.id));
+	expect_event(&link.server, RDMA_CM_EVENT_DISCONNECTED);
 	if (!opt.iwarp)
-		ASSERT_EQ(0, rdma_disconnect(server));
-	await(client, RDMA_CM_EVENT_DISCONNECTED);
+		ASSERT_EQ(0, rdma_disconnect(link.server.id));
+	expect_event(&link.client, RDMA_CM_EVENT_DISCONNECTED);
 }

@@ -99,13 +99,19 @@ static void side_renew(struct side *side)
 	qp_bring_to(side->end.qp, IBV_QPS_INIT, NULL);
 }
 
+/* A side whose QP librdmacm makes has no context of ours. */
+static const char *side_name(const struct side *side)
+{
+	return side->end.context ? side->end.context->device->name : "a side";
+}
+
 struct event next_event(struct side *side)
 {
 	struct rdma_cm_event *cm;
 	struct event event = {};
 
 	if (!wait_readable(side->events->fd, side->wait_ms))
-		FAIL("no connection event on %s", side->end.context->device->name);
+		FAIL("no connection event on %s", side_name(side));
 	CHECK_OK(rdma_get_cm_event(side->events, &cm));
 	event.cm = *cm;
 	if (cm->param.conn.private_data)
@@ -120,8 +126,16 @@ struct event expect_event(struct side *side, enum rdma_cm_event_type type)
 
 	if (event.cm.event != type)
 		FAIL("%s with status %d on %s, expected %s", rdma_event_str(event.cm.event),
-		     event.cm.status, side->end.context->device->name, rdma_event_str(type));
+		     event.cm.status, side_name(side), rdma_event_str(type));
 	return event;
+}
+
+void side_resolve(struct side *side, struct sockaddr *from, struct sockaddr *to)
+{
+	CHECK_OK(rdma_resolve_addr(side->id, from, to, RESOLVE_MS));
+	expect_event(side, RDMA_CM_EVENT_ADDR_RESOLVED);
+	CHECK_OK(rdma_resolve_route(side->id, WAIT_MS));
+	expect_event(side, RDMA_CM_EVENT_ROUTE_RESOLVED);
 }
 
 void link_open(struct link *link, enum role role)
@@ -157,11 +171,7 @@ void link_resolve(struct link *link)
 	struct side *client = &link->client;
 
 	client->id = side_create_id(client);
-	CHECK_OK(rdma_resolve_addr(client->id, (void *)&client->address,
-				   (void *)&link->server.address, RESOLVE_MS));
-	expect_event(client, RDMA_CM_EVENT_ADDR_RESOLVED);
-	CHECK_OK(rdma_resolve_route(client->id, WAIT_MS));
-	expect_event(client, RDMA_CM_EVENT_ROUTE_RESOLVED);
+	side_resolve(client, (void *)&client->address, (void *)&link->server.address);
 }
 
 static struct rdma_conn_param param_for(struct side *side, const struct rdma_conn_param *wanted)

@@ -49,6 +49,7 @@ void link_expect_working(struct link *link);
 /* Ids and sockets stay in the namespace in which they were made. NULL goes home. */
 void enter_netns_of(const struct side *side);
 struct rdma_cm_id *side_create_id(struct side *side);
+void side_resolve(struct side *side, struct sockaddr *from, struct sockaddr *to);
 void side_drop_id(struct side *side);
 void side_drop_qp(struct side *side);
 struct event next_event(struct side *side);
