@@ -91,9 +91,10 @@ old_provider_builds() {
 	build_from providers/qedr/old steps
 }
 
+# Without -Werror, since Debian's gcc warns about 56's own libibumad.
 everything_builds() {
-	builds gcc gcc -DENABLE_STATIC=1
-	ninja -C "$WORK/gcc" -j"$BUILD_JOBS"
+	builds all gcc -DENABLE_STATIC=1 -DENABLE_WERROR=0
+	ninja -C "$WORK/all" -j"$BUILD_JOBS"
 }
 
 # sparse fails no build, so any word about the provider's files does.
@@ -112,9 +113,10 @@ check "the series applies" applies
 check "checkpatch passes it" passes_checkpatch
 check "each patch before the last still builds libqedr" each_patch_builds
 check "QEDR_OLD_PROVIDER builds libqedr after the last" old_provider_builds
+check "gcc builds the provider" builds steps gcc -DQEDR_OLD_PROVIDER=0
 check "gcc builds all of rdma-core, shared and static" everything_builds
 check "check-build passes" python3 "$WORK/source/buildlib/check-build" \
-	--src "$WORK/source" --build "$WORK/gcc" --cc gcc --cxx g++
+	--src "$WORK/source" --build "$WORK/all" --cc gcc --cxx g++
 check "sparse has nothing to say about the provider" sparse_is_silent
 check "clang builds it" builds clang clang -DCMAKE_BUILD_TYPE=Debug
 for architecture in aarch64 powerpc64le i686; do
