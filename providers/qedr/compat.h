@@ -13,8 +13,11 @@
 #define qedr_cmd_get_context	ibv_cmd_get_context
 #endif
 
-/* For sparse alone: buildlib's stand-ins for these two name variables that do not exist. */
-#ifdef __CHECKER__
+/*
+ * The <stdatomic.h> that buildlib gives a sparse build, whose code never runs,
+ * has these two name variables that do not exist.
+ */
+#ifdef _SPARSE_STDATOMIC_H_
 #undef atomic_exchange_explicit
 #define atomic_exchange_explicit	atomic_fetch_or_explicit
 #undef atomic_compare_exchange_weak
