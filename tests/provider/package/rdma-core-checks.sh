@@ -49,7 +49,7 @@ passes_checkpatch() {
 
 # configure NAME COMPILER OPTION...
 configure() {
-	CC=$2 cmake -GNinja -S "$WORK/source" -B "$WORK/$1" -DIOCTL_MODE=both -DENABLE_WERROR=1 \
+	CC=$2 cmake -GNinja -S "$WORK/source" -B "$WORK/$1" -DIOCTL_MODE=both -DENABLE_WERROR=0 \
 		-DNO_PYVERBS=1 -DNO_MAN_PAGES=1 "${@:3}"
 }
 
@@ -63,16 +63,22 @@ build_from() {
 	ninja -C "$WORK/$2" -j"$BUILD_JOBS" "$library"
 }
 
-# builds NAME COMPILER OPTION...
+# builds NAME COMPILER OPTION...: with no word about the provider's files.  -Werror would
+# not do: Debian's compilers are newer than that CI's, and warn about rdma-core's own.
 builds() {
+	local said
+
+	rm -rf "$WORK/$1/providers/qedr"
 	configure "$@"
-	build_from providers/qedr "$1"
+	said=$(build_from providers/qedr "$1" 2>&1) || fail "$said"
+	assert_match "$said" 'Building C object providers/qedr/' "the build"
+	assert_eq "$(grep -E 'providers/qedr/\S+:[0-9]+:[0-9]+: ' <<<"$said")" "" "what $2 said"
 }
 
 # There is no libnl for other architectures here, and the provider needs none.
 cross_builds() {
 	PKG_CONFIG_LIBDIR=/nonexistent builds "$1" "$1-linux-gnu-gcc" -DENABLE_RESOLVE_NEIGH=0 \
-		-DENABLE_VALGRIND=0
+		-DENABLE_VALGRIND=0 -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR="$1"
 }
 
 each_patch_builds() {
@@ -91,20 +97,9 @@ old_provider_builds() {
 	build_from providers/qedr/old steps
 }
 
-# Without -Werror, since Debian's gcc warns about 56's own libibumad.
 everything_builds() {
-	builds all gcc -DENABLE_STATIC=1 -DENABLE_WERROR=0
+	builds all gcc -DENABLE_STATIC=1
 	ninja -C "$WORK/all" -j"$BUILD_JOBS"
-}
-
-# sparse fails no build, so any word about the provider's files does.
-sparse_is_silent() {
-	local said
-
-	rm -rf "$WORK/sparse/providers/qedr"
-	said=$(builds sparse cgcc -DENABLE_WERROR=0 2>&1) || fail "$said"
-	grep -q 'Building C object providers/qedr/' <<<"$said"
-	assert_eq "$(grep -E 'providers/qedr/\S+:[0-9]+:' <<<"$said")" "" "what sparse said"
 }
 
 workshop "$TOP/build/rdma-core-$(digest <<<"$SOURCE")"
@@ -113,11 +108,10 @@ check "the series applies" applies
 check "checkpatch passes it" passes_checkpatch
 check "each patch before the last still builds libqedr" each_patch_builds
 check "QEDR_OLD_PROVIDER builds libqedr after the last" old_provider_builds
-check "gcc builds the provider" builds steps gcc -DQEDR_OLD_PROVIDER=0
 check "gcc builds all of rdma-core, shared and static" everything_builds
 check "check-build passes" python3 "$WORK/source/buildlib/check-build" \
 	--src "$WORK/source" --build "$WORK/all" --cc gcc --cxx g++
-check "sparse has nothing to say about the provider" sparse_is_silent
+check "sparse has nothing to say about the provider" builds sparse cgcc
 check "clang builds it" builds clang clang -DCMAKE_BUILD_TYPE=Debug
 for architecture in aarch64 powerpc64le i686; do
 	check "gcc builds it for $architecture" cross_builds $architecture
