@@ -91,9 +91,11 @@ static void qedr_cnq_notify(struct qedr_cq *cq)
 {
 	lockdep_assert_held(&cq->handler_lock);
 
-	/* Arming is used up; a later doorbell must not repeat it. */
-	scoped_guard(spinlock, &cq->lock)
+	/* Arming is used up; neither a later doorbell nor a replay may repeat it. */
+	scoped_guard(spinlock, &cq->lock) {
 		cq->db_flags &= ~QEDR_DB_CQ_ARM;
+		WRITE_ONCE(cq->db.last64, cq->db.last64 & ~(u64)QEDR_DB_CQ_ARM);
+	}
 	if (cq->ibcq.comp_handler)
 		cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
 }

@@ -756,7 +756,9 @@ void qedr_gsi_destroy_qp(struct qedr_qp *qp)
 {
 	struct qedr_gsi *gsi = to_qedr_dev(qp->ibqp.device)->gsi;
 
+	guard(mutex)(&qp->mutex);
 	guard(mutex)(&gsi->mutex);
+	qedr_gsi_follow_abort(gsi);
 	qedr_gsi_queues_set_mode(gsi, QEDR_GSI_CLOSED);
 	qedr_gsi_disconnect(gsi);
 	qedr_gsi_queues_free(gsi);

@@ -115,10 +115,10 @@ enum qedr_ep_event {
  * enum qedr_ep_action - what a transition does, in this order
  * @QEDR_EP_SEND_RTR: send the ready-to-receive message
  * @QEDR_EP_REFUSE: reject the request on the consumer's behalf
- * @QEDR_EP_QP_READY: the QP is now in RTS
+ * @QEDR_EP_QP_READY: the QP goes to RTS
  * @QEDR_EP_QP_CLOSE: tell firmware to close the stream in good order
  * @QEDR_EP_QP_ABORT: tell firmware to move the QP to error
- * @QEDR_EP_QP_DOWN: the QP is now in ERR and can be flushed
+ * @QEDR_EP_QP_DOWN: the QP goes to ERR, and can be flushed
  * @QEDR_EP_UP_REQUEST: give the listener IW_CM_EVENT_CONNECT_REQUEST
  * @QEDR_EP_UP_REPLY: give iw_cm IW_CM_EVENT_CONNECT_REPLY
  * @QEDR_EP_UP_ESTABLISHED: give iw_cm IW_CM_EVENT_ESTABLISHED

@@ -263,6 +263,7 @@ static noinline int qedr_poll_locked(struct qedr_cq *cq, int budget,
 	const struct ib_wc *end = first + budget;
 	struct ib_wc *wc = first;
 	unsigned long flags;
+	u32 untold;
 
 	spin_lock_irqsave(&cq->lock, flags);
 	while (wc < end) {
@@ -286,7 +287,8 @@ static noinline int qedr_poll_locked(struct qedr_cq *cq, int budget,
 			wc = qedr_poll_xrc(cq, cqe, wc);
 	}
 
-	if (unlikely(cq->consumed - (u32)FIELD_GET(QEDR_DB_CQ_CONSUMED, cq->db.last64) > cq->slack))
+	untold = cq->consumed - FIELD_GET(QEDR_DB_CQ_CONSUMED, cq->db.last64);
+	if (unlikely(untold > cq->slack) && !cq->suspended)
 		qedr_cq_doorbell(cq);
 	if (trace_qedr_completion_enabled())
 		qedr_trace_completions(first, wc);

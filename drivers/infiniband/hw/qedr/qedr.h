@@ -4,7 +4,7 @@
  *
  * Sleeping locks, outermost first:
  *
- *   RTNL, qede's device list	held by qede around our add and remove
+ *   RTNL, qede's device list	the latter held around our add and remove
  *   function->lock		stopping a device
  *   restart->sem		restarting iWARP
  *   restart->cm_sem		iw_cm's calls, during a restart
@@ -26,6 +26,8 @@
  *   cq->lock					polling and arming
  *   dev->qp_numbers				finding a QP by number
  *   wq->lock, srq->lock or gsi->lock		posting
+ *
+ * None of these is taken under the spinlock for main.c's list of functions.
  *
  * qede holds RTNL while it removes a device for recovery, so nothing that
  * removal waits for may take RTNL.

@@ -206,7 +206,7 @@ static void qedr_stats_sample(struct qedr_dev *dev)
 	qedr_qed_put(dev);
 }
 
-/* Comes just before a restart, which clears firmware's counters. */
+/* Comes just before a restart, in which qed clears firmware's counters. */
 void qedr_stats_carry_over(struct qedr_dev *dev)
 {
 	struct qedr_stats *stats = dev->stats;

@@ -125,7 +125,7 @@ int qedr_qp_reset(struct qedr_qp *qp);
 
 /*
  * A QP's state changes only here. What cannot take the mutex, as firmware's
- * reports cannot, leaves a note that the mutex's next holder follows.
+ * reports cannot, leaves a note for a worker or the next verb to follow.
  */
 static inline void qedr_qp_set_state(struct qedr_qp *qp, enum ib_qp_state state)
 {
