@@ -107,12 +107,19 @@ static void refuse(struct kv_pair p, const char *what, struct ib_send_wr *wrong)
 		kv_exchange(p.a, p.b, 100 + i);
 }
 
+/* The old driver destroys a QP that has seen an error completion only after this. */
+static void stop_qp(void *qp)
+{
+	ib_modify_qp(qp, &(struct ib_qp_attr){ .qp_state = IB_QPS_ERR }, IB_QP_STATE);
+}
+
 KV_CASE(refused_sends_leave_no_trace)
 {
 	struct kv_pair p = kv_pair_open(target, &(struct kv_config){ .max_inline = 64 });
 	struct ib_sge sges[KV_SGES + 1];
 	struct ib_atomic_wr wr = {};
 
+	kv_defer(stop_qp, p.a->qp);
 	for (int i = 0; i < ARRAY_SIZE(sges); i++)
 		sges[i] = kv_sge(p.a, 0, 8);
 	for (int i = 0; i < 50; i++)
