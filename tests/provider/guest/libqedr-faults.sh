@@ -39,6 +39,7 @@ fault roce reset_from_each_state 'RESET gives -22'
 fault both sq_is_empty_after_a_refusal 'dpm_bursts rose by 0'
 fault both too_many_send_sges 'the request was accepted' wqe-size
 fault roce xrc_inline_write "$crash"
+fault both destroy_purges "request [0-9]+ completed with 'success', expected request 0|$crash"
 fault roce reset_purges 'stray completion of request 1'
 fault both two_pollers_one_cqe '2 completions for one request'
 fault both bad_opcodes 'refused with -22'

@@ -84,9 +84,10 @@ TEST_F(qedr, reset_purges)
 	expect_no_wc(&p.a);
 }
 
-TEST_F(qedr, destroy_purges)
+/* A successor may get the dead QP's number and memory. */
+static void destroy_among_others(bool with_successor)
 {
-	struct end doomed, far;
+	struct end doomed, successor, far;
 	struct pair p;
 
 	pair_open(&p, NULL);
@@ -98,12 +99,25 @@ TEST_F(qedr, destroy_purges)
 		send_unpolled(&p.a, &p.b, i);
 	}
 	ASSERT_EQ(0, ibv_destroy_qp(doomed.qp));
+	if (with_successor)
+		successor = sibling_of(&p.a);
 	step("polling after the destruction");
-	/* It may get the dead one's number and memory. */
-	sibling_of(&p.a);
 	for (int i = 0; i < 3; i++)
 		expect_wc(&p.a, i, IBV_WC_SEND);
 	expect_no_wc(&p.a);
+	if (!with_successor)
+		return;
+
+	step("the successor");
+	far = sibling_of(&p.b);
+	connect_ends(&successor, &far);
+	exchange(&successor, &far, 100);
+}
+
+TEST_F(qedr, destroy_purges)
+{
+	destroy_among_others(false);
+	destroy_among_others(true);
 }
 
 TEST_F(qedr, purged_receives_return_to_the_srq)

@@ -20,7 +20,13 @@ esac
 model set dpm-misuse violation >/dev/null
 defer model set dpm-misuse counted
 for end in "${ends[@]}"; do
+	spared=()
+	# These are slow, and the provider does the same for them on both protocols.
+	if [[ $2 == all && $(protocol_of "$end") == iwarp ]] && ! is_soak; then
+		spared=('^threads_*' '^two_pollers_*' '^qps_come_*' '^cq_holds_*' '^corrupt_cqes'
+			'^polling_*')
+	fi
 	check_ktap "$provider provider, $QEDR_DRIVER driver, $(protocol_of "$end"): ${*:2}" \
-		cases "$provider" "$end" "${selection[@]}"
+		cases "$provider" "$end" "${selection[@]}" "${spared[@]}"
 done
 finish
