@@ -16,12 +16,20 @@ static void reset(struct ibv_qp *qp)
 	ASSERT_EQ(IBV_QPS_RESET, qp_state(qp));
 }
 
-/* An iWARP QP is free for another connection only once its id has let go of it. */
+/*
+ * An iWARP QP is free for another connection only once its id has let go of it.
+ * Destroying an id that has not yet seen the close would move the QP to ERR.
+ */
 static void reset_end(struct end *end)
 {
+	struct side side = { .id = end->id, .wait_ms = WAIT_MS };
+
 	reset(end->qp);
-	if (end->id)
-		ASSERT_EQ(0, rdma_destroy_id(end->id));
+	if (!end->id)
+		return;
+	side.events = end->id->channel;
+	expect_event(&side, RDMA_CM_EVENT_DISCONNECTED);
+	ASSERT_EQ(0, rdma_destroy_id(end->id));
 	end->id = NULL;
 }
 
