@@ -36,7 +36,8 @@ static bool is_prefix(unsigned char byte)
 
 static void look_at_next(int signal, siginfo_t *info, void *context)
 {
-	const uint8_t *code = (void *)((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
+	const ucontext_t *stopped = context;
+	const unsigned char *code = (void *)stopped->uc_mcontext.gregs[REG_RIP];
 
 	while (is_prefix(*code))
 		code++;

@@ -40,7 +40,8 @@ static u64 stat_of(const char *key)
 
 static void restart(void)
 {
-	assert_int_equal(rig_teardown(NULL), 0);
+	assert_int_equal(report_unexpected(), 0);
+	rig_teardown(NULL);
 	rig_setup(NULL);
 }
 
