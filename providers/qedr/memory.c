@@ -8,9 +8,11 @@
 
 void *qedr_zalloc(size_t size)
 {
-	void *object = aligned_alloc(QEDR_CACHE_LINE, align(size, QEDR_CACHE_LINE));
+	void *object;
+	int err;
 
-	return object ? memset(object, 0, size) : NULL;
+	err = posix_memalign(&object, QEDR_CACHE_LINE, align(size, QEDR_CACHE_LINE));
+	return err ? qedr_fail(err) : memset(object, 0, size);
 }
 
 size_t qedr_whole_pages(const struct qedr_context *ctx, size_t size)

@@ -34,9 +34,9 @@ void *__wrap_calloc(size_t count, size_t size)
 	return allocation_fails() ? NULL : __real_calloc(count, size);
 }
 
-void *__wrap_aligned_alloc(size_t alignment, size_t size)
+int __wrap_posix_memalign(void **object, size_t alignment, size_t size)
 {
-	return allocation_fails() ? NULL : __real_aligned_alloc(alignment, size);
+	return allocation_fails() ? ENOMEM : __real_posix_memalign(object, alignment, size);
 }
 
 void *__wrap_mmap(void *addr, size_t size, int prot, int flags, int fd, off_t offset)

@@ -80,7 +80,7 @@ void rig_adapter_sees_doorbell(struct ibv_cq *cq);
 
 /* libc's own, past the wrappers in rig.c */
 void *__real_calloc(size_t count, size_t size);
-void *__real_aligned_alloc(size_t alignment, size_t size);
+int __real_posix_memalign(void **object, size_t alignment, size_t size);
 void *__real_mmap(void *addr, size_t size, int prot, int flags, int fd, off_t offset);
 int __real_munmap(void *addr, size_t size);
 

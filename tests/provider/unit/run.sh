@@ -18,7 +18,7 @@ build_units() {
 	gcc -std=gnu11 -O1 -g -Wall -Werror -D_GNU_SOURCE -fsanitize="$1" -fno-sanitize-recover=all \
 		-I"$UNIT/shim" -Iproviders/qedr -Iinclude/uapi -I"$RDMA_INCLUDE" -o "$3/units" \
 		providers/qedr/*.c "$UNIT"/{bus,fake_kernel,rig}.c "$UNIT"/$2_test.c \
-		-Wl,--wrap={calloc,aligned_alloc,mmap,munmap,clock_gettime} -lcmocka "$LIBIBVERBS"
+		-Wl,--wrap={calloc,posix_memalign,mmap,munmap,clock_gettime} -lcmocka "$LIBIBVERBS"
 }
 
 need_units() {
