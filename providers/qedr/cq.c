@@ -13,8 +13,7 @@
 #include "wq.h"
 
 /* Firmware judges overflow by the count last rung, so the ring has this much extra. */
-#define QEDR_CQ_LEAST_SLACK	31
-#define QEDR_CQ_MOST_SLACK	127
+#define QEDR_CQ_SLACK		128
 
 #define QEDR_TABLE_LEAST	4
 
@@ -55,7 +54,7 @@ void qedr_cq_consume(struct qedr_cq *cq)
 	}
 	qedr_store(&cq->cursor, cursor);
 	if (due)
-		qedr_cq_ring(cq, qedr_cursor_entry(cursor), 0);
+		qedr_cq_ring(cq, qedr_cursor_entry(cursor), cq->armed);
 }
 
 int qedr_req_notify_cq(struct ibv_cq *ibcq, int solicited_only)
@@ -262,12 +261,17 @@ static int qedr_cq_start(struct qedr_context *ctx, struct qedr_cq *cq, uint32_t 
 	return err;
 }
 
+static uint32_t qedr_cq_whole_pages(const struct qedr_context *ctx, size_t entries)
+{
+	return qedr_whole_pages(ctx, entries * sizeof(struct qedr_cqe)) / sizeof(struct qedr_cqe);
+}
+
 struct ibv_cq *qedr_create_cq(struct ibv_context *ibctx, int cqe,
 			      struct ibv_comp_channel *channel, int vector)
 {
 	struct qedr_context *ctx = to_qedr_context(ibctx);
 	struct qedr_cq *cq;
-	uint32_t capacity;
+	uint32_t capacity, roomy;
 	int err;
 
 	if (cqe < 1 || (uint32_t)cqe > ctx->max_cqe)
@@ -276,12 +280,14 @@ struct ibv_cq *qedr_create_cq(struct ibv_context *ibctx, int cqe,
 	if (!cq)
 		return qedr_fail(ENOMEM);
 
-	/* Firmware leaves one entry unused. */
-	capacity = min((uint32_t)cqe + QEDR_CQ_LEAST_SLACK, ctx->max_cqe);
-	cq->entries = qedr_whole_pages(ctx, (capacity + 1UL) * sizeof(*cq->ring)) /
-		      sizeof(*cq->ring);
+	/* Firmware leaves one entry unused. Programs keep what rounding adds, as with libqedr. */
+	cq->entries = qedr_cq_whole_pages(ctx, cqe + 1UL);
+	roomy = qedr_cq_whole_pages(ctx, cq->entries + QEDR_CQ_SLACK);
+	if (roomy - 1 <= ctx->max_cqe) {
+		cq->entries = roomy;
+		cq->slack = QEDR_CQ_SLACK;
+	}
 	capacity = min(cq->entries - 1, ctx->max_cqe);
-	cq->slack = min_t(uint32_t, capacity - cqe, QEDR_CQ_MOST_SLACK);
 
 	cq->ring = qedr_ring_alloc(qedr_cq_bytes(cq));
 	err = cq->ring ? qedr_cq_start(ctx, cq, capacity, channel, vector) : ENOMEM;

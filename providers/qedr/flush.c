@@ -11,9 +11,9 @@
 #include "cq.h"
 #include "wq.h"
 
-/* The times that the kernel driver allows for a flush, and for an iWARP close */
+/* The times that the kernel driver allows for a flush, and for an iWARP handshake and close */
 #define QEDR_FLUSH_GRACE_MS	5000
-#define QEDR_CLOSE_GRACE_MS	60000
+#define QEDR_CLOSE_GRACE_MS	150000
 
 /* How often an idle CQ looks at the clock, and then asks after the device */
 #define QEDR_CHECK_MS		250
@@ -44,12 +44,11 @@ static void qedr_wq_enlist(struct qedr_wq *wq)
 	qedr_store(&cq->idle_polls, 0);
 }
 
-/* After a post to a failed queue, without its lock */
+/* After a post to a failed queue, without its lock. Firmware gets its time anew. */
 void qedr_wq_await_flush(struct qedr_wq *wq)
 {
 	qedr_lock(&wq->cq->lock);
-	if (wq->link.next == &wq->link)
-		qedr_wq_enlist(wq);
+	qedr_wq_enlist(wq);
 	qedr_unlock(&wq->cq->lock);
 }
 

@@ -128,6 +128,8 @@ static struct ibv_wc *qedr_poll_srq(struct qedr_cq *cq, struct qedr_srq *srq, ui
 		return qedr_poll_corrupt(cq, wc);
 	qedr_srq_retire(srq, cq, 1);
 	qedr_wc_from_recv(wc, qp_num, le64toh(cqe->srq_tag), cqe, info);
+	if ((info & QEDR_CQE_TYPE) == QEDR_CQE_XRC_SRQ)
+		wc->src_qp = le16toh(cqe->xrc_srq);
 	qedr_cq_consume(cq);
 	return wc + 1;
 }
@@ -249,6 +251,8 @@ static QEDR_INLINE bool qedr_take_shared(struct qedr_cq *cq, struct qedr_run *ru
 
 	do {
 		qedr_wc_from_good_recv(run->wc, qp_num, le64toh(run->cqe->srq_tag), run->cqe, kind);
+		if (xrc)
+			run->wc->src_qp = key;
 		count++;
 	} while (likely(qedr_run_goes_on(run, kind, handle) && count != outstanding &&
 			(!xrc || le16toh(run->cqe->xrc_srq) == key)));

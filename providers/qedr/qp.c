@@ -304,6 +304,18 @@ static void qedr_wq_open(struct qedr_wq *wq, enum qedr_wq_mode mode)
 	qedr_unlock(&wq->lock);
 }
 
+/* The kernel has only now destroyed firmware's old QP, whose flush may have come late. */
+static void qedr_wq_reopen_iwarp(struct qedr_wq *wq)
+{
+	if (wq->depth && wq->mode == QEDR_WQ_CLOSED) {
+		qedr_lock(&wq->cq->lock);
+		qedr_cq_purge(wq->cq, qedr_wq_kind(wq), &wq->member);
+		qedr_cq_drop_purged(wq->cq);
+		qedr_unlock(&wq->cq->lock);
+	}
+	qedr_wq_open(wq, QEDR_WQ_LIVE);
+}
+
 static void qedr_wq_stop(struct qedr_wq *wq)
 {
 	if (!wq->depth)
@@ -361,8 +373,8 @@ static int qedr_qp_command(struct qedr_qp *qp, struct ibv_qp_attr *attr, int mas
 
 /*
  * Firmware cannot reset an iWARP QP. A kernel that can replace it does so as it
- * leaves RESET, if it has been in error and its doorbell records are clear. With
- * any other, firmware keeps its counts and its receives, and so must we.
+ * leaves RESET, if it has been in error. With any other, firmware keeps its counts
+ * and its receives, and so must we.
  */
 static int qedr_qp_reset(struct qedr_qp *qp, struct ibv_qp_attr *attr, int mask)
 {
@@ -389,8 +401,8 @@ static void qedr_qp_enter(struct qedr_qp *qp, enum ibv_qp_state state)
 	if (state == IBV_QPS_ERR) {
 		qedr_qp_fail(qp);
 	} else if (qedr_qp_context(qp)->iwarp) {
-		qedr_wq_open(&qp->sq.wq, QEDR_WQ_LIVE);
-		qedr_wq_open(&qp->rq, QEDR_WQ_LIVE);
+		qedr_wq_reopen_iwarp(&qp->sq.wq);
+		qedr_wq_reopen_iwarp(&qp->rq);
 	} else if (state == IBV_QPS_INIT || state == IBV_QPS_RTR) {
 		qedr_wq_open(&qp->rq, state == IBV_QPS_RTR ? QEDR_WQ_LIVE : QEDR_WQ_EARLY);
 	} else {

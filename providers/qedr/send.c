@@ -144,6 +144,8 @@ int qedr_post_send(struct ibv_qp *ibqp, struct ibv_send_wr *wr, struct ibv_send_
 {
 	struct qedr_sq *sq = &to_qedr_qp(ibqp)->sq;
 
+	/* libqedr does so, and programs may test it in place of the result. */
+	*bad_wr = NULL;
 	if (unlikely(!qedr_trylock(&sq->wq.lock)))
 		return qedr_send_contended(sq, wr, bad_wr);
 	if (unlikely(!wr) || wr->next)

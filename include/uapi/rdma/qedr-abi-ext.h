@@ -12,8 +12,8 @@ enum qedr_ucontext_extensions {
 	/* A QP's rings need room only for the SGEs and inline data of its caps. */
 	QEDR_EXT_COMPACT_RINGS	= 1 << 0,
 	/*
-	 * An iWARP QP that has been in ERR, and whose doorbell records are zero,
-	 * starts again with empty queues when it leaves RESET.
+	 * An iWARP QP that has been in ERR starts again with empty queues when it
+	 * leaves RESET. The library rewinds its rings and doorbell records.
 	 */
 	QEDR_EXT_IWARP_RENEWAL	= 1 << 1,
 };

@@ -69,7 +69,6 @@ TEST_F(qedr, cq_holds_what_it_promised)
 	struct pair p;
 	int size;
 
-	/* 96 and the least slack that our provider takes fill a page. */
 	pair_open(&p, &(struct end_config){ .depth = 256, .cqe = 96 });
 	size = p.a.cq->cqe;
 	ASSERT_LE(size, 256);

@@ -103,11 +103,23 @@ TEST(late_post_gets_its_own_five_seconds)
 	assert_int_equal(poll_every(100, 9000), 5000);
 }
 
+TEST(late_post_gets_them_though_nobody_has_polled)
+{
+	struct ibv_qp *qp;
+
+	ROCE();
+	qp = rig_connected(CAPS(4, 4));
+	assert_int_equal(fake_move(qp, IBV_QPS_ERR), 0);
+	rig.now_ms += 9000;
+	assert_int_equal(rig_send(qp, 1, 0), 0);
+	assert_int_equal(poll_every(100, 9000), 5000);
+}
+
 TEST(iwarp_waits_for_a_slow_close)
 {
 	IWARP();
 	assert_int_equal(fake_move(busy_qp(), IBV_QPS_ERR), 0);
-	assert_int_equal(poll_every(1000, 90000), 60000);
+	assert_int_equal(poll_every(1000, 200000), 150000);
 }
 
 TEST(reset_and_destroy_cancel_the_flush)

@@ -210,6 +210,7 @@ TEST(xrc_completion_names_the_target)
 		fake_write_cqe(rig.cq, &(struct fake_cqe) { 5, 0x123, 0, 8, number, FAKE_CQE_XRC });
 		assert_polls("5");
 		assert_int_equal(rig.wc->qp_num, 0x123);
+		assert_int_equal(rig.wc->src_qp, number);
 	}
 }
 
@@ -318,6 +319,7 @@ TEST(cq_is_rung_seldom_and_always_has_its_size_free)
 TEST(cq_sizes)
 {
 	ROCE();
+	assert_int_equal(rig_new_cq(16)->cqe, 127);
 	assert_int_equal(rig_new_cq(FAKE_MAX_CQE)->cqe, FAKE_MAX_CQE);
 	assert_null(fake.ops.create_cq(rig.context, FAKE_MAX_CQE + 1, NULL, 0));
 	assert_int_equal(errno, EINVAL);
@@ -335,7 +337,7 @@ static void consume(struct ibv_qp *qp, int count)
 	}
 }
 
-TEST(only_arming_rings_the_arm_flags)
+TEST(doorbells_repeat_the_arming_until_the_event)
 {
 	struct fake_ring *ring;
 	struct ibv_qp *qp;
@@ -350,11 +352,11 @@ TEST(only_arming_rings_the_arm_flags)
 	assert_int_equal(ibv_req_notify_cq(rig.cq, 0), 0);
 	assert_bus("260=0000000303100002 |");
 
-	/* The record stays armed until the event, in case the arming was dropped. */
-	consume(qp, 64);
-	assert_bus("260=0000004303000002 |");
-	assert_int_equal(fake_record(rig.context, ring), 0x0000004303100002);
+	consume(qp, 129);
+	assert_bus("260=0000008403100002 |");
+	assert_int_equal(fake_record(rig.context, ring), 0x0000008403100002);
 	fake.ops.cq_event(rig.cq);
-	consume(qp, 61);
-	assert_int_equal(fake_record(rig.context, ring), 0x0000008003000002);
+	consume(qp, 124);
+	assert_bus("260=0000010003000002 |");
+	assert_int_equal(fake_record(rig.context, ring), 0x0000010003000002);
 }

@@ -270,6 +270,22 @@ TEST(iwarp_reset_starts_afresh_by_way_of_err)
 	reset_and_use_again();
 }
 
+TEST(iwarp_flush_that_comes_after_the_reset_is_purged)
+{
+	struct ibv_qp *qp;
+
+	IWARP();
+	qp = rig_connected(CAPS(4, 4));
+	assert_int_equal(rig_recv(qp, 1), 0);
+	assert_int_equal(fake_move(qp, IBV_QPS_RESET), 0);
+	rig_finish_recv(qp, 1, RECV_FLUSHED);
+	assert_int_equal(fake_move(qp, IBV_QPS_INIT), 0);
+	assert_int_equal(rig_recv(qp, 2), 0);
+	assert_polls("");
+	rig_finish_recv(qp, 0, 0);
+	assert_polls("2");
+}
+
 /* Firmware's QP stays, with its counts and its receives. */
 TEST(iwarp_reset_on_other_kernels_only_purges)
 {

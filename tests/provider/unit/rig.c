@@ -175,7 +175,7 @@ struct fake_object *rig_hw(struct ibv_qp *qp)
 
 int rig_post(struct ibv_qp *qp, struct ibv_send_wr wr)
 {
-	struct ibv_send_wr *bad = NULL;
+	struct ibv_send_wr *bad = &wr;
 	int err = ibv_post_send(qp, &wr, &bad);
 
 	assert_ptr_equal(bad, err ? &wr : NULL);

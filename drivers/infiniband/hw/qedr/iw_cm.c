@@ -253,7 +253,11 @@ static int qedr_cm_modify_idle(struct qedr_qp *qp, enum ib_qp_state state)
 
 	qedr_flush_begin(qp);
 	err = qedr_iwarp_close(qp, false);
-	qedr_flush_after_grace(qp);
+	/* On an SRQ and with no connection, firmware holds no request of the QP's. */
+	if (qp->ibqp.srq && !READ_ONCE(qp->object->connected))
+		qedr_flush_now(qp);
+	else
+		qedr_flush_after_grace(qp);
 	return qedr_qp_is_kernel(qp) ? 0 : err;
 }
 

@@ -494,6 +494,9 @@ void qedr_ep_on_report(struct qedr_ep *ep,
 			     ep->state < QEDR_EP_ESTABLISHED ? -ECONNRESET :
 							       report->status,
 			     NULL);
+		/* With its stream gone, the QP can take nothing more from an SRQ. */
+		if (ep->qp->ibqp.srq)
+			qedr_event_raise_qp(ep->qp, IB_EVENT_QP_LAST_WQE_REACHED);
 		break;
 	default:
 		/* qed leaves the status of these uninitialised. */

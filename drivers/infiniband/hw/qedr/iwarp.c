@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* iWARP: a QP's id and states, and following the netdev. The iw_ files do the rest. */
 #include <linux/etherdevice.h>
+#include <rdma/ib_umem.h>
+#include <rdma/qedr-abi-ext.h>
 
 #include "cmd.h"
 #include "iwarp.h"
@@ -64,16 +66,28 @@ static int qedr_iwarp_reset_qp(struct qedr_qp *qp)
 	return qedr_qp_drop_id(qp) ?: qedr_iwarp_take_id(qp) ?: qedr_qp_add_doorbells(qp);
 }
 
+/* No request begins with a zero element. A doorbell's record would miss DPM bursts. */
+static bool qedr_iwarp_was_posted_to(struct qedr_wq *wq)
+{
+	u8 first[sizeof(union qedr_wqe)] = {};
+
+	if (wq->ring.mem.umem)
+		ib_umem_copy_from(first, wq->ring.mem.umem, 0, sizeof(first));
+	return memchr_inv(first, 0, sizeof(first));
+}
+
 /*
- * Gives a user's iWARP QP that leaves RESET a firmware QP that can connect. A
- * library that rewinds its rings clears their records. Otherwise firmware would
- * run old requests again, so the QP stays as it is, and its connect is refused.
+ * Gives a user's iWARP QP that leaves RESET a firmware QP that can connect.
+ * Unless the library rewinds its rings, firmware would run old requests again, so
+ * a QP that has had any stays as it is, and its connect is refused.
  */
 static int qedr_iwarp_renew(struct qedr_qp *qp)
 {
 	lockdep_assert_held(&qp->mutex);
-	if (qedr_qp_is_kernel(qp) || (qp->hw && !qp->hw_errored) ||
-	    qedr_doorbell_was_rung(&qp->sq.db) || qedr_doorbell_was_rung(&qp->rq.db))
+	if (qedr_qp_is_kernel(qp) || (qp->hw && !qp->hw_errored))
+		return 0;
+	if (!(qp->ucontext->extensions & QEDR_EXT_IWARP_RENEWAL) &&
+	    (qedr_iwarp_was_posted_to(&qp->sq) || qedr_iwarp_was_posted_to(&qp->rq)))
 		return 0;
 	if (READ_ONCE(qp->object->connected))
 		return -EBUSY;

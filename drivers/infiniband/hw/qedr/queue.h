@@ -178,12 +178,6 @@ int qedr_doorbell_add(struct qedr_dev *dev, struct qedr_doorbell *db,
 void qedr_doorbell_remove(struct qedr_dev *dev, struct qedr_doorbell *db);
 void qedr_doorbell_rewind(struct qedr_doorbell *db);
 
-/* For a user's queue. False in doubt: an old library saves nothing. */
-static inline bool qedr_doorbell_was_rung(const struct qedr_doorbell *db)
-{
-	return db->replay && READ_ONCE(*(u32 *)db->replay);
-}
-
 static inline u64 qedr_doorbell_mmap_offset(const struct qedr_doorbell *db)
 {
 	return db->page ? rdma_user_mmap_get_offset(db->page) : 0;

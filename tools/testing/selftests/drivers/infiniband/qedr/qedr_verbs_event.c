@@ -46,7 +46,8 @@ TEST_F(qedr, cq_solicited_only)
 /* Receives are never merged, so a ring of one page overflows at a known point. */
 TEST_F(qedr, cq_overflow)
 {
-	unsigned int count = sysconf(_SC_PAGESIZE) / 32 + 8;
+	/* A page of entries, and another for a provider that rings late */
+	unsigned int count = 2 * sysconf(_SC_PAGESIZE) / 32 + 8;
 	struct pair p;
 
 	end_open(&p.a, opt.device, &(struct end_config){ .depth = count });

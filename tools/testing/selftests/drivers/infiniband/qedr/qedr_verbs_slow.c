@@ -98,6 +98,27 @@ TEST_F_NEEDS(qedr, reset_of_a_used_iwarp_qp, IWARP | INJECT | EXCLUSIVE)
 	}
 }
 
+/* A lone small send is a DPM burst, of which libqedr keeps no doorbell record. */
+TEST_F_NEEDS(qedr, reset_iwarp_qp_sends_nothing_twice, IWARP | INJECT | EXCLUSIVE)
+{
+	struct end next;
+	long long before;
+	struct pair p;
+
+	pair_open(&p, NULL);
+	exchange(&p.a, &p.b, 8);
+	ASSERT_EQ(0, qp_move(p.a.qp, IBV_QPS_ERR, NULL));
+	ASSERT_EQ(0, qp_move(p.a.qp, IBV_QPS_RESET, NULL));
+	end_close(&p.b);
+	end_open(&next, opt.peer, NULL);
+	before = adapter_stat("ramrods");
+	ASSERT_EQ(0, qp_move(p.a.qp, IBV_QPS_INIT, NULL));
+	if (adapter_stat("ramrods") != before) {
+		connect_ends(&p.a, &next);
+		exchange(&p.a, &next, 100);
+	}
+}
+
 struct reconnection {
 	struct pair pair;
 	bool finished;
