@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Each case here fails with libqedr, by the symptom that it names.  docs/provider.md
+# Each case here fails with libqedr, by the symptom that it names.  docs/provider-tests.md
 # describes the faults.  It ends adapters 1 and 3.
 
 # shellcheck source=tests/provider/guest/lib.sh
