@@ -184,7 +184,8 @@ TEST(purged_entries_do_not_fill_an_unpolled_cq)
 
 		finish_one_of_each(qp, 1, 1);
 		rig_destroy(qp);
-		assert_in_range(hw->written - (fake_record(rig.context, &hw->ring) >> 32), 0, 63);
+		assert_in_range(hw->written - (fake_record(rig.context, &hw->ring) >> 32), 0,
+				hw->ring.bytes / 32 - 1 - rig.cq->cqe);
 	}
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* iWARP connection management: what iw_cm, the QP verbs and qed call. */
 
+#include "cmd.h"
 #include "iwarp.h"
 #include "verbs.h"
 #include "wq.h"
