@@ -54,7 +54,7 @@ void qedr_cq_consume(struct qedr_cq *cq)
 	}
 	qedr_store(&cq->cursor, cursor);
 	if (due)
-		qedr_cq_ring(cq, qedr_cursor_entry(cursor), cq->armed);
+		qedr_cq_ring(cq, qedr_cursor_entry(cursor), cq->rearm);
 }
 
 int qedr_req_notify_cq(struct ibv_cq *ibcq, int solicited_only)
@@ -65,6 +65,11 @@ int qedr_req_notify_cq(struct ibv_cq *ibcq, int solicited_only)
 	qedr_lock(&cq->lock);
 	if (cq->armed != QEDR_DB_CQ_ARM_ANY)
 		cq->armed = arm;
+	/*
+	 * No driver rings an armed CQ without the flags. But if it is armed for any
+	 * entry while it is empty, it has fired by the time that a poll rings.
+	 */
+	cq->rearm = solicited_only || qedr_cursor_ready(qedr_load(&cq->cursor)) ? cq->armed : 0;
 	qedr_cq_ring(cq, qedr_cursor_entry(qedr_load(&cq->cursor)), arm);
 	qedr_unlock(&cq->lock);
 	return 0;
@@ -76,6 +81,7 @@ void qedr_cq_event(struct ibv_cq *ibcq)
 
 	qedr_lock(&cq->lock);
 	cq->armed = 0;
+	cq->rearm = 0;
 	qedr_unlock(&cq->lock);
 }
 

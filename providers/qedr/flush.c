@@ -32,23 +32,29 @@ static struct qedr_context *qedr_cq_context(struct qedr_cq *cq)
 	return to_qedr_context(cq->ibcq.cq.context);
 }
 
+static void qedr_wq_start_grace(struct qedr_wq *wq)
+{
+	bool closing = qedr_cq_context(wq->cq)->iwarp && !wq->cq->saw_loss;
+
+	wq->deadline = qedr_now_ms() + (closing ? QEDR_CLOSE_GRACE_MS : QEDR_FLUSH_GRACE_MS);
+	wq->timed = qedr_load(&wq->posted);
+}
+
 /* Puts a failed queue on its CQ's list, where its next empty poll will look. */
 static void qedr_wq_enlist(struct qedr_wq *wq)
 {
-	struct qedr_cq *cq = wq->cq;
-	bool closing = qedr_cq_context(cq)->iwarp && !cq->saw_loss;
-
 	list_del(&wq->link);
-	list_add_tail(&cq->failed, &wq->link);
-	wq->deadline = qedr_now_ms() + (closing ? QEDR_CLOSE_GRACE_MS : QEDR_FLUSH_GRACE_MS);
-	qedr_store(&cq->idle_polls, 0);
+	list_add_tail(&wq->cq->failed, &wq->link);
+	qedr_wq_start_grace(wq);
+	qedr_store(&wq->cq->idle_polls, 0);
 }
 
-/* After a post to a failed queue, without its lock. Firmware gets its time anew. */
+/* After a post to a failed queue, without its lock. A refused one changes nothing. */
 void qedr_wq_await_flush(struct qedr_wq *wq)
 {
 	qedr_lock(&wq->cq->lock);
-	qedr_wq_enlist(wq);
+	if (wq->link.next == &wq->link || wq->timed != qedr_load(&wq->posted))
+		qedr_wq_enlist(wq);
 	qedr_unlock(&wq->cq->lock);
 }
 
@@ -90,6 +96,9 @@ static int qedr_wq_flush(struct qedr_wq *wq, uint32_t now, int budget, struct ib
 
 	qedr_lock(&wq->lock);
 	left = wq->mode >= QEDR_WQ_STOPPED ? qedr_load(&wq->posted) - done : 0;
+	/* Its poster may not have got as far as this yet. */
+	if (wq->timed != qedr_load(&wq->posted))
+		qedr_wq_start_grace(wq);
 	if (left && wq->mode == QEDR_WQ_STOPPED && (int32_t)(now - wq->deadline) >= 0) {
 		qedr_wq_set_mode(wq, QEDR_WQ_FLUSHING);
 		/* Whatever firmware still writes must not complete a later request. */

@@ -125,6 +125,7 @@ struct qedr_cq {
 	uint32_t slack;		/* entries that may be consumed and not rung */
 	uint32_t lap_start;	/* the consumer count at @ring */
 	uint32_t armed;
+	uint32_t rearm;		/* what a poll's doorbell repeats of that */
 	uint32_t id;
 	struct qedr_doorbell db;
 
@@ -182,6 +183,7 @@ struct qedr_wq {
 	uint32_t max_sge;
 	enum qedr_wq_mode mode;
 	uint32_t deadline;
+	uint32_t timed;		/* @posted when @deadline was set */
 	struct qedr_cq *cq;
 	struct qedr_srq *srq;
 	struct list_node link;

@@ -115,6 +115,19 @@ TEST(late_post_gets_them_though_nobody_has_polled)
 	assert_int_equal(poll_every(100, 9000), 5000);
 }
 
+TEST(refused_posts_do_not_put_the_flush_off)
+{
+	struct ibv_qp *qp;
+
+	ROCE();
+	qp = rig_connected(CAPS(1, 1));
+	assert_int_equal(rig_send(qp, 1, 0), 0);
+	assert_int_equal(fake_move(qp, IBV_QPS_ERR), 0);
+	rig.now_ms += 5000;
+	assert_int_equal(rig_send(qp, 2, 0), ENOMEM);
+	assert_polls("1:flushed");
+}
+
 TEST(iwarp_waits_for_a_slow_close)
 {
 	IWARP();

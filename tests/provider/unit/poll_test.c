@@ -337,7 +337,7 @@ static void consume(struct ibv_qp *qp, int count)
 	}
 }
 
-TEST(doorbells_repeat_the_arming_until_the_event)
+TEST(polls_do_not_arm_a_cq_that_has_fired)
 {
 	struct fake_ring *ring;
 	struct ibv_qp *qp;
@@ -352,11 +352,31 @@ TEST(doorbells_repeat_the_arming_until_the_event)
 	assert_int_equal(ibv_req_notify_cq(rig.cq, 0), 0);
 	assert_bus("260=0000000303100002 |");
 
+	/* The record stays armed until the event, in case the arming was dropped. */
 	consume(qp, 129);
-	assert_bus("260=0000008403100002 |");
+	assert_bus("260=0000008403000002 |");
 	assert_int_equal(fake_record(rig.context, ring), 0x0000008403100002);
 	fake.ops.cq_event(rig.cq);
 	consume(qp, 124);
 	assert_bus("260=0000010003000002 |");
 	assert_int_equal(fake_record(rig.context, ring), 0x0000010003000002);
+}
+
+TEST(polls_repeat_an_arming_that_may_not_have_fired)
+{
+	struct ibv_qp *qp;
+
+	ROCE();
+	qp = rig_connected(CAPS(1, 1));
+	assert_int_equal(ibv_req_notify_cq(rig.cq, 1), 0);
+	consume(qp, 129);
+	assert_bus("260=0000008103080002 |");
+	fake.ops.cq_event(rig.cq);
+
+	assert_int_equal(rig_recv(qp, 1), 0);
+	rig_finish_recv(qp, 0, 0);
+	assert_int_equal(ibv_req_notify_cq(rig.cq, 0), 0);
+	assert_polls("1");
+	consume(qp, 126);
+	assert_bus("260=0000010003100002 |");
 }

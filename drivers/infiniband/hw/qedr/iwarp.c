@@ -66,10 +66,13 @@ static int qedr_iwarp_reset_qp(struct qedr_qp *qp)
 	return qedr_qp_drop_id(qp) ?: qedr_iwarp_take_id(qp) ?: qedr_qp_add_doorbells(qp);
 }
 
-/* No request begins with a zero element. A doorbell's record would miss DPM bursts. */
+/*
+ * In a used ring a request starts within the length of the largest, and no start
+ * is all zero. The doorbell's record would not do, as it misses DPM bursts.
+ */
 static bool qedr_iwarp_was_posted_to(struct qedr_wq *wq)
 {
-	u8 first[sizeof(union qedr_wqe)] = {};
+	u8 first[QEDR_WQE_MAX_ELEMS * sizeof(union qedr_wqe)] = {};
 
 	if (wq->ring.mem.umem)
 		ib_umem_copy_from(first, wq->ring.mem.umem, 0, sizeof(first));
@@ -102,6 +105,7 @@ static int qedr_iwarp_reset(struct qedr_qp *qp)
 		return 0;
 
 	/* A reset reports nothing, not even the flush that closing causes. */
+	set_bit(QEDR_QP_LAST_WQE, &qp->flags);
 	qedr_qp_mute(qp);
 	qedr_cm_release_qp(qp);
 

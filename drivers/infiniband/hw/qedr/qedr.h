@@ -521,7 +521,7 @@ struct qedr_wq {
 /* Bits of qedr_qp.flags */
 enum qedr_qp_flag {
 	QEDR_QP_FAILED,		/* firmware reported an error */
-	QEDR_QP_LAST_WQE,	/* that event has been delivered */
+	QEDR_QP_LAST_WQE,	/* that event has been delivered, or is not wanted */
 };
 
 /**

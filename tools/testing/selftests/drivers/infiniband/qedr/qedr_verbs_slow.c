@@ -119,6 +119,19 @@ TEST_F_NEEDS(qedr, reset_iwarp_qp_sends_nothing_twice, IWARP | INJECT | EXCLUSIV
 	}
 }
 
+/* The reset waits for the close, which would have raised the event. */
+TEST_F_NEEDS(qedr, reset_iwarp_qp_raises_no_last_wqe_event, IWARP)
+{
+	enum ibv_event_type type;
+	struct pair p;
+	void *object;
+
+	pair_open(&p, &(struct end_config){ .srq = true });
+	ASSERT_EQ(0, qp_move(p.b.qp, IBV_QPS_RESET, NULL));
+	while (next_async(p.b.context, 0, &type, &object))
+		ASSERT_NE(IBV_EVENT_QP_LAST_WQE_REACHED, type);
+}
+
 struct reconnection {
 	struct pair pair;
 	bool finished;
