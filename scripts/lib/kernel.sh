@@ -40,7 +40,7 @@ build_debug_kernel() {
 	export KBUILD_BUILD_USER=qedr KBUILD_BUILD_HOST=qedr
 	configure_kernel "$KSRC" "$1/build" "$TOP/scripts/debug.config"
 	make -C "$1/build" -j"$BUILD_JOBS" bzImage modules
-	make -C "$1/build" INSTALL_MOD_PATH="$1" modules_install
+	make -C "$1/build" INSTALL_MOD_PATH="$1" INSTALL_MOD_STRIP=1 modules_install
 }
 
 install_own_modules() {
