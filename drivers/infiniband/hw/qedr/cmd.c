@@ -2,6 +2,7 @@
 /* The frame around each call into qed, and the commands for objects. */
 #include <linux/debugfs.h>
 #include <linux/fault-inject.h>
+#include <linux/moduleparam.h>
 
 #include "cmd.h"
 
@@ -10,6 +11,11 @@
 
 /* qed waits at least this long for firmware before it gives up. */
 #define QEDR_CMD_TIMEOUT_US	(5 * USEC_PER_SEC)
+
+bool qedr_unproven;
+module_param_named(unproven, qedr_unproven, bool, 0444);
+MODULE_PARM_DESC(unproven,
+		 "Enable what no driver is known to have done on a card (default: off)");
 
 #ifdef CONFIG_FAULT_INJECTION_DEBUG_FS
 static DECLARE_FAULT_ATTR(qedr_fail_command);

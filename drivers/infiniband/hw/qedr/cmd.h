@@ -38,6 +38,8 @@ struct qedr_cmd {
 };
 
 /* cmd.c */
+extern bool qedr_unproven;
+
 struct qedr_cmd qedr_cmd_begin(struct qedr_dev *dev, const char *name);
 struct qedr_cmd qedr_cmd_begin_local(struct qedr_dev *dev, const char *name);
 struct qedr_cmd qedr_cmd_begin_final(struct qedr_dev *dev, const char *name);

@@ -12,7 +12,6 @@
  * and fails for lack of space only when the consumer exceeds its own depth.
  */
 #include <linux/etherdevice.h>
-#include <linux/moduleparam.h>
 #include <rdma/ib_cache.h>
 #include <rdma/ib_mad.h>
 
@@ -33,11 +32,6 @@
 #define QEDR_GSI_QKEY_FROM_QP	BIT(31)
 
 static_assert(QEDR_GSI_HDR_MAX <= QEDR_GSI_HEADER_SLOT);
-
-static bool qedr_unproven;
-module_param_named(unproven, qedr_unproven, bool, 0444);
-MODULE_PARM_DESC(unproven,
-		 "Enable what no driver is known to have done on a card (default: off)");
 
 /**
  * struct qedr_gsi_request - one work request
