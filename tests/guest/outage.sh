@@ -98,10 +98,6 @@ payload_reaches() {
 idle_connection() {
 	local before
 
-	# One may stop in the middle of a doorbell's burst.  That request then runs
-	# when the process is killed, after its memory has been deregistered.
-	model set application-errors allowed > /dev/null
-	defer model set application-errors violation
 	before=$(wire_payload)
 	rping_server
 	rping_client

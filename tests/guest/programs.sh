@@ -30,6 +30,12 @@ rping_between() {
 	crosses_wire $((2 * MESSAGES * MESSAGE_BYTES)) run_rping "$@"
 }
 
+# A killed program loses its MRs before its QP, so a request in flight can meet a dead key.
+# This lasts as long as the guest, since what a case leaves running dies after its end.
+may_die_under_traffic() {
+	model set application-errors allowed >/dev/null
+}
+
 # For a test that ends rping itself: a server on adapter 2 and its client on
 # adapter 1, in the background.  These set SERVER and CLIENT.
 rping_server() {
@@ -41,6 +47,7 @@ rping_server() {
 
 # shellcheck disable=SC2120
 rping_client() {
+	may_die_under_traffic
 	spawn 1 rping -c -a "$(addr 2)" -p "$port" -S 64 -V "$@"
 	CLIENT=$!
 }

@@ -27,6 +27,7 @@ closes() {
 	client=$!
 	if [[ $1 == abortive ]]; then
 		wait_for 10 is_connected
+		may_die_under_traffic
 		kill -KILL "$client"
 	fi
 

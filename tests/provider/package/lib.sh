@@ -11,6 +11,7 @@ STOCK=$(provider-of "$QEDR_LIBRARIES/stock/${QEDR_LIBQEDR##*/}")
 pings_through() {
 	local options before server client
 
+	may_die_under_traffic
 	next_port
 	options=(-V -S 1000 -a "$(addr 2)" -p "$port")
 	before=$(wire_payload)
