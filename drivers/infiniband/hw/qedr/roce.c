@@ -144,7 +144,7 @@ static int qedr_roce_command(struct qedr_qp *qp, int mask, enum ib_qp_state to)
 	qedr_attr_to_qed(&params, mask, to, &qp->attr, &qp->path,
 			 qp->ibqp.qp_num);
 	return qedr_cmd_modify_qp(to_qedr_dev(qp->ibqp.device), qp->hw, &params,
-				  qp->hw_reused && qp->state != IB_QPS_RTS);
+				  qp->hw_reused && qp->state < IB_QPS_RTS);
 }
 
 /* Makes qed's QP a real XRC initiator, and takes it as far as RTR. */
