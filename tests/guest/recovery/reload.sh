@@ -5,7 +5,8 @@
 . "$(dirname "$0")/../lib.sh"
 
 CHECK_TIMEOUT=600
-CYCLES=10
+CYCLES=4
+! is_soak || CYCLES=10
 
 received() {
 	on 1 cat /sys/class/net/eth1/statistics/rx_packets
