@@ -6,6 +6,7 @@
 
 #include "attr.h"
 
+#define QEDR_QP_ATTRS	(IB_QP_ATTR_STANDARD_BITS & ~(IB_QP_ALT_PATH | IB_QP_CAP))
 #define QEDR_QP_ACCESS	(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE | \
 			 IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_ATOMIC | \
 			 IB_ACCESS_MW_BIND | IB_ACCESS_OPTIONAL)
@@ -13,32 +14,66 @@
 #define QEDR_MAX_RETRY	7
 #define QEDR_MAX_QPN	0xffffff
 
-/* qed would cut these short without a word. */
-int qedr_attr_check(const struct ib_qp_attr *attr, int mask,
-		    const struct qedr_limits *limits)
+int qedr_check_range(const struct ib_device *ibdev, const char *name, u64 value,
+		     u64 least, u64 most)
 {
-	if (mask & (~IB_QP_ATTR_STANDARD_BITS | IB_QP_ALT_PATH | IB_QP_CAP))
-		return -EOPNOTSUPP;
-	if (mask & IB_QP_ACCESS_FLAGS && attr->qp_access_flags & ~QEDR_QP_ACCESS)
-		return -EOPNOTSUPP;
+	if (value >= least && value <= most)
+		return 0;
+	return qedr_refuse(ibdev, -EINVAL, "%s is %llu; the range is %llu to %llu",
+			   name, value, least, most);
+}
 
-	if ((mask & IB_QP_STATE && (u32)attr->qp_state > IB_QPS_ERR) ||
-	    (mask & IB_QP_PKEY_INDEX && attr->pkey_index) ||
-	    (mask & IB_QP_PORT && attr->port_num != 1) ||
-	    (mask & IB_QP_PATH_MTU && ib_mtu_enum_to_int(attr->path_mtu) < 0) ||
-	    (mask & IB_QP_DEST_QPN && attr->dest_qp_num > QEDR_MAX_QPN) ||
-	    (mask & IB_QP_TIMEOUT && attr->timeout > QEDR_MAX_TIMER) ||
-	    (mask & IB_QP_MIN_RNR_TIMER && attr->min_rnr_timer > QEDR_MAX_TIMER) ||
-	    (mask & IB_QP_RETRY_CNT && attr->retry_cnt > QEDR_MAX_RETRY) ||
-	    (mask & IB_QP_RNR_RETRY && attr->rnr_retry > QEDR_MAX_RETRY))
-		return -EINVAL;
+int qedr_check_flags(const struct ib_device *ibdev, const char *name, u32 flags,
+		     u32 supported)
+{
+	if (!(flags & ~supported))
+		return 0;
+	return qedr_refuse(ibdev, -EOPNOTSUPP, "%s is %#x; the supported bits are %#x",
+			   name, flags, supported);
+}
 
-	if ((mask & IB_QP_MAX_QP_RD_ATOMIC &&
-	     attr->max_rd_atomic > limits->rd_atomic) ||
-	    (mask & IB_QP_MAX_DEST_RD_ATOMIC &&
-	     attr->max_dest_rd_atomic > limits->rd_atomic))
-		return -EINVAL;
-	return 0;
+/* For a ring that qedr_user_ring_ok() does not accept */
+int qedr_refuse_ring(const struct ib_device *ibdev, const char *name, u64 addr,
+		     u64 bytes, u32 depth)
+{
+	return qedr_refuse(ibdev, -EINVAL,
+			   "the %s has %llu bytes at %#llx; it must be whole pages, for a depth of %u",
+			   name, bytes, addr, depth);
+}
+
+/* qed would cut these short without a word. */
+int qedr_attr_check(const struct ib_device *ibdev, const struct ib_qp_attr *attr,
+		    int mask, const struct qedr_limits *limits)
+{
+	const struct {
+		int mask;
+		const char *name;
+		u32 value, least, most;
+	} ranges[] = {
+		{ IB_QP_STATE, "qp_state", attr->qp_state, IB_QPS_RESET, IB_QPS_ERR },
+		{ IB_QP_PKEY_INDEX, "pkey_index", attr->pkey_index, 0, 0 },
+		{ IB_QP_PORT, "port_num", attr->port_num, 1, 1 },
+		{ IB_QP_PATH_MTU, "path_mtu", attr->path_mtu, IB_MTU_256, IB_MTU_4096 },
+		{ IB_QP_DEST_QPN, "dest_qp_num", attr->dest_qp_num, 0, QEDR_MAX_QPN },
+		{ IB_QP_TIMEOUT, "timeout", attr->timeout, 0, QEDR_MAX_TIMER },
+		{ IB_QP_MIN_RNR_TIMER, "min_rnr_timer", attr->min_rnr_timer, 0, QEDR_MAX_TIMER },
+		{ IB_QP_RETRY_CNT, "retry_cnt", attr->retry_cnt, 0, QEDR_MAX_RETRY },
+		{ IB_QP_RNR_RETRY, "rnr_retry", attr->rnr_retry, 0, QEDR_MAX_RETRY },
+		{ IB_QP_MAX_QP_RD_ATOMIC, "max_rd_atomic", attr->max_rd_atomic,
+		  0, limits->rd_atomic },
+		{ IB_QP_MAX_DEST_RD_ATOMIC, "max_dest_rd_atomic", attr->max_dest_rd_atomic,
+		  0, limits->rd_atomic },
+	};
+	int err = qedr_check_flags(ibdev, "attr_mask", mask, QEDR_QP_ATTRS);
+
+	if (!err && mask & IB_QP_ACCESS_FLAGS)
+		err = qedr_check_flags(ibdev, "qp_access_flags", attr->qp_access_flags,
+				       QEDR_QP_ACCESS);
+	for (int i = 0; !err && i < ARRAY_SIZE(ranges); i++)
+		if (mask & ranges[i].mask)
+			err = qedr_check_range(ibdev, ranges[i].name, ranges[i].value,
+					       ranges[i].least, ranges[i].most);
+	return err;
 }
 EXPORT_SYMBOL_IF_KUNIT(qedr_attr_check);
 

@@ -63,8 +63,20 @@ struct qedr_event_info {
 	bool srq_limit;
 };
 
-int qedr_attr_check(const struct ib_qp_attr *attr, int mask,
-		    const struct qedr_limits *limits);
+/* Gives @err, and tells dynamic debug why. Not for posting or polling. */
+#define qedr_refuse(ibdev, err, why, ...) \
+	({ ibdev_dbg(ibdev, "refused: " why "\n", ##__VA_ARGS__); (err); })
+
+/* These give 0, or refuse: with -EINVAL, and for unknown flags -EOPNOTSUPP. */
+int qedr_check_range(const struct ib_device *ibdev, const char *name, u64 value,
+		     u64 least, u64 most);
+int qedr_check_flags(const struct ib_device *ibdev, const char *name, u32 flags,
+		     u32 supported);
+int qedr_refuse_ring(const struct ib_device *ibdev, const char *name, u64 addr,
+		     u64 bytes, u32 depth);
+
+int qedr_attr_check(const struct ib_device *ibdev, const struct ib_qp_attr *attr,
+		    int mask, const struct qedr_limits *limits);
 void qedr_attr_merge(struct qedr_qp_attr *to, const struct ib_qp_attr *attr,
 		     int mask, enum ib_mtu port_mtu);
 void qedr_attr_to_qed(struct qed_rdma_modify_qp_in_params *params, int mask,

@@ -37,7 +37,19 @@ static ssize_t hca_type_show(struct device *device,
 }
 static DEVICE_ATTR_RO(hca_type);
 
+/* The card's maker gives each model of board its own subsystem id. */
+static ssize_t board_id_show(struct device *device,
+			     struct device_attribute *attr, char *buf)
+{
+	const struct pci_dev *pdev = to_qedr_dev(rdma_device_to_ibdev(device))->pdev;
+
+	return sysfs_emit(buf, "%04x:%04x\n", pdev->subsystem_vendor,
+			  pdev->subsystem_device);
+}
+static DEVICE_ATTR_RO(board_id);
+
 static struct attribute *qedr_attrs[] = {
+	&dev_attr_board_id.attr,
 	&dev_attr_hca_type.attr,
 	&dev_attr_hw_rev.attr,
 	NULL

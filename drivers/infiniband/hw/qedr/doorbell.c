@@ -78,7 +78,9 @@ int qedr_mmap(struct ib_ucontext *ibucontext, struct vm_area_struct *vma)
 
 	entry = rdma_user_mmap_entry_get(ibucontext, vma);
 	if (!entry)
-		return -EINVAL;
+		return qedr_refuse(ibucontext->device, -EINVAL,
+				   "the context has no shared mapping of %lu pages at page %#lx",
+				   vma_pages(vma), vma->vm_pgoff);
 
 	mapping = to_qedr_mapping(entry);
 	if (mapping->page)

@@ -723,9 +723,13 @@ int qedr_gsi_create_qp(struct qedr_qp *qp, struct ib_qp_init_attr *init)
 
 	if (!gsi || init->create_flags || init->srq)
 		return -EOPNOTSUPP;
-	if (!in_range(cap->max_send_wr, 1, QEDR_GSI_MAX_DEPTH) ||
-	    !in_range(cap->max_recv_wr, 1, QEDR_GSI_MAX_DEPTH) ||
-	    cap->max_send_sge > dev->limits.sge || cap->max_recv_sge > 1 ||
+	err = qedr_check_range(&dev->ibdev, "ib_core.send_queue_size", cap->max_send_wr,
+			       1, QEDR_GSI_MAX_DEPTH) ?:
+	      qedr_check_range(&dev->ibdev, "ib_core.recv_queue_size", cap->max_recv_wr,
+			       1, QEDR_GSI_MAX_DEPTH);
+	if (err)
+		return err;
+	if (cap->max_send_sge > dev->limits.sge || cap->max_recv_sge > 1 ||
 	    cap->max_inline_data)
 		return -EINVAL;
 

@@ -35,6 +35,7 @@ static struct qedr_cm *qedr_cm_of(struct qedr_qp *qp)
 static int qedr_cm_check(struct qedr_qp *qp,
 			 const struct iw_cm_conn_param *param)
 {
+	const struct ib_device *ibdev = qp->ibqp.device;
 	struct qedr_cm *cm = qedr_cm_of(qp);
 
 	lockdep_assert_held(&cm->lock);
@@ -42,12 +43,14 @@ static int qedr_cm_check(struct qedr_qp *qp,
 	if (qedr_is_aborted(cm->dev))
 		return -ENODEV;
 	if (!qp->hw || qp->hw_errored || qp->ep || qp->state == IB_QPS_ERR)
-		return -EINVAL;
-	if (param->ord > cm->dev->caps.max_qp_req_rd_atomic_resc ||
-	    param->ird > cm->dev->caps.max_qp_resp_rd_atomic_resc ||
-	    param->private_data_len > QEDR_IWARP_PRIVATE_DATA)
-		return -EINVAL;
-	return 0;
+		return qedr_refuse(ibdev, -EINVAL, "QP %u has failed, or had its one connection",
+				   qp->ibqp.qp_num);
+	return qedr_check_range(ibdev, "initiator_depth", param->ord,
+				0, cm->dev->caps.max_qp_req_rd_atomic_resc) ?:
+	       qedr_check_range(ibdev, "responder_resources", param->ird,
+				0, cm->dev->caps.max_qp_resp_rd_atomic_resc) ?:
+	       qedr_check_range(ibdev, "private_data_len", param->private_data_len,
+				0, QEDR_IWARP_PRIVATE_DATA);
 }
 
 /*
@@ -236,13 +239,19 @@ static void qedr_cm_rem_ref(struct ib_qp *ibqp)
 	qedr_qp_put(to_qedr_qp(ibqp));
 }
 
+static int qedr_cm_refuse_move(const struct qedr_qp *qp, enum ib_qp_state state)
+{
+	return qedr_refuse(qp->ibqp.device, -EINVAL, "QP %u cannot go from state %d to %d",
+			   qp->ibqp.qp_num, qp->state, state);
+}
+
 /* With no connection, only the move to ERR means anything to firmware. */
 static int qedr_cm_modify_idle(struct qedr_qp *qp, enum ib_qp_state state)
 {
 	int err;
 
 	if (state != IB_QPS_ERR && (state > IB_QPS_RTS || qp->state == IB_QPS_ERR))
-		return -EINVAL;
+		return qedr_cm_refuse_move(qp, state);
 
 	qedr_qp_set_state(qp, state);
 	if (state != IB_QPS_ERR) {
@@ -278,14 +287,14 @@ static int qedr_cm_modify_connected(struct qedr_ep *ep, enum ib_qp_state state)
 		return 0;
 	case IB_QPS_SQD:
 		if (ep->state < QEDR_EP_ESTABLISHED)
-			return -EINVAL;
+			return qedr_cm_refuse_move(qp, state);
 		qedr_ep_post(ep, QEDR_EP_ON_QP_CLOSE, 0, NULL);
 		return 0;
 	case IB_QPS_RTS:
 		/* The handshake does this by itself. */
-		return qp->state <= IB_QPS_RTS ? 0 : -EINVAL;
+		return qp->state <= IB_QPS_RTS ? 0 : qedr_cm_refuse_move(qp, state);
 	default:
-		return state == qp->state ? 0 : -EINVAL;
+		return state == qp->state ? 0 : qedr_cm_refuse_move(qp, state);
 	}
 }
 

@@ -247,7 +247,8 @@ static int qedr_resolve_from(struct qedr_dev *dev, struct net *net,
 	else if (READ_ONCE(dst->dev) == ndev)
 		err = qedr_neigh_resolve(dst, remote, hop->mac);
 	else
-		err = -ENETUNREACH;
+		err = qedr_refuse(&dev->ibdev, -ENETUNREACH, "the route to %pISc is not through %s",
+				  remote, ndev->name);
 
 	dst_release(dst);
 	return err;
@@ -268,13 +269,14 @@ int qedr_iwarp_resolve(struct qedr_dev *dev, const union qedr_sockaddr *local,
 		       const union qedr_sockaddr *remote,
 		       struct qedr_next_hop *hop)
 {
-	int err = -EADDRNOTAVAIL;
 	struct net_device *ndev;
 	struct net *net;
+	int err;
 
 	/* RDMA CM lets port 0 through; what firmware makes of it is unknown. */
 	if (!local->v4.sin_port || !remote->v4.sin_port)
-		return -EINVAL;
+		return qedr_refuse(&dev->ibdev, -EINVAL, "%pISpc to %pISpc: a TCP port is 0",
+				   local, remote);
 
 	net = qedr_get_net(dev);
 	if (!net)
@@ -283,6 +285,9 @@ int qedr_iwarp_resolve(struct qedr_dev *dev, const union qedr_sockaddr *local,
 	ndev = qedr_get_netdev(dev, net, local);
 	if (ndev)
 		err = qedr_resolve_from(dev, net, ndev, local, remote, hop);
+	else
+		err = qedr_refuse(&dev->ibdev, -EADDRNOTAVAIL,
+				  "%pISc is not on the port's netdev or a VLAN of it", local);
 	dev_put(ndev);
 	put_net(net);
 	return err;

@@ -134,7 +134,9 @@ static int qedr_iwarp_modify_qp(struct qedr_qp *qp, struct ib_qp_attr *attr, int
 	int err;
 
 	if (mask & (IB_QP_AV | IB_QP_PATH_MTU))
-		return -EINVAL;
+		return qedr_refuse(qp->ibqp.device, -EINVAL,
+				   "attr_mask %#x sets a path; iWARP connects only through RDMA CM",
+				   mask);
 
 	if (mask & IB_QP_STATE) {
 		err = qedr_iwarp_move(qp, attr->qp_state);

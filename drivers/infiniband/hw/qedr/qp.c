@@ -27,28 +27,37 @@ static int qedr_qp_check(const struct qedr_dev *dev,
 			 const struct ib_qp_init_attr *init)
 {
 	const struct qedr_limits *limits = &dev->limits;
+	const struct ib_device *ibdev = &dev->ibdev;
 	const struct ib_qp_cap *cap = &init->cap;
 	bool rc = init->qp_type == IB_QPT_RC;
 	bool xrc = init->qp_type == IB_QPT_XRC_INI ||
 		   init->qp_type == IB_QPT_XRC_TGT;
+	int err;
 
-	if (init->create_flags || init->rwq_ind_tbl ||
-	    !(rc || (xrc && !dev->iwarp)))
-		return -EOPNOTSUPP;
+	if (!rc && (!xrc || dev->iwarp))
+		return qedr_refuse(ibdev, -EOPNOTSUPP, "qp_type is %d; the port has only RC%s",
+				   init->qp_type, dev->iwarp ? "" : " and XRC");
+	if (init->rwq_ind_tbl)
+		return qedr_refuse(ibdev, -EOPNOTSUPP, "rwq_ind_tbl is set; there is no RSS");
+	err = qedr_check_flags(ibdev, "create_flags", init->create_flags, 0);
+	if (err)
+		return err;
 	if (init->qp_type == IB_QPT_XRC_TGT)
-		return init->xrcd ? 0 : -EINVAL;
+		return init->xrcd ? 0 : qedr_refuse(ibdev, -EINVAL, "xrcd is missing");
 
-	if (!init->send_cq || (rc && !init->recv_cq) ||
-	    (init->srq && (!rc || init->srq->srq_type != IB_SRQT_BASIC)))
-		return -EINVAL;
-	if (cap->max_send_wr > limits->qp_depth ||
-	    cap->max_send_sge > limits->sge ||
-	    cap->max_inline_data > limits->inline_bytes)
-		return -EINVAL;
-	if (rc && !init->srq && (cap->max_recv_wr > limits->qp_depth ||
-				 cap->max_recv_sge > limits->sge))
-		return -EINVAL;
-	return 0;
+	if (!init->send_cq || (rc && !init->recv_cq))
+		return qedr_refuse(ibdev, -EINVAL, "send_cq or recv_cq is missing");
+	if (init->srq && (!rc || init->srq->srq_type != IB_SRQT_BASIC))
+		return qedr_refuse(ibdev, -EINVAL, "srq must be a basic SRQ, on an RC QP");
+
+	err = qedr_check_range(ibdev, "max_send_wr", cap->max_send_wr, 0, limits->qp_depth) ?:
+	      qedr_check_range(ibdev, "max_send_sge", cap->max_send_sge, 0, limits->sge) ?:
+	      qedr_check_range(ibdev, "max_inline_data", cap->max_inline_data,
+			       0, limits->inline_bytes);
+	if (err || !rc || init->srq)
+		return err;
+	return qedr_check_range(ibdev, "max_recv_wr", cap->max_recv_wr, 0, limits->qp_depth) ?:
+	       qedr_check_range(ibdev, "max_recv_sge", cap->max_recv_sge, 0, limits->sge);
 }
 
 /* Unless its library has asked, a user's rings have room for the largest requests. */
@@ -132,13 +141,13 @@ static int qedr_qp_pin_rings(struct qedr_dev *dev, struct qedr_qp *qp,
 			       qedr_sq_bytes(qp->sq.depth, elems, PAGE_SIZE),
 			       qedr_sq_bytes(deepest, QEDR_WQE_MAX_ELEMS, PAGE_SIZE),
 			       PAGE_SIZE))
-		return -EINVAL;
+		return qedr_refuse_ring(&dev->ibdev, "SQ", req.sq_addr, req.sq_len, qp->sq.depth);
 	if (qedr_qp_has_rq(qp) &&
 	    !qedr_user_ring_ok(req.rq_addr, req.rq_len,
 			       qedr_rq_bytes(qp->rq.depth, sges, PAGE_SIZE),
 			       qedr_rq_bytes(deepest, QEDR_MAX_SGE, PAGE_SIZE),
 			       PAGE_SIZE))
-		return -EINVAL;
+		return qedr_refuse_ring(&dev->ibdev, "RQ", req.rq_addr, req.rq_len, qp->rq.depth);
 
 	err = qedr_mem_pin(dev, &qp->sq.ring.mem, req.sq_addr, req.sq_len, 0);
 	if (err || !qedr_qp_has_rq(qp))
@@ -535,7 +544,7 @@ int qedr_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	struct qedr_qp *qp = to_qedr_qp(ibqp);
 	int err;
 
-	err = ib_no_udata_io(udata) ?: qedr_attr_check(attr, mask, &dev->limits);
+	err = ib_no_udata_io(udata) ?: qedr_attr_check(&dev->ibdev, attr, mask, &dev->limits);
 	if (err)
 		return err;
 

@@ -117,13 +117,15 @@ static void qedr_roce_fail_qp(struct qedr_qp *qp)
 	qedr_roce_follow_failure(qp);
 }
 
-static int qedr_resolve_path(struct qedr_path *path, struct rdma_ah_attr *ah)
+static int qedr_resolve_path(const struct ib_device *ibdev, struct qedr_path *path,
+			     struct rdma_ah_attr *ah)
 {
 	const struct ib_global_route *grh = rdma_ah_read_grh(ah);
 	const u8 *dmac = rdma_ah_retrieve_dmac(ah);
 
 	if (!grh->sgid_attr || !dmac || is_zero_ether_addr(dmac))
-		return -EINVAL;
+		return qedr_refuse(ibdev, -EINVAL, "ah_attr leads to no MAC address for %pI6c",
+				   grh->dgid.raw);
 
 	path->network = rdma_gid_attr_network_type(grh->sgid_attr);
 	path->sgid = grh->sgid_attr->gid;
@@ -196,7 +198,9 @@ static int qedr_roce_move(struct qedr_qp *qp, struct ib_qp_attr *attr, int mask)
 	qedr_roce_follow_failure(qp);
 	to = mask & IB_QP_STATE ? attr->qp_state : qp->state;
 	if (!qedr_roce_transition_ok(qp, to, mask))
-		return -EINVAL;
+		return qedr_refuse(&dev->ibdev, -EINVAL,
+				   "QP %u cannot go from state %d to %d with attr_mask %#x",
+				   qp->ibqp.qp_num, qp->state, to, mask);
 
 	if (to == IB_QPS_ERR) {
 		qedr_roce_enter_error(qp);
@@ -212,7 +216,7 @@ static int qedr_roce_move(struct qedr_qp *qp, struct ib_qp_attr *attr, int mask)
 	}
 
 	if (mask & IB_QP_AV) {
-		err = qedr_resolve_path(&path, &attr->ah_attr);
+		err = qedr_resolve_path(&dev->ibdev, &path, &attr->ah_attr);
 		if (err)
 			return err;
 		qp->path = path;
@@ -321,7 +325,7 @@ static int qedr_roce_port_immutable(struct ib_device *ibdev, u32 port,
 static int qedr_query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey)
 {
 	*pkey = QEDR_PKEY;
-	return index ? -EINVAL : 0;
+	return qedr_check_range(ibdev, "pkey_index", index, 0, 0);
 }
 
 static int qedr_alloc_xrcd(struct ib_xrcd *ibxrcd, struct ib_udata *udata)

@@ -34,15 +34,16 @@ static enum qedr_resource qedr_srq_kind(const struct qedr_srq *srq)
 static int qedr_srq_check(const struct qedr_dev *dev,
 			  const struct ib_srq_init_attr *init)
 {
+	const struct ib_device *ibdev = &dev->ibdev;
+
 	if (init->srq_type == IB_SRQT_XRC ? dev->iwarp :
 					    init->srq_type != IB_SRQT_BASIC)
-		return -EOPNOTSUPP;
+		return qedr_refuse(ibdev, -EOPNOTSUPP, "srq_type is %d; the port has only basic%s",
+				   init->srq_type, dev->iwarp ? "" : " and XRC");
 	if (init->srq_type == IB_SRQT_XRC && !init->ext.xrc.xrcd)
-		return -EINVAL;
-	if (!init->attr.max_wr || init->attr.max_wr > dev->limits.srq_depth ||
-	    init->attr.max_sge > dev->limits.sge)
-		return -EINVAL;
-	return 0;
+		return qedr_refuse(ibdev, -EINVAL, "xrcd is missing");
+	return qedr_check_range(ibdev, "max_wr", init->attr.max_wr, 1, dev->limits.srq_depth) ?:
+	       qedr_check_range(ibdev, "max_sge", init->attr.max_sge, 0, dev->limits.sge);
 }
 
 static int qedr_srq_pin(struct qedr_dev *dev, struct qedr_srq *srq,
@@ -55,12 +56,15 @@ static int qedr_srq_pin(struct qedr_dev *dev, struct qedr_srq *srq,
 	err = ib_copy_validate_udata_in(udata, req, srq_len);
 	if (err)
 		return err;
-	if (!req.prod_pair_addr || !IS_ALIGNED(req.prod_pair_addr, pair) ||
-	    !qedr_user_ring_ok(req.srq_addr, req.srq_len,
+	if (!req.prod_pair_addr || !IS_ALIGNED(req.prod_pair_addr, pair))
+		return qedr_refuse(&dev->ibdev, -EINVAL,
+				   "prod_pair_addr is %#llx; it must be a multiple of %zu, not 0",
+				   req.prod_pair_addr, pair);
+	if (!qedr_user_ring_ok(req.srq_addr, req.srq_len,
 			       qedr_srq_bytes(srq->depth, PAGE_SIZE),
 			       qedr_srq_bytes(dev->limits.srq_depth, PAGE_SIZE),
 			       PAGE_SIZE))
-		return -EINVAL;
+		return qedr_refuse_ring(&dev->ibdev, "SRQ", req.srq_addr, req.srq_len, srq->depth);
 
 	return qedr_mem_pin(dev, &srq->ring.mem, req.srq_addr, req.srq_len, 0) ?:
 	       qedr_mem_pin(dev, &srq->producers, req.prod_pair_addr, pair, 0);
@@ -184,18 +188,19 @@ int qedr_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
 	u32 before;
 	int err;
 
-	err = ib_no_udata_io(udata);
+	err = ib_no_udata_io(udata) ?:
+	      qedr_check_flags(ibsrq->device, "srq_attr_mask", mask, IB_SRQ_MAX_WR | IB_SRQ_LIMIT);
 	if (err)
 		return err;
-	if (mask & ~(IB_SRQ_MAX_WR | IB_SRQ_LIMIT))
-		return -EOPNOTSUPP;
 	/* The verbs' answer for a device that cannot resize */
 	if (mask & IB_SRQ_MAX_WR)
-		return -EINVAL;
+		return qedr_refuse(ibsrq->device, -EINVAL, "max_wr is %u; the SRQ stays at %u",
+				   attr->max_wr, srq->depth);
 	if (!(mask & IB_SRQ_LIMIT))
 		return 0;
-	if (attr->srq_limit >= srq->depth)
-		return -EINVAL;
+	err = qedr_check_range(ibsrq->device, "srq_limit", attr->srq_limit, 0, srq->depth - 1);
+	if (err)
+		return err;
 
 	/* The event clears the limit, and may come before the command returns. */
 	before = xchg(&srq->limit, attr->srq_limit);

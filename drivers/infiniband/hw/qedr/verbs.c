@@ -162,8 +162,10 @@ int qedr_alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *udata)
 		if (err)
 			return err;
 	}
-	if (req.context_flags & ~QEDR_CONTEXT_FLAGS)
-		return -EOPNOTSUPP;
+	err = qedr_check_flags(ibucontext->device, "context_flags", req.context_flags,
+			       QEDR_CONTEXT_FLAGS);
+	if (err)
+		return err;
 	ucontext->flags = req.context_flags;
 	ucontext->extensions = req.reserved & QEDR_EXTENSIONS;
 

@@ -54,27 +54,27 @@ static void one_past_each_limit(struct kunit *test)
 	struct qedr_limits limits = { .rd_atomic = 32 };
 	struct ib_qp_attr attr = highest;
 
-	KUNIT_EXPECT_EQ(test, qedr_attr_check(&attr, ALL_MASK, &limits), 0);
+	KUNIT_EXPECT_EQ(test, qedr_attr_check(NULL, &attr, ALL_MASK, &limits), 0);
 	for (int i = 0; i < ARRAY_SIZE(bytes); i++) {
 		attr = highest;
 		((u8 *)&attr)[bytes[i]]++;
-		KUNIT_EXPECT_EQ_MSG(test, qedr_attr_check(&attr, ALL_MASK, &limits),
+		KUNIT_EXPECT_EQ_MSG(test, qedr_attr_check(NULL, &attr, ALL_MASK, &limits),
 				    -EINVAL, "field %d", i);
-		KUNIT_EXPECT_EQ(test, qedr_attr_check(&attr, 0, &limits), 0);
+		KUNIT_EXPECT_EQ(test, qedr_attr_check(NULL, &attr, 0, &limits), 0);
 	}
 
 	attr = highest;
 	attr.dest_qp_num++;
-	KUNIT_EXPECT_EQ(test, qedr_attr_check(&attr, ALL_MASK, &limits), -EINVAL);
+	KUNIT_EXPECT_EQ(test, qedr_attr_check(NULL, &attr, ALL_MASK, &limits), -EINVAL);
 	attr.qp_access_flags = BIT(12);
-	KUNIT_EXPECT_EQ(test, qedr_attr_check(&attr, INIT_MASK, &limits), -EOPNOTSUPP);
+	KUNIT_EXPECT_EQ(test, qedr_attr_check(NULL, &attr, INIT_MASK, &limits), -EOPNOTSUPP);
 	attr.qp_access_flags = IB_ACCESS_RELAXED_ORDERING;
-	KUNIT_EXPECT_EQ(test, qedr_attr_check(&attr, INIT_MASK, &limits), 0);
-	KUNIT_EXPECT_EQ(test, qedr_attr_check(&highest, IB_QP_RATE_LIMIT, &limits),
+	KUNIT_EXPECT_EQ(test, qedr_attr_check(NULL, &attr, INIT_MASK, &limits), 0);
+	KUNIT_EXPECT_EQ(test, qedr_attr_check(NULL, &highest, IB_QP_RATE_LIMIT, &limits),
 			-EOPNOTSUPP);
-	KUNIT_EXPECT_EQ(test, qedr_attr_check(&highest, IB_QP_ALT_PATH, &limits),
+	KUNIT_EXPECT_EQ(test, qedr_attr_check(NULL, &highest, IB_QP_ALT_PATH, &limits),
 			-EOPNOTSUPP);
-	KUNIT_EXPECT_EQ(test, qedr_attr_check(&highest, IB_QP_CAP, &limits),
+	KUNIT_EXPECT_EQ(test, qedr_attr_check(NULL, &highest, IB_QP_CAP, &limits),
 			-EOPNOTSUPP);
 }
 
