@@ -2,6 +2,7 @@
 rdma_provider(qedr
   cq.c
   device.c
+  domain.c
   dpm.c
   flush.c
   memory.c

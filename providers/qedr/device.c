@@ -52,24 +52,6 @@ static int qedr_retire(void *object, int err)
 	return err;
 }
 
-static struct ibv_pd *qedr_alloc_pd(struct ibv_context *ibctx)
-{
-	struct ibv_pd *pd = calloc(1, sizeof(*pd));
-	struct qedr_pd_cmd_resp resp;
-	struct qedr_pd_cmd cmd;
-	int err;
-
-	if (!pd)
-		return NULL;
-	err = ibv_cmd_alloc_pd(ibctx, pd, &cmd.ibv_cmd, sizeof(cmd), &resp.ibv_resp, sizeof(resp));
-	return err ? qedr_abandon(pd, err) : pd;
-}
-
-static int qedr_dealloc_pd(struct ibv_pd *pd)
-{
-	return qedr_retire(pd, ibv_cmd_dealloc_pd(pd));
-}
-
 static struct ibv_mr *qedr_reg_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
 				  int access)
 {
@@ -196,6 +178,25 @@ static const struct verbs_context_ops qedr_iwarp_ops = {
 	.post_recv = qedr_post_recv_iwarp,
 };
 
+/* No source says how long firmware wants a bind to be, so a probe may try both sizes. */
+static int qedr_context_find_windows(struct qedr_context *ctx)
+{
+	const char *elems = getenv("QEDR_BIND_ELEMENTS") ?: "3";
+	struct ibv_device_attr_ex attr;
+	int err;
+
+	err = qedr_query_device(&ctx->ibctx.context, NULL, &attr, sizeof(attr.orig_attr));
+	if (err || !(attr.orig_attr.device_cap_flags & IBV_DEVICE_MEM_WINDOW_TYPE_2B))
+		return err;
+
+	if (strcmp(elems, "2") && strcmp(elems, "3")) {
+		verbs_err(&ctx->ibctx, "QEDR_BIND_ELEMENTS must be 2 or 3\n");
+		return EINVAL;
+	}
+	ctx->bind_elems = atoi(elems);
+	return 0;
+}
+
 static int qedr_context_start(struct qedr_context *ctx)
 {
 	struct qedr_context_cmd cmd = {
@@ -242,7 +243,7 @@ static struct verbs_context *qedr_alloc_context(struct ibv_device *ibdev, int cm
 	pthread_mutex_init(&ctx->mutex, NULL);
 	list_head_init(&ctx->cqs);
 
-	err = qedr_context_start(ctx);
+	err = qedr_context_start(ctx) ?: qedr_context_find_windows(ctx);
 	if (err) {
 		qedr_free_context(&ctx->ibctx.context);
 		return qedr_fail(err);

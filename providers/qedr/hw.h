@@ -20,6 +20,7 @@
 #define QEDR_WQE_DATA_START	2
 #define QEDR_WQE_PLAIN_ELEMS	3	/* with one SGE */
 #define QEDR_WQE_ATOMIC_ELEMS	4
+#define QEDR_WQE_BIND_ELEMS	3	/* the last is for DIF, and firmware may not want it */
 
 enum qedr_wqe_type {
 	QEDR_WQE_SEND,
@@ -30,10 +31,13 @@ enum qedr_wqe_type {
 	QEDR_WQE_READ,
 	QEDR_WQE_CMP_SWAP,
 	QEDR_WQE_FETCH_ADD,
+	QEDR_WQE_LOCAL_INV,
+	QEDR_WQE_BIND = 10,
 };
 
 /* qedr_wqe_head.ctrl; sizes count elements */
 #define QEDR_WQE_TYPE		0x00ff
+#define QEDR_WQE_LOCAL		0x0008	/* in each type that puts nothing on the wire */
 #define QEDR_WQE_SIGNAL		0x0100
 #define QEDR_WQE_READ_FENCE	0x0200
 #define QEDR_WQE_SOLICITED	0x0800
@@ -46,6 +50,32 @@ struct qedr_wqe_head {
 	__le32 length;
 	__le32 xrc_srq;
 	__le32 ctrl;
+};
+
+/* The head of a bind, and without an address that of a local invalidation */
+struct qedr_wqe_local {
+	__le64 addr;
+	__le32 key;		/* assumed to be a bind's new one */
+	__le32 ctrl;
+};
+
+/* qedr_wqe_window.ctrl */
+#define QEDR_BIND_ZERO_BASED	0x0001
+#define QEDR_BIND_REMOTE_READ	0x0100
+#define QEDR_BIND_REMOTE_WRITE	0x0200
+#define QEDR_BIND_ATOMIC	0x0400
+#define QEDR_BIND_LENGTH_SHIFT	24	/* bits 32 to 39 of the length */
+
+#define QEDR_BIND_MAX_LENGTH	((1ULL << 40) - 1)
+
+/* The bits of a key that a bind may change */
+#define QEDR_KEY_TAG		0xffU
+
+struct qedr_wqe_window {
+	__le32 ctrl;
+	__le32 length;
+	__le32 parent_key;
+	__le32 reserved;
 };
 
 struct qedr_wqe_remote {
@@ -66,6 +96,8 @@ struct qedr_wqe_sge {
 
 union qedr_wqe {
 	struct qedr_wqe_head head;
+	struct qedr_wqe_local local;
+	struct qedr_wqe_window window;
 	struct qedr_wqe_remote remote;
 	struct qedr_wqe_operands operands;
 	struct qedr_wqe_sge sge;

@@ -59,6 +59,7 @@ struct qedr_context {
 	bool iwarp;
 	bool compact_rings;
 	bool renews_iwarp_qps;
+	uint8_t bind_elems;	/* 0 unless the kernel offers memory windows */
 
 	uint32_t max_send_wr;
 	uint32_t max_recv_wr;
@@ -77,6 +78,15 @@ struct qedr_context {
 	atomic_bool lost;
 	pthread_mutex_t mutex;	/* @cqs */
 	struct list_head cqs;
+};
+
+/*
+ * Every ibv_pd is in one of these, which is all zeroes but for @ibpd if it is a
+ * plain PD. A parent domain has its PD's handle, so any command takes it as it is.
+ */
+struct qedr_pd {
+	struct ibv_pd ibpd;
+	struct qedr_pd *protection;	/* of a parent domain */
 };
 
 /* A register, and the value that the kernel rings again after an overflow */
@@ -200,6 +210,7 @@ struct qedr_sq {
 	uint32_t ldpm_below;
 	uint32_t edpm_below;
 	uint32_t edpm_params;
+	uint32_t bind_elems;
 	struct qedr_dpm_slot *slot;
 	struct qedr_wq wq;
 };
@@ -236,6 +247,19 @@ struct qedr_srq {
 static inline struct qedr_context *to_qedr_context(struct ibv_context *ibctx)
 {
 	return container_of(ibctx, struct qedr_context, ibctx.context);
+}
+
+static inline struct qedr_pd *to_qedr_pd(struct ibv_pd *ibpd)
+{
+	return container_of(ibpd, struct qedr_pd, ibpd);
+}
+
+/* The plain PD that @ibpd is, or stands for */
+static inline struct ibv_pd *qedr_protection_domain(struct ibv_pd *ibpd)
+{
+	struct qedr_pd *protection = to_qedr_pd(ibpd)->protection;
+
+	return protection ? &protection->ibpd : ibpd;
 }
 
 static inline struct qedr_cq *to_qedr_cq(struct ibv_cq *ibcq)
@@ -277,6 +301,10 @@ static inline void *qedr_fail(int err)
 
 /* device.c */
 bool qedr_device_answers(struct qedr_context *ctx);
+
+/* domain.c */
+struct ibv_pd *qedr_alloc_pd(struct ibv_context *ibctx);
+int qedr_dealloc_pd(struct ibv_pd *ibpd);
 
 /* memory.c */
 void *qedr_zalloc(size_t size);

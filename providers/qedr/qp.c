@@ -233,7 +233,7 @@ static int qedr_qp_start(struct qedr_context *ctx, struct qedr_qp *qp,
 		return err;
 	}
 
-	qedr_wqe_set_caps(&qp->sq, init.sq_sig_all, ctx->iwarp, resp.atomic_supported);
+	qedr_wqe_set_caps(&qp->sq, ctx, init.sq_sig_all, resp.atomic_supported);
 	qp->sq.xrc_mask = init.qp_type == IBV_QPT_XRC_SEND ? UINT32_MAX : 0;
 	qedr_dpm_attach(ctx, &qp->sq, serial);
 	qedr_wq_publish(qp, sq, handle);

@@ -71,7 +71,7 @@ static QEDR_NOINLINE int qedr_send_chain(struct qedr_sq *sq, struct ibv_send_wr 
 		qedr_wq_ring(wq, posted);
 
 	if (unlikely(wr)) {
-		int err = posted == limit ? qedr_wq_refusal(wq) : EINVAL;
+		int err = posted == limit ? qedr_wq_refusal(wq) : qedr_wqe_refusal(sq, wr);
 
 		qedr_wq_unlock(wq);
 		*bad_wr = wr;
@@ -95,7 +95,8 @@ static QEDR_NOINLINE int qedr_send_lone(struct qedr_sq *sq, struct ibv_send_wr *
 		return qedr_send_chain(sq, wr, bad_wr);
 
 	qedr_release(&wq->posted, ++posted);
-	if (used)
+	/* No driver is known to burst a bind or an invalidation. */
+	if (used || le32toh(wqe->head.ctrl) & QEDR_WQE_LOCAL)
 		return qedr_sq_ring_and_unlock(sq, posted);
 	if (le32toh(wqe->head.ctrl) & QEDR_WQE_INLINE)
 		return qedr_dpm_send_roce(sq, wqe, posted);

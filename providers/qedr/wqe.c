@@ -6,6 +6,11 @@
 
 #define QEDR_OP(name)	(1U << IBV_WR_##name)
 
+/* Programs pass a region's flags to a bind, where the last three mean nothing. */
+#define QEDR_BIND_ACCESS (IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE | \
+			  IBV_ACCESS_REMOTE_ATOMIC | IBV_ACCESS_ZERO_BASED | \
+			  IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND | IBV_ACCESS_RELAXED_ORDERING)
+
 static const struct {
 	uint8_t type;
 	uint8_t wc_opcode;
@@ -18,7 +23,11 @@ static const struct {
 	[IBV_WR_RDMA_READ]	      = { QEDR_WQE_READ, IBV_WC_RDMA_READ },
 	[IBV_WR_ATOMIC_CMP_AND_SWP]   = { QEDR_WQE_CMP_SWAP, IBV_WC_COMP_SWAP },
 	[IBV_WR_ATOMIC_FETCH_AND_ADD] = { QEDR_WQE_FETCH_ADD, IBV_WC_FETCH_ADD },
+	[IBV_WR_LOCAL_INV]	      = { QEDR_WQE_LOCAL_INV, IBV_WC_LOCAL_INV },
+	[IBV_WR_BIND_MW]	      = { QEDR_WQE_BIND, IBV_WC_BIND_MW },
 };
+
+static_assert(QEDR_WQE_BIND_ELEMS <= QEDR_WQE_ATOMIC_ELEMS, "every SQ has room for binds");
 
 /* The elements in the largest request that these capabilities allow */
 uint32_t qedr_wqe_elems(uint32_t max_sge, uint32_t max_inline)
@@ -28,20 +37,83 @@ uint32_t qedr_wqe_elems(uint32_t max_sge, uint32_t max_inline)
 	return max_t(uint32_t, elems, QEDR_WQE_ATOMIC_ELEMS);
 }
 
-void qedr_wqe_set_caps(struct qedr_sq *sq, bool signal_all, bool iwarp, bool atomics)
+/* A bit for each ibv_wr_opcode that a QP takes */
+uint32_t qedr_wqe_opcodes(const struct qedr_context *ctx, bool atomics)
+{
+	uint32_t opcodes = QEDR_OP(SEND) | QEDR_OP(SEND_WITH_INV) | QEDR_OP(RDMA_WRITE) |
+			   QEDR_OP(RDMA_READ);
+
+	if (ctx->bind_elems)
+		opcodes |= QEDR_OP(BIND_MW) | QEDR_OP(LOCAL_INV);
+	if (ctx->iwarp)
+		return opcodes;
+	if (atomics)
+		opcodes |= QEDR_OP(ATOMIC_CMP_AND_SWP) | QEDR_OP(ATOMIC_FETCH_AND_ADD);
+	return opcodes | QEDR_OP(SEND_WITH_IMM) | QEDR_OP(RDMA_WRITE_WITH_IMM);
+}
+
+void qedr_wqe_set_caps(struct qedr_sq *sq, const struct qedr_context *ctx, bool signal_all,
+		       bool atomics)
 {
 	for (unsigned int flags = 0; flags < ARRAY_SIZE(sq->flags); flags++)
 		sq->flags[flags] = (flags & IBV_SEND_FENCE ? QEDR_WQE_READ_FENCE : 0) |
 				   (flags & IBV_SEND_SOLICITED ? QEDR_WQE_SOLICITED : 0) |
 				   (flags & IBV_SEND_SIGNALED || signal_all ? QEDR_WQE_SIGNAL : 0);
 
-	sq->opcodes = QEDR_OP(SEND) | QEDR_OP(SEND_WITH_INV) | QEDR_OP(RDMA_WRITE) |
-		      QEDR_OP(RDMA_READ);
-	if (iwarp)
-		return;
-	sq->opcodes |= QEDR_OP(SEND_WITH_IMM) | QEDR_OP(RDMA_WRITE_WITH_IMM);
-	if (atomics)
-		sq->opcodes |= QEDR_OP(ATOMIC_CMP_AND_SWP) | QEDR_OP(ATOMIC_FETCH_AND_ADD);
+	sq->opcodes = qedr_wqe_opcodes(ctx, atomics);
+	sq->bind_elems = ctx->bind_elems;
+}
+
+/* Why the encoder did not take a request */
+int qedr_wqe_refusal(const struct qedr_sq *sq, const struct ibv_send_wr *wr)
+{
+	if (wr->opcode == IBV_WR_BIND_MW && sq->bind_elems &&
+	    wr->bind_mw.bind_info.mw_access_flags & ~QEDR_BIND_ACCESS)
+		return EOPNOTSUPP;
+	return EINVAL;
+}
+
+/* Firmware checks the window against its parent, its PD and its state. */
+static uint32_t qedr_wqe_encode_bind(struct qedr_sq *sq, union qedr_wqe *wqe,
+				     const struct ibv_send_wr *wr, struct qedr_send_slot *slot)
+{
+	const struct ibv_mw_bind_info *info = &wr->bind_mw.bind_info;
+	const struct ibv_mw *mw = wr->bind_mw.mw;
+	uint32_t access = info->mw_access_flags, ctrl, size;
+
+	if (!mw || !info->mr || mw->type != IBV_MW_TYPE_2 || access & ~QEDR_BIND_ACCESS ||
+	    (mw->rkey ^ wr->bind_mw.rkey) & ~QEDR_KEY_TAG || info->length > QEDR_BIND_MAX_LENGTH)
+		return 0;
+
+	ctrl = (access & IBV_ACCESS_ZERO_BASED ? QEDR_BIND_ZERO_BASED : 0) |
+	       (access & IBV_ACCESS_REMOTE_READ ? QEDR_BIND_REMOTE_READ : 0) |
+	       (access & IBV_ACCESS_REMOTE_WRITE ? QEDR_BIND_REMOTE_WRITE : 0) |
+	       (access & IBV_ACCESS_REMOTE_ATOMIC ? QEDR_BIND_ATOMIC : 0);
+	wqe[1].window = (struct qedr_wqe_window) {
+		.ctrl = htole32(ctrl | info->length >> 32 << QEDR_BIND_LENGTH_SHIFT),
+		.length = htole32(info->length),
+		.parent_key = htole32(info->mr->lkey),
+	};
+	if (sq->bind_elems == QEDR_WQE_BIND_ELEMS)
+		memset(&wqe[2], 0, sizeof(*wqe));
+
+	slot->length = 0;
+	size = qedr_wqe_seal(sq, wqe, wr, slot, QEDR_WQE_BIND, sq->bind_elems);
+	wqe->local.addr = htole64(info->addr);
+	wqe->local.key = htole32(wr->bind_mw.rkey);
+	return size;
+}
+
+static uint32_t qedr_wqe_encode_local_inv(struct qedr_sq *sq, union qedr_wqe *wqe,
+					  const struct ibv_send_wr *wr,
+					  struct qedr_send_slot *slot)
+{
+	uint32_t size = qedr_wqe_seal(sq, wqe, wr, slot, QEDR_WQE_LOCAL_INV, 1);
+
+	slot->length = 0;
+	wqe->local.addr = 0;
+	wqe->local.key = htole32(wr->invalidate_rkey);
+	return size;
 }
 
 static uint32_t qedr_wqe_encode_atomic(struct qedr_sq *sq, union qedr_wqe *wqe,
@@ -92,13 +164,19 @@ uint32_t qedr_wqe_encode(struct qedr_sq *sq, union qedr_wqe *wqe, const struct i
 	uint32_t opcode = wr->opcode, count = wr->num_sge, type;
 	uint64_t length = 0;
 
-	if (opcode >= ARRAY_SIZE(qedr_ops) || !(sq->opcodes & 1U << opcode) ||
-	    count > sq->wq.max_sge)
+	if (opcode >= ARRAY_SIZE(qedr_ops) || !(sq->opcodes & 1U << opcode))
 		return 0;
 	type = qedr_ops[opcode].type;
 	slot->opcode = qedr_ops[opcode].wc_opcode;
-	if (type >= QEDR_WQE_CMP_SWAP)
+	if (type >= QEDR_WQE_CMP_SWAP) {
+		if (type == QEDR_WQE_BIND)
+			return qedr_wqe_encode_bind(sq, wqe, wr, slot);
+		if (type == QEDR_WQE_LOCAL_INV)
+			return qedr_wqe_encode_local_inv(sq, wqe, wr, slot);
 		return qedr_wqe_encode_atomic(sq, wqe, wr, slot, type);
+	}
+	if (count > sq->wq.max_sge)
+		return 0;
 
 	for (uint32_t i = 0; i < count; i++)
 		length += wr->sg_list[i].length;

@@ -9,7 +9,10 @@
 #include "qedr.h"
 
 uint32_t qedr_wqe_elems(uint32_t max_sge, uint32_t max_inline);
-void qedr_wqe_set_caps(struct qedr_sq *sq, bool signal_all, bool iwarp, bool atomics);
+uint32_t qedr_wqe_opcodes(const struct qedr_context *ctx, bool atomics);
+void qedr_wqe_set_caps(struct qedr_sq *sq, const struct qedr_context *ctx, bool signal_all,
+		       bool atomics);
+int qedr_wqe_refusal(const struct qedr_sq *sq, const struct ibv_send_wr *wr);
 
 /* Each qedr_wqe_encode*() returns the size in elements, or 0 if the request is not for it. */
 uint32_t qedr_wqe_encode(struct qedr_sq *sq, union qedr_wqe *wqe, const struct ibv_send_wr *wr,

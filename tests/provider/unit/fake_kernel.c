@@ -159,6 +159,19 @@ int ibv_cmd_get_context(struct verbs_context *context, struct ibv_get_context *c
 	return command();
 }
 
+int ibv_cmd_query_device_any(struct ibv_context *context,
+			     const struct ibv_query_device_ex_input *input,
+			     struct ibv_device_attr_ex *attr, size_t attr_size,
+			     struct ib_uverbs_ex_query_device_resp *resp, size_t *size)
+{
+	memset(attr, 0, attr_size);
+	memset(resp, 0, *size);
+	attr->orig_attr.atomic_cap = fake.config.no_atomics ? IBV_ATOMIC_NONE : IBV_ATOMIC_GLOB;
+	if (fake.config.windows)
+		attr->orig_attr.device_cap_flags = IBV_DEVICE_MEM_WINDOW_TYPE_2B;
+	return command();
+}
+
 int ibv_cmd_query_port(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr,
 		       struct ibv_query_port *cmd, size_t cmd_size)
 {

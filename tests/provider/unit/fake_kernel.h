@@ -25,6 +25,7 @@ struct fake_config {
 	bool iwarp;
 	bool no_atomics;
 	bool no_records;
+	bool windows;
 	uint8_t dpm_flags;
 	uint8_t extensions;
 	uint16_t dpm_slots;

@@ -12,7 +12,7 @@ enum kind { QP, SRQ, CQ };
 
 struct rig rig;
 
-static struct CMUnitTest tests[128];
+static struct CMUnitTest tests[256];
 static size_t test_count;
 
 static struct owned {
