@@ -161,6 +161,7 @@ struct iwarp_fault iwarp_access_fault(enum mr_fault fault, bool placing)
 		result.cause = placing ? TERM_TAGGED_INVALID_STAG : TERM_RDMAP_INVALID_STAG;
 		break;
 	case MR_BAD_PD:
+	case MR_BAD_QP:
 		result.cause = placing ? TERM_TAGGED_FOREIGN_STAG : TERM_RDMAP_FOREIGN_STAG;
 		break;
 	case MR_BAD_BOUNDS:

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Completion queues: the ring, arming and overflow. */
+/* Completion queues: the ring, arming, overflow and resizing. */
 #include "core/trace.h"
 #include "rdma/cnq.h"
 #include "rdma/cq.h"
@@ -8,6 +8,7 @@
 #define ARM_ANY		DQ_UCM_ROCE_CQ_ARM_CF_CMD
 #define ARM_SOLICITED	DQ_UCM_ROCE_CQ_ARM_SE_CF_CMD
 #define CQE_BODY	offsetof(struct rdma_cqe_common, flags)
+#define RESIZE_FLAG(data, name)	HSI_GET((data)->flags, RDMA_RESIZE_CQ_RAMROD_DATA_##name)
 
 struct late_cqe {
 	union rdma_cqe cqe;
@@ -18,6 +19,11 @@ struct late_cqe {
 };
 
 static int arm_counts_announced;
+static int resize_continues_index;
+static int resize_continues_count;
+static int resize_keeps_arm;
+static int resize_replies_indices;
+static int refusal_spends_toggle;
 
 struct cq *cq_get(struct adapter *a, u32 cid, const char *user)
 {
@@ -157,22 +163,30 @@ void cq_ring(struct cq *cq, const struct doorbell *doorbell)
 	cq_notify_if_due(cq);
 }
 
+static bool cq_check_ring(struct adapter *a, u32 cid, bool two_level, u32 pages, u32 max_cqes)
+{
+	u32 slots = pages * (HSI_PAGE_SIZE / sizeof(union rdma_cqe));
+
+	if (two_level)
+		violation(a, "not-modelled", "CQ %u has a two-level page list", cid);
+	else if (!slots || max_cqes != slots - 1)
+		violation(a, "cq-size", "CQ %u has max_cqes %u in a ring of %u", cid, max_cqes,
+			  slots);
+	else
+		return true;
+	return false;
+}
+
 static bool cq_check_create(struct adapter *a, u32 cid,
 			    const struct rdma_create_cq_ramrod_data *data)
 {
-	u32 slots = data->pbl_num_pages * (HSI_PAGE_SIZE / sizeof(union rdma_cqe));
-
 	if (cid >= RDMA_IDS || a->rdma->cqs[cid])
 		violation(a, "cq-id", "CREATE_CQ on CID %u, which is not free", cid);
 	else if (!cnq_find(a, data->cnq_id))
 		violation(a, "cnq-unknown", "CQ %u names CNQ %u", cid, data->cnq_id);
-	else if (data->is_two_level_pbl || data->pbl_log_page_size)
-		violation(a, "not-modelled", "CQ %u has a two-level page list", cid);
-	else if (!slots || data->max_cqes != slots - 1)
-		violation(a, "cq-size", "CQ %u has max_cqes %u in a ring of %u", cid,
-			  data->max_cqes, slots);
 	else
-		return true;
+		return cq_check_ring(a, cid, data->is_two_level_pbl || data->pbl_log_page_size,
+				     data->pbl_num_pages, data->max_cqes);
 	return false;
 }
 
@@ -195,12 +209,103 @@ static int create_cq(struct adapter *a, const struct ramrod *ramrod)
 	cq->cnq_id = data->cnq_id;
 	cq->references = 1;
 	cq->ring = ring;
+	cq->ring_toggle = data->toggle_bit;
 	STAILQ_INIT(&cq->late);
 	timer_init(&cq->delay, cq_write_late);
 
 	a->rdma->cqs[cq->icid] = cq;
 	a->rdma->cq_count++;
 	a->rdma->last_cq = cq->icid;
+	return RDMA_RETURN_OK;
+}
+
+/* Reads both page lists, so that one that is missing or freed too soon shows now. */
+static bool cq_check_new_pages(struct cq *cq, const struct chain *ring)
+{
+	u64 in_use, page;
+
+	if (!chain_address(cq->a, &cq->ring, cq->ring.next, &in_use))
+		return false;
+	for (u32 slot = 0; slot < chain_slots(ring); slot += ring->page_size / ring->elem_size) {
+		if (!chain_address(cq->a, ring, slot, &page))
+			return false;
+		if (in_use - page < ring->page_size) {
+			violation(cq->a, "cq-ring-reused", "CQ %u is resized onto its own page %#llx",
+				  cq->icid, page);
+			return false;
+		}
+	}
+	return true;
+}
+
+static bool cq_check_resize(struct cq *cq, const struct rdma_resize_cq_ramrod_data *data,
+			    struct chain *ring)
+{
+	bool two_level = RESIZE_FLAG(data, IS_TWO_LEVEL_PBL) || data->pbl_log_page_size;
+
+	if (RESIZE_FLAG(data, TOGGLE_BIT) == cq->ring_toggle) {
+		violation(cq->a, "cq-toggle", "RESIZE_CQ of %u leaves the toggle at %d", cq->icid,
+			  cq->ring_toggle);
+		return false;
+	}
+	return cq_check_ring(cq->a, cq->icid, two_level, data->pbl_num_pages, data->max_cqes) &&
+	       chain_init(cq->a, ring, regpair_get(data->pbl_addr), data->pbl_num_pages,
+			  sizeof(union rdma_cqe), "CQ") && cq_check_new_pages(cq, ring);
+}
+
+static bool cq_report_old_ring(struct cq *cq, u64 addr)
+{
+	struct rdma_resize_cq_output_params output = { cq->consumed, cq->produced };
+	u32 slots = chain_slots(&cq->ring);
+
+	if (resize_replies_indices) {
+		output.old_cq_prod = cq->ring.next;
+		output.old_cq_cons = (cq->ring.next + slots - (cq->produced - cq->consumed)) % slots;
+	}
+	return dma_write(cq->a, addr, &output, sizeof(output), "RESIZE_CQ's output");
+}
+
+/* Nothing is copied: what the old ring holds is for software to take from there. */
+static void cq_change_ring(struct cq *cq, const struct chain *ring)
+{
+	u32 start = resize_continues_index ? cq->produced : 0;
+
+	cq->ring = *ring;
+	cq->ring.next = start % chain_slots(ring);
+	cq->odd_lap = start / chain_slots(ring) % 2;
+	cq->ring_toggle = !cq->ring_toggle;
+	if (!resize_keeps_arm)
+		cq->armed = 0;
+	if (!resize_continues_count) {
+		cq->produced = 0;
+		cq->consumed = 0;
+		cq->announced = 0;
+		cq->solicited = 0;
+	}
+}
+
+static int resize_cq(struct adapter *a, const struct ramrod *ramrod)
+{
+	const struct rdma_resize_cq_ramrod_data *data = ramrod->data;
+	struct cq *cq = ramrod->cid < RDMA_IDS ? a->rdma->cqs[ramrod->cid] : NULL;
+	struct chain ring;
+
+	if (!cq) {
+		violation(a, "cq-unknown", "RESIZE_CQ of %u, which does not exist", ramrod->cid);
+		return RDMA_RETURN_RESIZE_CQ_ERR;
+	}
+	if (!cq_check_resize(cq, data, &ring))
+		return RDMA_RETURN_RESIZE_CQ_ERR;
+	/* Under traffic no driver can rule these out. */
+	if (cq->overflowed || cq->produced - cq->consumed > data->max_cqes) {
+		cq->ring_toggle ^= refusal_spends_toggle;
+		a->rdma->refused_resizes++;
+		return RDMA_RETURN_RESIZE_CQ_ERR;
+	}
+	if (!cq_report_old_ring(cq, regpair_get(data->output_params_addr)))
+		return RDMA_RETURN_RESIZE_CQ_ERR;
+	cq_change_ring(cq, &ring);
+	a->rdma->resizes++;
 	return RDMA_RETURN_OK;
 }
 
@@ -252,12 +357,19 @@ static const struct engine cq_engine = {
 	.ramrods = (const struct ramrod_handler[]) {
 		{ "create_cq", PROTOCOLID_RDMA, RDMA_RAMROD_CREATE_CQ,
 		  LAYOUT(rdma_create_cq_ramrod_data), create_cq },
+		{ "resize_cq", PROTOCOLID_RDMA, RDMA_RAMROD_RESIZE_CQ,
+		  LAYOUT(rdma_resize_cq_ramrod_data), resize_cq },
 		{ "destroy_cq", PROTOCOLID_RDMA, RDMA_RAMROD_DESTROY_CQ,
 		  LAYOUT(rdma_destroy_cq_ramrod_data), destroy_cq },
 		{}
 	},
 	.behaviours = (const struct behaviour[]) {
 		{ "cq-arm", "unannounced|unconsumed", &arm_counts_announced },
+		{ "resize-index", "zero|continue", &resize_continues_index },
+		{ "resize-doorbell", "restart|continue", &resize_continues_count },
+		{ "resize-arm", "lost|kept", &resize_keeps_arm },
+		{ "resize-reply", "counts|indices", &resize_replies_indices },
+		{ "resize-refusal", "keeps-toggle|spends-toggle", &refusal_spends_toggle },
 		{}
 	},
 };

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Completion queues: the ring, arming and overflow. */
+/* Completion queues: the ring, arming, overflow and resizing. */
 #ifndef FASTLINQ_CQ_H
 #define FASTLINQ_CQ_H
 
@@ -19,7 +19,8 @@ struct cq {
 
 	struct chain ring;
 	bool odd_lap;
-	/* Free-running counts of CQEs. */
+	bool ring_toggle;	/* of the ramrod that gave the ring; not a CQE's toggle */
+	/* Free-running counts of CQEs, as the doorbell has them. */
 	u32 produced, consumed;
 	u32 announced;		/* @produced at the last notification */
 	u32 solicited;		/* @produced after the last solicited or failed CQE */

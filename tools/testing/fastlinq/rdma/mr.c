@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Memory regions: registration, checks and address translation. */
+/* Memory regions and windows: registration, checks and address translation. */
 #include "core/engine.h"
 #include "core/unkind.h"
 #include "rdma/mr.h"
@@ -8,6 +8,8 @@
 #define MAX_TABLE_SHIFT	16
 #define KEY_TID(key)	((key) >> 8)
 #define REMOTE_ACCESS	(MR_REMOTE_READ | MR_REMOTE_WRITE | MR_REMOTE_ATOMIC)
+#define LOCAL_ACCESS	(MR_LOCAL_READ | MR_LOCAL_WRITE)
+#define WRITE_ACCESS	(MR_LOCAL_WRITE | MR_REMOTE_WRITE | MR_REMOTE_ATOMIC)
 #define TID_FLAG(word, name)	HSI_GET(word, RDMA_REGISTER_TID_RAMROD_DATA_##name)
 
 struct mr {
@@ -19,7 +21,23 @@ struct mr {
 	bool two_level;
 	bool drain_asked;	/* by the unkind profile, which does so once */
 	unsigned int table_shift;	/* of each table of the page list, in bytes */
+	unsigned int windows;	/* that are bound to it */
+
+	bool window;
+	/* While a window is valid. */
+	struct mr *parent;
+	u16 qp;
+
+	LIST_ENTRY(mr) link;
 };
+
+static int bind_names_current_key;
+static int empty_bind_accepted;
+static int window_serves_pd;
+static int window_is_lkey;
+static int any_qp_invalidates;
+static int window_ends_with_qp;
+static int deregistration_unbinds;
 
 static const struct mr reserved_mr = {
 	.map.access = MR_LOCAL_READ | MR_LOCAL_WRITE,
@@ -30,6 +48,7 @@ static const struct mr reserved_mr = {
 static const char *const fault_texts[] = {
 	[MR_BAD_KEY] = "names no valid region",
 	[MR_BAD_PD] = "belongs to another PD",
+	[MR_BAD_QP] = "is bound through another QP",
 	[MR_BAD_ACCESS] = "does not allow that",
 	[MR_BAD_BOUNDS] = "does not reach that far",
 	[MR_BAD_STATE] = "names a region of the wrong kind or state",
@@ -45,6 +64,19 @@ static u64 mr_base(const struct mr *mr)
 	return mr->map.zero_based ? 0 : mr->map.va;
 }
 
+static bool mr_spans(const struct mr *mr, u64 va, u64 len)
+{
+	if (len && va + len - 1 < va)
+		return false;
+	return mr->dma || (va >= mr_base(mr) && len <= mr->map.length &&
+			   va - mr_base(mr) <= mr->map.length - len);
+}
+
+static bool bound_elsewhere(const struct mr_user *user, const struct mr *mr)
+{
+	return mr->parent && mr->qp != user->qp && !window_serves_pd;
+}
+
 static enum mr_fault mr_judge(const struct mr_user *user, const struct mr *mr, u32 key, u64 va,
 			      u64 len, enum mr_access access)
 {
@@ -52,14 +84,11 @@ static enum mr_fault mr_judge(const struct mr_user *user, const struct mr *mr, u
 		return MR_BAD_KEY;
 	if (mr != &reserved_mr && mr->pd != user->pd)
 		return MR_BAD_PD;
+	if (bound_elsewhere(user, mr))
+		return MR_BAD_QP;
 	if (!(mr->map.access & access))
 		return MR_BAD_ACCESS;
-	if (va + len - 1 < va)
-		return MR_BAD_BOUNDS;
-	if (!mr->dma && (va < mr_base(mr) || len > mr->map.length ||
-			 va - mr_base(mr) > mr->map.length - len))
-		return MR_BAD_BOUNDS;
-	return MR_OK;
+	return mr_spans(mr, va, len) ? MR_OK : MR_BAD_BOUNDS;
 }
 
 static const struct mr *mr_for_key(const struct mr_user *user, u32 key)
@@ -145,6 +174,10 @@ static enum mr_fault mr_copy(const struct mr_user *user, u32 key, u64 va, u8 *bu
 	const struct mr *mr;
 	enum mr_fault fault = mr_resolve(user, key, va, len, access, &mr);
 
+	if (!fault && len && mr->parent) {
+		va += mr->map.va - mr_base(mr);
+		mr = mr->parent;
+	}
 	while (!fault && len) {
 		size_t part = len;
 		u64 addr;
@@ -220,6 +253,87 @@ enum mr_fault mr_fast_register(const struct mr_user *user, const struct mr_mappi
 	return MR_OK;
 }
 
+static enum mr_fault judge_window(const struct mr_user *user, const struct mr *window, u32 key)
+{
+	if (!window || (bind_names_current_key && window->map.key != key))
+		return MR_BAD_KEY;
+	if (window->pd != user->pd)
+		return MR_BAD_PD;
+	return window->window && !window->valid ? MR_OK : MR_BAD_STATE;
+}
+
+static enum mr_fault judge_parent(const struct mr_user *user, const struct mr *parent,
+				  const struct mr_mapping *map)
+{
+	enum mr_fault fault = mr_judge(user, parent, map->parent_key, map->va, map->length,
+				       MR_BIND);
+
+	if (fault)
+		return fault;
+	if (parent->map.zero_based)
+		return MR_BAD_STATE;
+	if (map->access & WRITE_ACCESS && !(parent->map.access & MR_LOCAL_WRITE))
+		return MR_BAD_ACCESS;
+	return map->length || empty_bind_accepted ? MR_OK : MR_BAD_BOUNDS;
+}
+
+enum mr_fault mr_bind(const struct mr_user *user, const struct mr_mapping *mapping)
+{
+	struct mr *parent = mr_find(user->a, KEY_TID(mapping->parent_key));
+	struct mr *window = mr_find(user->a, KEY_TID(mapping->key));
+	enum mr_fault of_window = judge_window(user, window, mapping->key);
+	struct rdma *rdma = user->a->rdma;
+	struct mr_mapping map = *mapping;
+	enum mr_fault fault;
+
+	if (!window_is_lkey)
+		map.access &= ~LOCAL_ACCESS;
+	fault = of_window ?: judge_parent(user, parent, &map);
+	if (fault) {
+		application_error(user->a, "local-key",
+				  "bind of %llu bytes at %#llx in PD %u: the %s's key %#x %s",
+				  map.length, map.va, user->pd, of_window ? "window" : "parent",
+				  of_window ? map.key : map.parent_key, fault_texts[fault]);
+		return fault;
+	}
+
+	if (bind_names_current_key)
+		map.key = KEY_TID(map.key) << 8 | (u8)(map.key + 1);
+	window->map = map;
+	window->valid = true;
+	window->parent = parent;
+	window->qp = user->qp;
+	parent->windows++;
+	LIST_INSERT_HEAD(&rdma->bound_windows, window, link);
+	rdma->bound_count++;
+	rdma->binds++;
+	return MR_OK;
+}
+
+static void make_invalid(struct adapter *a, struct mr *mr)
+{
+	mr->valid = false;
+	if (!mr->parent)
+		return;
+	mr->parent->windows--;
+	mr->parent = NULL;
+	LIST_REMOVE(mr, link);
+	a->rdma->bound_count--;
+}
+
+void mr_lose_qp(const struct mr_user *user)
+{
+	struct mr *window, *next;
+
+	if (!window_ends_with_qp)
+		return;
+	for (window = LIST_FIRST(&user->a->rdma->bound_windows); window; window = next) {
+		next = LIST_NEXT(window, link);
+		if (window->qp == user->qp)
+			make_invalid(user->a, window);
+	}
+}
+
 enum mr_fault mr_invalidate(const struct mr_user *user, u32 key, bool remote)
 {
 	struct mr *mr = mr_find(user->a, KEY_TID(key));
@@ -229,29 +343,36 @@ enum mr_fault mr_invalidate(const struct mr_user *user, u32 key, bool remote)
 		fault = MR_BAD_KEY;
 	else if (mr->pd != user->pd)
 		fault = MR_BAD_PD;
-	else if (!mr->fast)
+	else if (bound_elsewhere(user, mr) && (remote || !any_qp_invalidates))
+		fault = MR_BAD_QP;
+	else if (!(mr->fast || mr->window) || mr->windows)
 		fault = MR_BAD_STATE;
 	if (fault)
 		application_error(user->a, remote ? "remote-key" : "local-key",
 				  "invalidation in PD %u: key %#x %s", user->pd, key,
 				  fault_texts[fault]);
 	else
-		mr->valid = false;
+		make_invalid(user->a, mr);
 	return fault;
 }
 
 static struct mr mr_decode(const struct rdma_register_tid_ramrod_data *data)
 {
 	bool fast = TID_FLAG(data->flags1, TID_TYPE) == RDMA_TID_FMR;
+	u32 key = data->itid << 8 | data->key;
 
+	/* The vendor's driver leaves a window's page size undefined. */
+	if (TID_FLAG(data->flags1, TID_TYPE) == RDMA_TID_MW)
+		return (struct mr) { .map.key = key, .pd = data->pd, .window = true };
 	return (struct mr) {
 		.map = {
-			.key = data->itid << 8 | data->key,
+			.key = key,
 			.access = TID_FLAG(data->flags, LOCAL_READ) * MR_LOCAL_READ |
 				  TID_FLAG(data->flags, LOCAL_WRITE) * MR_LOCAL_WRITE |
 				  TID_FLAG(data->flags, REMOTE_READ) * MR_REMOTE_READ |
 				  TID_FLAG(data->flags, REMOTE_WRITE) * MR_REMOTE_WRITE |
-				  TID_FLAG(data->flags, REMOTE_ATOMIC) * MR_REMOTE_ATOMIC,
+				  TID_FLAG(data->flags, REMOTE_ATOMIC) * MR_REMOTE_ATOMIC |
+				  TID_FLAG(data->flags, ENABLE_MW_BIND) * MR_BIND,
 			.page_shift = MR_MIN_PAGE_SHIFT + TID_FLAG(data->flags, PAGE_SIZE_LOG),
 			.zero_based = TID_FLAG(data->flags, ZERO_BASED),
 			.va = regpair_get(data->va),
@@ -272,14 +393,14 @@ static bool mr_check_register(struct adapter *a, const struct rdma_register_tid_
 {
 	if (data->itid == RDMA_RESERVED_LKEY || data->itid >= RDMA_TIDS || mr_find(a, data->itid))
 		violation(a, "mr-id", "REGISTER_MR of TID %u, which is not free", data->itid);
-	else if (TID_FLAG(data->flags1, TID_TYPE) > RDMA_TID_FMR ||
+	else if (TID_FLAG(data->flags1, TID_TYPE) > RDMA_TID_MW ||
 		 TID_FLAG(data->flags2, DIF_ON_HOST_FLG))
-		violation(a, "not-modelled", "TID %u is a window or has DIF", data->itid);
+		violation(a, "not-modelled", "TID %u has an unknown type or DIF", data->itid);
 	else if (!mr->dma && mr->table_shift > MAX_TABLE_SHIFT)
 		violation(a, "mr-page-list", "TID %u has tables of 2^%u bytes", data->itid,
 			  mr->table_shift);
 	else
-		return mr->dma || mr->fast || mr_check_mapping(a, mr, &mr->map);
+		return mr->dma || !mr->valid || mr_check_mapping(a, mr, &mr->map);
 	return false;
 }
 
@@ -292,13 +413,24 @@ static int register_mr(struct adapter *a, const struct ramrod *ramrod)
 		return RDMA_RETURN_REGISTER_MR_BAD_STATE_ERR;
 	a->rdma->mrs[data->itid] = xmemdup(&mr, sizeof(mr));
 	a->rdma->mr_count++;
+	a->rdma->window_count += mr.window;
 	return RDMA_RETURN_OK;
 }
 
 static void mr_forget(struct adapter *a, u32 tid)
 {
-	a->rdma->mrs_draining -= a->rdma->mrs[tid]->drain_asked;
-	free(a->rdma->mrs[tid]);
+	struct mr *window = LIST_FIRST(&a->rdma->bound_windows);
+	struct mr *mr = a->rdma->mrs[tid];
+
+	for (struct mr *next; mr->windows; window = next) {
+		next = LIST_NEXT(window, link);
+		if (window->parent == mr)
+			make_invalid(a, window);
+	}
+	make_invalid(a, mr);
+	a->rdma->window_count -= mr->window;
+	a->rdma->mrs_draining -= mr->drain_asked;
+	free(mr);
 	a->rdma->mrs[tid] = NULL;
 	a->rdma->mr_count--;
 }
@@ -331,6 +463,11 @@ static int deregister_mr(struct adapter *a, const struct ramrod *ramrod)
 			  data->itid);
 		return RDMA_RETURN_DEREGISTER_MR_BAD_STATE_ERR;
 	}
+	/* The kernel never sees a bind, so trying is not a mistake. */
+	if (mr->windows && !deregistration_unbinds) {
+		a->rdma->refused_deregistrations++;
+		return RDMA_RETURN_DEREGISTER_MR_BAD_STATE_ERR;
+	}
 	if (a->rdma->drains_wanted) {
 		a->rdma->drains_wanted--;
 		return RDMA_RETURN_NIG_DRAIN_REQ;
@@ -352,6 +489,16 @@ static const struct engine mr_engine = {
 		  LAYOUT(rdma_register_tid_ramrod_data), register_mr },
 		{ "deregister_mr", PROTOCOLID_RDMA, RDMA_RAMROD_DEREGISTER_MR,
 		  LAYOUT(rdma_deregister_tid_ramrod_data), deregister_mr },
+		{}
+	},
+	.behaviours = (const struct behaviour[]) {
+		{ "bind-key", "new|current", &bind_names_current_key },
+		{ "bind-empty", "refused|accepted", &empty_bind_accepted },
+		{ "window-scope", "qp|pd", &window_serves_pd },
+		{ "window-lkey", "refused|granted", &window_is_lkey },
+		{ "window-invalidator", "own-qp|any-qp", &any_qp_invalidates },
+		{ "window-after-qp", "bound|unbound", &window_ends_with_qp },
+		{ "parent-deregistration", "refused|unbinds", &deregistration_unbinds },
 		{}
 	},
 };

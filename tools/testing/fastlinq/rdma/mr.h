@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Memory regions: registration, checks and address translation. */
+/* Memory regions and windows: registration, checks and address translation. */
 #ifndef FASTLINQ_MR_H
 #define FASTLINQ_MR_H
 
@@ -14,6 +14,7 @@ enum mr_access {
 	MR_REMOTE_READ = 1 << 2,
 	MR_REMOTE_WRITE = 1 << 3,
 	MR_REMOTE_ATOMIC = 1 << 4,
+	MR_BIND = 1 << 5,
 };
 
 /* Whoever returns one of these has reported it already. */
@@ -21,9 +22,10 @@ enum mr_fault {
 	MR_OK,
 	MR_BAD_KEY,
 	MR_BAD_PD,
+	MR_BAD_QP,
 	MR_BAD_ACCESS,
 	MR_BAD_BOUNDS,
-	MR_BAD_STATE,		/* cannot be invalidated, or fast-registered, now */
+	MR_BAD_STATE,		/* cannot be invalidated, bound or fast-registered now */
 	MR_BAD_DMA,
 };
 
@@ -32,9 +34,10 @@ struct mr_user {
 	struct adapter *a;
 	u16 pd;
 	bool privileged;	/* may use the reserved key and register by WQE */
+	u16 qp;			/* on RoCE, the even CID of its pair */
 };
 
-/* What a ramrod or a fast-registration WQE makes of a region. */
+/* What a ramrod or a WQE makes of a region or a window. */
 struct mr_mapping {
 	u32 key;
 	unsigned int access;
@@ -43,6 +46,7 @@ struct mr_mapping {
 	u64 va;
 	u64 length;
 	u64 pbl;
+	u32 parent_key;		/* of a window, which has no pages of its own */
 };
 
 /* An empty range passes whatever its key. */
@@ -56,8 +60,11 @@ enum mr_fault mr_write(const struct mr_user *user, u32 key, u64 va, const void *
 		       enum mr_access access);
 
 enum mr_fault mr_fast_register(const struct mr_user *user, const struct mr_mapping *mapping);
+enum mr_fault mr_bind(const struct mr_user *user, const struct mr_mapping *mapping);
 enum mr_fault mr_invalidate(const struct mr_user *user, u32 key, bool remote);
 
+/* The QP through which @user binds windows is being destroyed. */
+void mr_lose_qp(const struct mr_user *user);
 void mr_forget_all(struct adapter *a);
 
 #endif

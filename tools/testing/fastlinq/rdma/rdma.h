@@ -30,7 +30,9 @@ struct rdma {
 	struct rdma_rq *rqs[RDMA_IDS];
 	struct mr *mrs[RDMA_TIDS];
 	bool just_deregistered[RDMA_TIDS];
-	unsigned int cq_count, srq_count, mr_count;
+	/* Windows count as MRs too. */
+	unsigned int cq_count, srq_count, mr_count, window_count, bound_count;
+	LIST_HEAD(, mr) bound_windows;
 
 	/* What "last" means in a control line. */
 	u16 last_cq, last_srq, last_qp;
@@ -44,6 +46,7 @@ struct rdma {
 	LIST_HEAD(, late_events) late_events;
 
 	u64 cqes, notifications, stray_doorbells, blind_retries, repeated_deregistrations;
+	u64 binds, refused_deregistrations, resizes, refused_resizes;
 	/* Bursts that were compared with their WQEs; those that libqedr takes care not to send. */
 	u64 dpm_enhanced, dpm_legacy, dpm_unfit;
 };

@@ -91,6 +91,9 @@ static void rdma_stats(struct adapter *a, struct request *req)
 	      rdma->stray_doorbells);
 	reply(req, "blind_retries=%llu repeated_deregistrations=%llu", rdma->blind_retries,
 	      rdma->repeated_deregistrations);
+	reply(req, "windows=%u bound_windows=%u binds=%llu refused_deregistrations=%llu",
+	      rdma->window_count, rdma->bound_count, rdma->binds, rdma->refused_deregistrations);
+	reply(req, "resizes=%llu refused_resizes=%llu", rdma->resizes, rdma->refused_resizes);
 	reply(req, "dpm_enhanced=%llu dpm_legacy=%llu dpm_unfit=%llu", rdma->dpm_enhanced,
 	      rdma->dpm_legacy, rdma->dpm_unfit);
 }

@@ -50,6 +50,7 @@ void sq_close(struct rdma_sq *sq)
 		return;
 	sq->wq.user.a->rdma->sqs[sq->wq.params.icid] = NULL;
 	bursts_forget(sq->wq.user.a, sq->wq.params.icid);
+	mr_lose_qp(&sq->wq.user);
 	work_cancel(&sq->report);
 	wq_close(&sq->wq);
 }
@@ -90,6 +91,8 @@ u8 sq_begin(struct rdma_sq *sq, const struct wqe *wqe)
 	switch (wqe->type) {
 	case RDMA_SQ_REQ_TYPE_FAST_MR:
 		return management_status(mr_fast_register(user, &wqe->mapping));
+	case RDMA_SQ_REQ_TYPE_BIND:
+		return management_status(mr_bind(user, &wqe->mapping));
 	case RDMA_SQ_REQ_TYPE_LOCAL_INVALIDATE:
 		return management_status(mr_invalidate(user, wqe->immediate, false));
 	case RDMA_SQ_REQ_TYPE_RDMA_RD:

@@ -8,6 +8,7 @@ static int ignore_late_posts;
 
 bool wq_open(struct wq *wq, struct adapter *a, const struct wq_params *params)
 {
+	u16 qp = a->protocol == PROTOCOLID_ROCE ? params->icid & ~1 : params->icid;
 	struct cq *cq = NULL;
 
 	if (!params->xrc) {
@@ -17,7 +18,7 @@ bool wq_open(struct wq *wq, struct adapter *a, const struct wq_params *params)
 	}
 	*wq = (struct wq) {
 		.params = *params,
-		.user = { a, params->pd, params->privileged },
+		.user = { a, params->pd, params->privileged, qp },
 		.cq = cq,
 		.ring = { .page_size = HSI_PAGE_SIZE, .elem_size = WQ_ELEMENT_SIZE },
 	};

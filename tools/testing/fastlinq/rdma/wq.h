@@ -114,8 +114,8 @@ bool wq_set_ring(struct wq *wq, u64 pbl, u32 pages);
 bool sq_fetch(struct rdma_sq *sq, struct wqe *wqe);
 /*
  * These four return an RDMA_CQE_REQ_STS_ code. sq_begin() is due when a WQE's
- * turn comes: it runs a fast registration or a local invalidation, and checks
- * the local keys of any other WQE.
+ * turn comes: it runs a fast registration, a bind or a local invalidation, and
+ * checks the local keys of any other WQE.
  */
 u8 sq_begin(struct rdma_sq *sq, const struct wqe *wqe);
 u8 sq_gather(struct rdma_sq *sq, const struct wqe *wqe, u32 offset, void *buf, size_t len);

@@ -6,6 +6,7 @@
 #define MAX_ELEMENTS	(ROCE_REQ_MAX_SINGLE_SQ_WQE_SIZE / WQ_ELEMENT_SIZE)
 #define FLAG(raw, name)		HSI_GET((raw)->common.flags, RDMA_SQ_RDMA_WQE_##name##_FLG)
 #define FMR_FIELD(word, name)	HSI_GET(word, RDMA_SQ_FMR_WQE_##name)
+#define BIND_FIELD(word, name)	HSI_GET(word, RDMA_SQ_BIND_WQE_##name)
 
 union raw_wqe {
 	struct rdma_sq_common_wqe common;
@@ -14,6 +15,7 @@ union raw_wqe {
 	struct rdma_sq_atomic_wqe atomic;
 	struct rdma_sq_local_inv_wqe invalidate;
 	struct rdma_sq_fmr_wqe fmr;
+	struct rdma_sq_bind_wqe bind;
 	struct rdma_sq_sge elements[MAX_ELEMENTS];
 };
 
@@ -41,7 +43,10 @@ static const struct wqe_format {
 		"fetch_add", LAYOUT(rdma_sq_atomic_wqe), DATA_ONE_SGE, true },
 	[RDMA_SQ_REQ_TYPE_LOCAL_INVALIDATE] = { "local_inv", LAYOUT(rdma_sq_local_inv_wqe) },
 	[RDMA_SQ_REQ_TYPE_FAST_MR] = { "fast_reg", LAYOUT(rdma_sq_fmr_wqe) },
+	[RDMA_SQ_REQ_TYPE_BIND] = { "bind", LAYOUT(rdma_sq_bind_wqe) },
 };
+
+static int bind_omits_dif;
 
 static unsigned int fixed_elements(const struct wqe_format *format)
 {
@@ -55,6 +60,9 @@ static bool size_fits(const struct wqe_format *format, const union raw_wqe *raw,
 	if (FLAG(raw, INLINE))
 		return format->data == DATA_SGES_OR_INLINE && raw->send.length <= max_inline &&
 		       data == DIV_ROUND_UP(raw->send.length, WQ_ELEMENT_SIZE);
+	/* Whether a bind has the element for DIF is unknown, and check_bind() decides. */
+	if (raw->common.req_type == RDMA_SQ_REQ_TYPE_BIND)
+		return data == 0 || data == -1;
 	if (format->data == DATA_NONE)
 		return data == 0;
 	if (format->data == DATA_ONE_SGE)
@@ -120,13 +128,50 @@ static struct mr_mapping parse_mapping(const struct rdma_sq_fmr_wqe *fmr)
 			  FMR_FIELD(fmr->access_ctrl, LOCAL_WRITE) * MR_LOCAL_WRITE |
 			  FMR_FIELD(fmr->access_ctrl, REMOTE_READ) * MR_REMOTE_READ |
 			  FMR_FIELD(fmr->access_ctrl, REMOTE_WRITE) * MR_REMOTE_WRITE |
-			  FMR_FIELD(fmr->access_ctrl, ENABLE_ATOMIC) * MR_REMOTE_ATOMIC,
+			  FMR_FIELD(fmr->access_ctrl, ENABLE_ATOMIC) * MR_REMOTE_ATOMIC |
+			  FMR_FIELD(fmr->fmr_ctrl, BIND_EN) * MR_BIND,
 		.page_shift = MR_MIN_PAGE_SHIFT + FMR_FIELD(fmr->fmr_ctrl, PAGE_SIZE_LOG),
 		.zero_based = FMR_FIELD(fmr->fmr_ctrl, ZERO_BASED),
 		.va = regpair_get(fmr->addr),
 		.length = (u64)fmr->length_hi << 32 | fmr->length_lo,
 		.pbl = regpair_get(fmr->pbl_addr),
 	};
+}
+
+static struct mr_mapping parse_bind(const struct rdma_sq_bind_wqe *bind)
+{
+	return (struct mr_mapping) {
+		.key = bind->l_key,
+		.access = BIND_FIELD(bind->access_ctrl, LOCAL_READ) * MR_LOCAL_READ |
+			  BIND_FIELD(bind->access_ctrl, LOCAL_WRITE) * MR_LOCAL_WRITE |
+			  BIND_FIELD(bind->access_ctrl, REMOTE_READ) * MR_REMOTE_READ |
+			  BIND_FIELD(bind->access_ctrl, REMOTE_WRITE) * MR_REMOTE_WRITE |
+			  BIND_FIELD(bind->access_ctrl, ENABLE_ATOMIC) * MR_REMOTE_ATOMIC,
+		.zero_based = BIND_FIELD(bind->bind_ctrl, ZERO_BASED),
+		.va = regpair_get(bind->addr),
+		.length = (u64)bind->length_hi << 32 | bind->length_lo,
+		.parent_key = bind->parent_l_key,
+	};
+}
+
+static u8 check_bind(struct rdma_sq *sq, const struct rdma_sq_bind_wqe *bind)
+{
+	unsigned int elements = sizeof(*bind) / WQ_ELEMENT_SIZE - bind_omits_dif;
+	struct adapter *a = sq->wq.user.a;
+	u16 icid = sq->wq.params.icid;
+
+	/* An older layout has the window's type and key among these. */
+	if (BIND_FIELD(bind->bind_ctrl, RESERVED1) || BIND_FIELD(bind->access_ctrl, RESERVED2) ||
+	    bind->reserved3 || bind->reserved4)
+		violation(a, "wqe-flags", "CID %u: bind WQE %u has reserved bits set", icid,
+			  sq->wq.fetched);
+	/* A program that probes the card tries both sizes. */
+	else if (bind->wqe_size != elements)
+		application_error(a, "bind-size", "CID %u: bind WQE %u has %u elements, not %u",
+				  icid, sq->wq.fetched, bind->wqe_size, elements);
+	else
+		return RDMA_CQE_REQ_STS_OK;
+	return RDMA_CQE_REQ_STS_LOCAL_QP_OPERATION_ERR;
 }
 
 static u8 check_length(struct rdma_sq *sq, const struct wqe_format *format, const struct wqe *wqe)
@@ -160,7 +205,7 @@ static void trace_wqe(const struct rdma_sq *sq, const struct wqe_format *format,
 void wqe_read(struct rdma_sq *sq, struct wqe *wqe)
 {
 	const struct wqe_format *format = NULL;
-	union raw_wqe raw;
+	union raw_wqe raw = {};
 
 	*wqe = (struct wqe) { .status = RDMA_CQE_REQ_STS_LOCAL_QP_OPERATION_ERR };
 	if (chain_pop(sq->wq.user.a, &sq->wq.ring, raw.elements))
@@ -182,10 +227,25 @@ void wqe_read(struct rdma_sq *sq, struct wqe *wqe)
 		wqe->immediate = raw.invalidate.inv_l_key;
 	else if (wqe->type == RDMA_SQ_REQ_TYPE_FAST_MR)
 		wqe->mapping = parse_mapping(&raw.fmr);
+	else if (wqe->type == RDMA_SQ_REQ_TYPE_BIND)
+		wqe->mapping = parse_bind(&raw.bind);
 	else
 		parse_data(format, &raw, wqe);
 
 	if (trace_enabled())
 		trace_wqe(sq, format, &raw, wqe);
-	wqe->status = check_length(sq, format, wqe);
+	if (wqe->type == RDMA_SQ_REQ_TYPE_BIND)
+		wqe->status = check_bind(sq, &raw.bind);
+	else
+		wqe->status = check_length(sq, format, wqe);
 }
+
+static const struct engine wqe_engine = {
+	.layer = LAYER_OBJECTS,
+	.behaviours = (const struct behaviour[]) {
+		{ "bind-elements", "3|2", &bind_omits_dif },
+		{}
+	},
+};
+
+ENGINE(wqe_engine);

@@ -40,7 +40,7 @@ static bool fetches_data(const struct wqe *wqe)
 static bool is_local(const struct wqe *wqe)
 {
 	return wqe->type == RDMA_SQ_REQ_TYPE_LOCAL_INVALIDATE ||
-	       wqe->type == RDMA_SQ_REQ_TYPE_FAST_MR;
+	       wqe->type == RDMA_SQ_REQ_TYPE_FAST_MR || wqe->type == RDMA_SQ_REQ_TYPE_BIND;
 }
 
 static void raise_event(struct requester *req, u8 event)

@@ -189,7 +189,9 @@ static bool complete_receive(struct responder *resp, const struct roce_packet *p
 /* Keys on an XRC connection belong to the PD of the SRQ that the request names. */
 static struct mr_user user_for(const struct responder *resp, const struct srq *xrc)
 {
-	return (struct mr_user) { resp->half.a, xrc ? xrc->pd : resp->rq.wq.user.pd };
+	const struct mr_user *own = &resp->rq.wq.user;
+
+	return (struct mr_user) { resp->half.a, xrc ? xrc->pd : own->pd, .qp = own->qp };
 }
 
 static bool execute_send(struct responder *resp, const struct roce_packet *pkt, struct srq *xrc)

@@ -8,6 +8,7 @@
 #define FLAG(name) HSI_PUT(RDMA_SQ_RDMA_WQE_##name##_FLG, 1)
 #define MIB (1024U << 10)
 #define FAST_VA 0x7000
+#define WINDOW_KEY 0x407
 
 static struct peer peer;
 
@@ -117,6 +118,66 @@ static void read_invalidates_its_sink(void **state)
 	expect_sq_cqe(client, 2, RDMA_CQE_REQ_STS_OK);
 	assert_memory_equal(client->data, server->data, 3000);
 	expect_fast_key_invalid(client, server);
+}
+
+/* Zero-based, over bytes 100 to 5099 of the server's buffer. */
+static void bind_window(u8 status)
+{
+	struct rdma_sq_bind_wqe wqe = {
+		.addr = regpair_of(server->buffer + 100),
+		.l_key = WINDOW_KEY,
+		.bind_ctrl = HSI_PUT(RDMA_SQ_BIND_WQE_ZERO_BASED, 1),
+		.access_ctrl = HSI_PUT(RDMA_SQ_BIND_WQE_REMOTE_READ, 1) |
+			       HSI_PUT(RDMA_SQ_BIND_WQE_REMOTE_WRITE, 1),
+		.length_lo = 5000,
+		.parent_l_key = END_LOCAL_KEY,
+	};
+
+	end_post(server, RDMA_SQ_REQ_TYPE_BIND, 0, &wqe, sizeof(wqe));
+	expect_sq_cqe(server, server->sq_posted, status);
+}
+
+static void establish_with_window(void)
+{
+	struct rdma_register_tid_ramrod_data window = {
+		.itid = WINDOW_KEY >> 8,
+		.flags1 = HSI_PUT(RDMA_REGISTER_TID_RAMROD_DATA_TID_TYPE, RDMA_TID_MW),
+	};
+
+	assert_int_equal(end_ramrod(server, RDMA_RAMROD_REGISTER_MR, 0, &window, sizeof(window)), 0);
+	ends_establish();
+	bind_window(RDMA_CQE_REQ_STS_OK);
+}
+
+static void a_window_serves_its_range(void **state)
+{
+	establish_with_window();
+	fill(client->data, 5000, 1);
+	end_rdma(client, WRITE, 0, local(client, 0, 5000), 0, WINDOW_KEY);
+	end_rdma(client, READ, 0, local(client, MIB, 4000), 1000, WINDOW_KEY);
+	assert_memory_equal(server->data + 100, client->data, 5000);
+	assert_memory_equal(client->data + MIB, client->data + 1000, 4000);
+
+	assert_causes("remote-key",
+		      end_rdma(client, WRITE, 0, local(client, 0, 2), 4999, WINDOW_KEY));
+	expect_breakdown(server, EXCEPTION(REMOTE_PROTECTION_ERROR));
+	assert_int_equal(server->data[5100], 0);
+}
+
+static void a_window_is_bound_once_until_invalidated(void **state)
+{
+	struct rdma_sq_local_inv_wqe invalidate = { .inv_l_key = WINDOW_KEY };
+
+	establish_with_window();
+	end_receive(server, 0, 16);
+	end_send(client, 0, 0, 1, WINDOW_KEY);
+	assert_int_equal(expect_rq_cqe(server, 0)->imm_data_or_inv_r_Key, WINDOW_KEY);
+	bind_window(RDMA_CQE_REQ_STS_OK);
+	end_post(server, RDMA_SQ_REQ_TYPE_LOCAL_INVALIDATE, 0, &invalidate, sizeof(invalidate));
+	expect_sq_cqe(server, 3, RDMA_CQE_REQ_STS_OK);
+	bind_window(RDMA_CQE_REQ_STS_OK);
+	assert_causes("local-key", bind_window(RDMA_CQE_REQ_STS_MEMORY_MGT_OPERATION_ERR));
+	expect_breakdown(server, EXCEPTION(LOCAL_ACCESS_ERROR));
 }
 
 static void only_a_solicited_send_notifies(void **state)
@@ -317,6 +378,8 @@ int main(void)
 		ENDS_TEST(survives_a_bad_wire),
 		ENDS_TEST(send_invalidates),
 		ENDS_TEST(read_invalidates_its_sink),
+		ENDS_TEST(a_window_serves_its_range),
+		ENDS_TEST(a_window_is_bound_once_until_invalidated),
 		ENDS_TEST(only_a_solicited_send_notifies),
 		ENDS_TEST(reads_keep_to_the_peers_ird),
 		ENDS_TEST(late_receive_closes_the_window),

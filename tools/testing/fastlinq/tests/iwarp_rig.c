@@ -54,6 +54,7 @@ static void register_mr(struct end *e, u32 key)
 	struct rdma_register_tid_ramrod_data mr = {
 		.itid = key >> 8,
 		.flags = TID_FLAG(LOCAL_READ, 1) | TID_FLAG(LOCAL_WRITE, 1) |
+			 TID_FLAG(ENABLE_MW_BIND, key == END_LOCAL_KEY) |
 			 TID_FLAG(REMOTE_READ, key == END_KEY) |
 			 TID_FLAG(REMOTE_WRITE, key == END_KEY),
 		.flags1 = TID_FLAG(TID_TYPE, key == END_FAST_KEY ? RDMA_TID_FMR :

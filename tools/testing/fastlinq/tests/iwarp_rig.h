@@ -10,7 +10,7 @@
 #define END_TCP_CID	0x190
 #define END_PORT	7174
 #define END_KEY		0x100		/* all memory, all rights */
-#define END_LOCAL_KEY	0x200		/* all memory, no remote rights */
+#define END_LOCAL_KEY	0x200		/* all memory, remote rights only by a window */
 #define END_FAST_KEY	0x301		/* for fast registration */
 #define END_BUFFER_SIZE	(4U << 20)
 

@@ -409,7 +409,7 @@ static void malformed_wqes(void **state)
 		u8 value;
 	} cases[] = {
 		{ "wqe-length", 4, 9 },
-		{ "wqe-type", 12, RDMA_SQ_REQ_TYPE_BIND },
+		{ "wqe-type", 12, RDMA_SQ_REQ_TYPE_INVALID },
 		{ "wqe-flags", 13, 0x40 },
 		{ "wqe-size", 14, 0 },
 		{ "wqe-size", 14, 7 },

@@ -66,6 +66,29 @@ struct rdma_register_tid_ramrod_data rig_describe_mr(struct rig_end *end, u32 ke
 	};
 }
 
+void rig_create_window(struct rig_end *end, u32 key, u16 pd)
+{
+	struct rdma_register_tid_ramrod_data window = {
+		.flags1 = RDMA_TID_MW << 5, .itid = key >> 8, .key = key, .pd = pd,
+	};
+
+	rig_command(end, RDMA_RAMROD_REGISTER_MR, &window, sizeof(window));
+}
+
+struct rdma_resize_cq_ramrod_data rig_describe_resize(struct rig_end *end, unsigned int pages,
+						      bool toggle, struct rig_ring *ring)
+{
+	*ring = (struct rig_ring) {};
+	alloc_ring(end, ring, pages * HSI_PAGE_SIZE);
+	return (struct rdma_resize_cq_ramrod_data) {
+		.flags = toggle,
+		.pbl_num_pages = pages,
+		.max_cqes = pages * RIG_CQ_SLOTS - 1,
+		.pbl_addr = regpair_of(ring->pbl),
+		.output_params_addr = regpair_of(fake_alloc(end->f, sizeof(u64))),
+	};
+}
+
 static void register_buffer(struct rig_end *end)
 {
 	u64 start = fake_alloc(end->f, RIG_BUFFER + 2 * BUFFER_ALIGN);
@@ -74,6 +97,7 @@ static void register_buffer(struct rig_end *end)
 	end->buffer_addr = start + -start % BUFFER_ALIGN + RIG_VA % HSI_PAGE_SIZE;
 	end->buffer = fake_ptr(end->f, end->buffer_addr);
 	mr = rig_describe_mr(end, RIG_KEY, 12, RIG_BUFFER);
+	mr.flags |= RIG_BINDABLE;
 	rig_command(end, RDMA_RAMROD_REGISTER_MR, &mr, sizeof(mr));
 }
 

@@ -33,6 +33,7 @@
 /* Flags of REGISTER_MR. */
 #define RIG_TWO_LEVEL	0x0020
 #define RIG_ALL_ACCESS	0x1f00
+#define RIG_BINDABLE	0x2000
 
 struct rig_ring {
 	u64 pbl, base;
@@ -81,6 +82,11 @@ void rig_use_srq(struct rig_end *end, bool xrc);
 /* A region over the buffer, whose page list is returned in the result. */
 struct rdma_register_tid_ramrod_data rig_describe_mr(struct rig_end *end, u32 key,
 						     unsigned int page_shift, u32 length);
+
+void rig_create_window(struct rig_end *end, u32 key, u16 pd);
+/* A RESIZE_CQ to a new ring, which is returned in @ring. */
+struct rdma_resize_cq_ramrod_data rig_describe_resize(struct rig_end *end, unsigned int pages,
+						      bool toggle, struct rig_ring *ring);
 
 /* Writes a WQE without ringing, and returns its first element. */
 struct rdma_sq_send_wqe_1st *rig_write_wqe(struct rig_end *end, const void *elements,
