@@ -45,6 +45,7 @@ class Storm:
         env = os.environ
         adapters = " ".join(f"--adapter {kind}" for kind in env["QEDR_ADAPTERS"].split())
         return (f"scripts/vm --kernel {env['QEDR_KERNEL']} --qed {env['QEDR_QED']} {adapters} "
+                f"--provider {env['QEDR_PROVIDER']} "
                 "--append ib_core.netns_mode=0 --build tests/storm/user --timeout 0 -- "
                 f"tests/storm/run --seed {self.options.seed}{self.only} --first-round {first} "
                 f"--rounds {self.number - first + 1}")
