@@ -16,6 +16,7 @@
 #define NVM_IMAGE 0x8000
 #define MFW_VERSION 0x08390000
 
+#define PARAM_RDMA_NONE 0
 #define PARAM_RDMA_ROCE 1
 #define PARAM_RDMA_IWARP 2
 
@@ -29,6 +30,7 @@ static_assert(MCP_PUBLIC + sizeof(struct mcp_public_data) <= MCP_REG_SCRATCH + N
 struct mcp {
 	struct adapter *a;
 	bool loaded;
+	bool rdma_off;	/* in NVM */
 	u32 pending;	/* a bit for each MFW_DRV_MSG_* not yet announced */
 	struct work announce_work;
 	u64 loads, recoveries, drains;
@@ -99,6 +101,8 @@ static u32 execute(struct adapter *a, u32 command, u32 *param)
 	switch (command) {
 	case DRV_MSG_CODE_GET_PF_RDMA_PROTOCOL:
 		*param = a->protocol == PROTOCOLID_ROCE ? PARAM_RDMA_ROCE : PARAM_RDMA_IWARP;
+		if (a->mcp->rdma_off)
+			*param = PARAM_RDMA_NONE;
 		return FW_MSG_CODE_OK;
 	case DRV_MSG_CODE_LOAD_REQ:
 		return load_request(a);
@@ -246,6 +250,14 @@ static void link_command(struct request *req)
 		notify(a, MFW_DRV_MSG_LINK_CHANGE);
 }
 
+static void nvm_rdma_command(struct request *req)
+{
+	int off = arg_choice(req, 0, "on|off");
+
+	if (off >= 0)
+		req->adapter->mcp->rdma_off = off;
+}
+
 /* Whether firmware still runs while the driver learns of a recovery is unknown. */
 static void recover_command(struct request *req)
 {
@@ -272,6 +284,7 @@ static void mcp_stats(struct adapter *a, struct request *req)
 static const struct engine mcp_engine = {
 	.commands = (const struct command[]){
 		{ "link", NULL, true, "up|down", link_command },
+		{ "nvm", "rdma", true, "on|off", nvm_rdma_command },
 		{ "recover", NULL, true, "[orderly|abrupt]", recover_command },
 		{}
 	},
