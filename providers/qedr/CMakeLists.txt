@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 rdma_provider(qedr
+  batch.c
   cq.c
+  cq_ex.c
   device.c
   domain.c
   dpm.c

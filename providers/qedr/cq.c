@@ -18,7 +18,7 @@
 #define QEDR_TABLE_LEAST	4
 
 struct qedr_wq qedr_vacant;
-static struct qedr_member *qedr_no_members[] = { &qedr_vacant.member };
+static struct qedr_members qedr_no_members = { .at = { &qedr_vacant.member } };
 
 static size_t qedr_cq_bytes(const struct qedr_cq *cq)
 {
@@ -62,7 +62,8 @@ int qedr_req_notify_cq(struct ibv_cq *ibcq, int solicited_only)
 	uint32_t arm = solicited_only ? QEDR_DB_CQ_ARM_SOLICITED : QEDR_DB_CQ_ARM_ANY;
 	struct qedr_cq *cq = to_qedr_cq(ibcq);
 
-	qedr_lock(&cq->lock);
+	if (!cq->unlocked)
+		qedr_lock(&cq->lock);
 	if (cq->armed != QEDR_DB_CQ_ARM_ANY)
 		cq->armed = arm;
 	/*
@@ -71,7 +72,8 @@ int qedr_req_notify_cq(struct ibv_cq *ibcq, int solicited_only)
 	 */
 	cq->rearm = solicited_only || qedr_cursor_ready(qedr_load(&cq->cursor)) ? cq->armed : 0;
 	qedr_cq_ring(cq, qedr_cursor_entry(qedr_load(&cq->cursor)), arm);
-	qedr_unlock(&cq->lock);
+	if (!cq->unlocked)
+		qedr_unlock(&cq->lock);
 	return 0;
 }
 
@@ -79,32 +81,44 @@ void qedr_cq_event(struct ibv_cq *ibcq)
 {
 	struct qedr_cq *cq = to_qedr_cq(ibcq);
 
-	qedr_lock(&cq->lock);
+	if (!cq->unlocked)
+		qedr_lock(&cq->lock);
 	cq->armed = 0;
 	cq->rearm = 0;
-	qedr_unlock(&cq->lock);
+	if (!cq->unlocked)
+		qedr_unlock(&cq->lock);
 }
 
 static int qedr_table_grow(struct qedr_table *table, uint32_t least)
 {
-	uint32_t size = max_t(uint32_t, table->mask + 1, QEDR_TABLE_LEAST);
-	struct qedr_member **members;
+	struct qedr_members *old = table->members, *members = NULL;
+	uint32_t size = max_t(uint32_t, old->mask + 1, QEDR_TABLE_LEAST);
 
 	while (size < least)
 		size *= 2;
-	if (size == table->mask + 1)
+	if (size == old->mask + 1)
 		return 0;
 
-	members = size <= 1U << QEDR_INDEX_BITS ? calloc(size, sizeof(*members)) : NULL;
+	if (size <= 1U << QEDR_INDEX_BITS)
+		members = calloc(1, sizeof(*members) + size * sizeof(*members->at));
 	if (!members)
 		return ENOMEM;
+	members->replaced = old;
+	members->mask = size - 1;
 	for (uint32_t i = 0; i < size; i++)
-		members[i] = i <= table->mask ? table->members[i] : &qedr_vacant.member;
-	if (table->mask)
-		free(table->members);
-	table->members = members;
-	table->mask = size - 1;
+		members->at[i] = i <= old->mask ? old->at[i] : &qedr_vacant.member;
+	qedr_release((atomic_uintptr_t *)&table->members, (uintptr_t)members);
 	return 0;
+}
+
+static void qedr_table_free(struct qedr_table *table)
+{
+	while (table->members && table->members != &qedr_no_members) {
+		struct qedr_members *members = table->members;
+
+		table->members = members->replaced;
+		free(members);
+	}
 }
 
 /* An XRC SRQ's index is its handle. A queue gets any that is free. */
@@ -117,10 +131,10 @@ int qedr_cq_join(struct qedr_cq *cq, enum qedr_member_kind kind, struct qedr_mem
 
 	if (err)
 		return err;
-	while (!xrc && table->members[index] != &qedr_vacant.member)
-		index = (index + 1) & table->mask;
+	while (!xrc && table->members->at[index] != &qedr_vacant.member)
+		index = (index + 1) & table->members->mask;
 
-	table->members[index] = member;
+	table->members->at[index] = member;
 	table->count++;
 	table->hint = index;
 	member->index = index;
@@ -216,8 +230,8 @@ void qedr_cq_leave(struct qedr_cq *cq, enum qedr_member_kind kind, struct qedr_m
 	qedr_cq_purge(cq, kind, member);
 	cq->orphans += member->stale;
 	/* The kernel may have given an SRQ's number to its successor already. */
-	if (table->members[member->index] == member)
-		table->members[member->index] = &qedr_vacant.member;
+	if (table->members->at[member->index] == member)
+		table->members->at[member->index] = &qedr_vacant.member;
 	table->count--;
 	qedr_cq_drop_purged(cq);
 }
@@ -227,22 +241,24 @@ static void qedr_cq_init(struct qedr_cq *cq)
 	qedr_store(&cq->cursor, (uintptr_t)cq->ring | QEDR_CQE_PHASE);
 	cq->last = &cq->ring[cq->slack];
 	for (int kind = 0; kind < QEDR_MEMBER_KINDS; kind++)
-		cq->tables[kind].members = qedr_no_members;
+		cq->tables[kind].members = &qedr_no_members;
 
 	list_head_init(&cq->failed);
+	list_head_init(&cq->drained);
 	qedr_store(&cq->idle_polls, QEDR_IDLE_POLLS);
 	cq->idle_period = QEDR_IDLE_POLLS;
 	cq->checked_at = qedr_now_ms();
 	cq->idle_since = cq->checked_at;
+	cq->swept_at = cq->checked_at;
 }
 
 static void qedr_cq_free(struct qedr_context *ctx, struct qedr_cq *cq)
 {
 	for (int kind = 0; kind < QEDR_MEMBER_KINDS; kind++)
-		if (cq->tables[kind].mask)
-			free(cq->tables[kind].members);
+		qedr_table_free(&cq->tables[kind]);
 	qedr_doorbell_unmap(ctx, &cq->db);
-	qedr_ring_free(cq->ring, qedr_cq_bytes(cq));
+	qedr_ring_free(&cq->pages);
+	qedr_domain_put(cq->domain);
 	free(cq);
 }
 
@@ -272,22 +288,21 @@ static uint32_t qedr_cq_whole_pages(const struct qedr_context *ctx, size_t entri
 	return qedr_whole_pages(ctx, entries * sizeof(struct qedr_cqe)) / sizeof(struct qedr_cqe);
 }
 
-struct ibv_cq *qedr_create_cq(struct ibv_context *ibctx, int cqe,
-			      struct ibv_comp_channel *channel, int vector)
+/* Of @init it takes the size, the channel, the vector and the parent domain. */
+struct qedr_cq *qedr_cq_create(struct qedr_context *ctx, const struct ibv_cq_init_attr_ex *init)
 {
-	struct qedr_context *ctx = to_qedr_context(ibctx);
 	struct qedr_cq *cq;
 	uint32_t capacity, roomy;
 	int err;
 
-	if (cqe < 1 || (uint32_t)cqe > ctx->max_cqe)
+	if (!init->cqe || init->cqe > ctx->max_cqe)
 		return qedr_fail(EINVAL);
 	cq = qedr_zalloc(sizeof(*cq));
 	if (!cq)
 		return qedr_fail(ENOMEM);
 
 	/* Firmware leaves one entry unused. Programs keep what rounding adds, as with libqedr. */
-	cq->entries = qedr_cq_whole_pages(ctx, cqe + 1UL);
+	cq->entries = qedr_cq_whole_pages(ctx, init->cqe + 1UL);
 	roomy = qedr_cq_whole_pages(ctx, cq->entries + QEDR_CQ_SLACK);
 	if (roomy - 1 <= ctx->max_cqe) {
 		cq->entries = roomy;
@@ -295,8 +310,11 @@ struct ibv_cq *qedr_create_cq(struct ibv_context *ibctx, int cqe,
 	}
 	capacity = min(cq->entries - 1, ctx->max_cqe);
 
-	cq->ring = qedr_ring_alloc(qedr_cq_bytes(cq));
-	err = cq->ring ? qedr_cq_start(ctx, cq, capacity, channel, vector) : ENOMEM;
+	if (init->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD)
+		cq->domain = qedr_domain_get(init->parent_domain);
+	err = qedr_ring_alloc(&cq->pages, cq->domain, QEDR_RESOURCE_CQ, qedr_cq_bytes(cq));
+	cq->ring = cq->pages.base;
+	err = err ?: qedr_cq_start(ctx, cq, capacity, init->channel, init->comp_vector);
 	if (err) {
 		qedr_cq_free(ctx, cq);
 		return qedr_fail(err);
@@ -306,7 +324,16 @@ struct ibv_cq *qedr_create_cq(struct ibv_context *ibctx, int cqe,
 	pthread_mutex_lock(&ctx->mutex);
 	list_add(&ctx->cqs, &cq->link);
 	pthread_mutex_unlock(&ctx->mutex);
-	return &cq->ibcq.cq;
+	return cq;
+}
+
+struct ibv_cq *qedr_create_cq(struct ibv_context *ibctx, int cqe,
+			      struct ibv_comp_channel *channel, int vector)
+{
+	struct ibv_cq_init_attr_ex init = { .cqe = cqe, .channel = channel, .comp_vector = vector };
+	struct qedr_cq *cq = qedr_cq_create(to_qedr_context(ibctx), &init);
+
+	return cq ? &cq->ibcq.cq : NULL;
 }
 
 int qedr_destroy_cq(struct ibv_cq *ibcq)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* A CQ's ring and members, and the completions made from them. All under cq->lock. */
+/* A CQ's ring and members, and the completions made from them. All under cq->lock, if used. */
 #ifndef QEDR_CQ_H
 #define QEDR_CQ_H
 
@@ -48,13 +48,33 @@ static inline void qedr_cqe_barrier(void)
 		udma_from_device_barrier();
 }
 
+/* A plain read is one instruction with its test. The entry is read again under the lock. */
+static inline __attribute__((no_sanitize_thread)) bool qedr_cq_looks_empty(uintptr_t cursor)
+{
+	uint8_t differs = *(const uint8_t *)&qedr_cursor_entry(cursor)->info ^ (uint8_t)cursor;
+
+	return differs & QEDR_CQE_PHASE;
+}
+
+/* Counts an empty poll, or gives false if it is time for qedr_poll_idle(). */
+static QEDR_INLINE bool qedr_cq_stays_idle(struct qedr_cq *cq)
+{
+	/* Two pollers may lose a count between them, which only delays the check. */
+	int left = qedr_load(&cq->idle_polls) - 1;
+
+	if (unlikely(left < 0))
+		return false;
+	qedr_store(&cq->idle_polls, left);
+	return true;
+}
+
 static inline struct qedr_member *qedr_cq_member(const struct qedr_cq *cq,
 						 enum qedr_member_kind kind, uint64_t handle)
 {
-	const struct qedr_table *table = &cq->tables[kind];
+	const struct qedr_members *members = cq->tables[kind].members;
 	uint32_t index = kind == QEDR_RECEIVERS ? (uint32_t)handle >> QEDR_INDEX_BITS : handle;
 
-	return table->members[index & table->mask];
+	return members->at[index & members->mask];
 }
 
 /* How many requests an entry finishes; 0 if it names none that is outstanding. */

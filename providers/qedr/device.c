@@ -142,11 +142,15 @@ static const struct verbs_context_ops qedr_common_ops = {
 	.query_port = qedr_query_port,
 
 	.alloc_pd = qedr_alloc_pd,
+	.alloc_parent_domain = qedr_alloc_parent_domain,
 	.dealloc_pd = qedr_dealloc_pd,
+	.alloc_td = qedr_alloc_td,
+	.dealloc_td = qedr_dealloc_td,
 	.reg_mr = qedr_reg_mr,
 	.dereg_mr = qedr_dereg_mr,
 
 	.create_cq = qedr_create_cq,
+	.create_cq_ex = qedr_create_cq_ex,
 	.destroy_cq = qedr_destroy_cq,
 	.req_notify_cq = qedr_req_notify_cq,
 	.cq_event = qedr_cq_event,

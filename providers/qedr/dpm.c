@@ -51,12 +51,60 @@ int qedr_dpm_init(struct qedr_context *ctx, const struct qedr_alloc_ucontext_res
 	return 0;
 }
 
-/* RoCE bursts stay off until the QP has a path. */
-void qedr_dpm_attach(struct qedr_context *ctx, struct qedr_sq *sq, uint32_t serial)
+/* Returns a slot that nobody uses, or NULL. QPs take theirs from the other end. */
+struct qedr_dpm_slot *qedr_dpm_claim(struct qedr_context *ctx)
 {
-	sq->slot = &ctx->slots[serial % ctx->slot_count];
-	sq->ldpm_below = ctx->ldpm_below;
+	struct qedr_dpm_slot *slot = NULL;
+
+	pthread_mutex_lock(&ctx->mutex);
+	for (uint32_t i = ctx->slot_count; !slot && i--;)
+		if (!ctx->slots[i].owned && !ctx->slots[i].sharers)
+			slot = &ctx->slots[i];
+	if (slot) {
+		slot->owned = true;
+		qedr_lock(&slot->lock);
+	}
+	pthread_mutex_unlock(&ctx->mutex);
+	return slot;
+}
+
+void qedr_dpm_unclaim(struct qedr_context *ctx, struct qedr_dpm_slot *slot)
+{
+	pthread_mutex_lock(&ctx->mutex);
+	slot->owned = false;
+	qedr_unlock(&slot->lock);
+	pthread_mutex_unlock(&ctx->mutex);
+}
+
+/* If thread domains own them all, the QP gets one that it will find busy. */
+static struct qedr_dpm_slot *qedr_dpm_share(struct qedr_context *ctx, uint32_t serial)
+{
+	uint32_t index = serial % ctx->slot_count;
+
+	pthread_mutex_lock(&ctx->mutex);
+	for (uint32_t i = 0; i < ctx->slot_count && ctx->slots[index].owned; i++)
+		index = (index + 1) % ctx->slot_count;
+	ctx->slots[index].sharers++;
+	pthread_mutex_unlock(&ctx->mutex);
+	return &ctx->slots[index];
+}
+
+/* RoCE bursts stay off until the QP has a path. */
+void qedr_dpm_attach(struct qedr_context *ctx, struct qedr_sq *sq, const struct qedr_td *td,
+		     uint32_t serial)
+{
+	sq->slot = td ? td->slot : qedr_dpm_share(ctx, serial);
+	sq->ldpm_below = sq->slot ? ctx->ldpm_below : 0;
 	sq->edpm_params = ctx->edpm_always_acks ? QEDR_DPM_ACK_REQUEST : 0;
+}
+
+void qedr_dpm_detach(struct qedr_context *ctx, struct qedr_sq *sq)
+{
+	if (!sq->slot || sq->wq.unlocked)
+		return;
+	pthread_mutex_lock(&ctx->mutex);
+	sq->slot->sharers--;
+	pthread_mutex_unlock(&ctx->mutex);
 }
 
 QEDR_NOINLINE int qedr_sq_ring_and_unlock(struct qedr_sq *sq, uint32_t posted)
@@ -75,26 +123,28 @@ static QEDR_INLINE __le64 *qedr_dpm_append(__le64 *to, uint64_t word)
 	return to + 1;
 }
 
-int qedr_dpm_send_legacy(struct qedr_sq *sq, const union qedr_wqe *wqe, uint32_t posted)
+static QEDR_INLINE int qedr_dpm_legacy(struct qedr_sq *sq, const union qedr_wqe *wqe,
+				       uint32_t posted, bool owned)
 {
 	uint32_t size = (uint8_t)(le32toh(wqe->head.ctrl) >> QEDR_WQE_SIZE_SHIFT);
 	struct qedr_dpm_slot *slot = sq->slot;
 	__le64 *to;
 
-	if (le32toh(wqe->head.length) >= sq->ldpm_below || !qedr_trylock(&slot->lock))
+	if (le32toh(wqe->head.length) >= sq->ldpm_below || !qedr_dpm_take(slot, owned))
 		return qedr_sq_ring_and_unlock(sq, posted);
 
-	to = qedr_dpm_begin(sq, slot, posted, 1 + 2 * size);
+	to = qedr_dpm_begin(sq, slot, posted, 1 + 2 * size, owned);
 	for (uint32_t i = 0; i < size; i++) {
 		qedr_dpm_put(to++, le64toh(wqe[i].words[0]));
 		to = qedr_dpm_append(to, le64toh(wqe[i].words[1]));
 	}
-	qedr_dpm_end(slot);
+	qedr_dpm_end(slot, owned);
 	qedr_unlock(&sq->wq.lock);
 	return 0;
 }
 
-int qedr_dpm_send_roce(struct qedr_sq *sq, const union qedr_wqe *wqe, uint32_t posted)
+static QEDR_INLINE int qedr_dpm_roce(struct qedr_sq *sq, const union qedr_wqe *wqe,
+				     uint32_t posted, bool owned)
 {
 	uint32_t ctrl = le32toh(wqe->head.ctrl), length = le32toh(wqe->head.length);
 	const __le64 *from = (const void *)&wqe[QEDR_WQE_DATA_START];
@@ -102,7 +152,7 @@ int qedr_dpm_send_roce(struct qedr_sq *sq, const union qedr_wqe *wqe, uint32_t p
 	uint32_t params, words;
 	__le64 *to, *end;
 
-	if (length >= sq->edpm_below || !qedr_trylock(&slot->lock))
+	if (length >= sq->edpm_below || !qedr_dpm_take(slot, owned))
 		return qedr_sq_ring_and_unlock(sq, posted);
 
 	params = qedr_packets[ctrl & QEDR_WQE_TYPE] + (length << QEDR_DPM_BYTES_SHIFT);
@@ -112,7 +162,7 @@ int qedr_dpm_send_roce(struct qedr_sq *sq, const union qedr_wqe *wqe, uint32_t p
 		params |= QEDR_DPM_SIGNAL | QEDR_DPM_ACK_REQUEST;
 	if (ctrl & QEDR_WQE_SOLICITED)
 		params |= QEDR_DPM_SOLICITED;
-	to = qedr_dpm_begin(sq, slot, posted, params);
+	to = qedr_dpm_begin(sq, slot, posted, params, owned);
 	end = to + words;
 
 	if ((ctrl & QEDR_WQE_TYPE) >= QEDR_WQE_WRITE) {
@@ -134,7 +184,27 @@ int qedr_dpm_send_roce(struct qedr_sq *sq, const union qedr_wqe *wqe, uint32_t p
 			to = qedr_dpm_append(to, le64toh(*from++));
 		while (to != end);
 	}
-	qedr_dpm_end(slot);
+	qedr_dpm_end(slot, owned);
 	qedr_unlock(&sq->wq.lock);
 	return 0;
+}
+
+int qedr_dpm_send_legacy(struct qedr_sq *sq, const union qedr_wqe *wqe, uint32_t posted)
+{
+	return qedr_dpm_legacy(sq, wqe, posted, false);
+}
+
+int qedr_dpm_send_roce(struct qedr_sq *sq, const union qedr_wqe *wqe, uint32_t posted)
+{
+	return qedr_dpm_roce(sq, wqe, posted, false);
+}
+
+int qedr_dpm_own_legacy(struct qedr_sq *sq, const union qedr_wqe *wqe, uint32_t posted)
+{
+	return qedr_dpm_legacy(sq, wqe, posted, true);
+}
+
+int qedr_dpm_own_roce(struct qedr_sq *sq, const union qedr_wqe *wqe, uint32_t posted)
+{
+	return qedr_dpm_roce(sq, wqe, posted, true);
 }

@@ -5,6 +5,10 @@
  * Only its CQE says that firmware has finished with a buffer. So software flushes
  * a queue at once only if firmware never had it. A stopped QP, or one of a lost
  * device, is left to firmware for a time first.
+ *
+ * A poll never takes a queue's lock, which a thread domain does not use and a batch
+ * of ibv_wr_*() holds for long. So a post can miss that its queue has just failed,
+ * and failed queues are looked at again from time to time, even when empty.
  */
 #include <time.h>
 
@@ -32,12 +36,12 @@ static struct qedr_context *qedr_cq_context(struct qedr_cq *cq)
 	return to_qedr_context(cq->ibcq.cq.context);
 }
 
-static void qedr_wq_start_grace(struct qedr_wq *wq)
+static void qedr_wq_start_grace(struct qedr_wq *wq, uint32_t posted)
 {
 	bool closing = qedr_cq_context(wq->cq)->iwarp && !wq->cq->saw_loss;
 
 	wq->deadline = qedr_now_ms() + (closing ? QEDR_CLOSE_GRACE_MS : QEDR_FLUSH_GRACE_MS);
-	wq->timed = qedr_load(&wq->posted);
+	wq->timed = posted;
 }
 
 /* Puts a failed queue on its CQ's list, where its next empty poll will look. */
@@ -45,7 +49,7 @@ static void qedr_wq_enlist(struct qedr_wq *wq)
 {
 	list_del(&wq->link);
 	list_add_tail(&wq->cq->failed, &wq->link);
-	qedr_wq_start_grace(wq);
+	qedr_wq_start_grace(wq, qedr_load(&wq->posted));
 	qedr_store(&wq->cq->idle_polls, 0);
 }
 
@@ -53,7 +57,7 @@ static void qedr_wq_enlist(struct qedr_wq *wq)
 void qedr_wq_await_flush(struct qedr_wq *wq)
 {
 	qedr_lock(&wq->cq->lock);
-	if (wq->link.next == &wq->link || wq->timed != qedr_load(&wq->posted))
+	if (wq->timed != qedr_load(&wq->posted))
 		qedr_wq_enlist(wq);
 	qedr_unlock(&wq->cq->lock);
 }
@@ -64,9 +68,8 @@ void qedr_wq_fail(struct qedr_wq *wq)
 	if (!wq->depth)
 		return;
 
-	qedr_lock(&wq->lock);
-	qedr_wq_set_mode(wq, qedr_wq_in_firmware(wq) ? QEDR_WQ_STOPPED : QEDR_WQ_FLUSHING);
-	qedr_unlock(&wq->lock);
+	qedr_wq_set_mode(wq, qedr_mode_in_firmware(qedr_wq_mode(wq)) ? QEDR_WQ_STOPPED :
+								       QEDR_WQ_FLUSHING);
 	qedr_wq_enlist(wq);
 }
 
@@ -85,28 +88,30 @@ static void qedr_cq_fail_all(struct qedr_cq *cq)
 {
 	cq->saw_loss = true;
 	for (int kind = QEDR_SENDERS; kind <= QEDR_RECEIVERS; kind++)
-		for (uint32_t i = 0; i <= cq->tables[kind].mask; i++)
-			qedr_wq_fail(to_qedr_wq(cq->tables[kind].members[i]));
+		for (uint32_t i = 0; i <= cq->tables[kind].members->mask; i++)
+			qedr_wq_fail(to_qedr_wq(cq->tables[kind].members->at[i]));
 }
 
 static int qedr_wq_flush(struct qedr_wq *wq, uint32_t now, int budget, struct ibv_wc *wc)
 {
-	uint32_t done = qedr_load(&wq->done), left;
+	uint32_t done = qedr_load(&wq->done), posted = qedr_acquire(&wq->posted);
+	uint32_t left = posted - done;
 	int count = 0;
 
-	qedr_lock(&wq->lock);
-	left = wq->mode >= QEDR_WQ_STOPPED ? qedr_load(&wq->posted) - done : 0;
+	if (qedr_wq_mode(wq) < QEDR_WQ_STOPPED) {
+		list_del_init(&wq->link);
+		return 0;
+	}
 	/* Its poster may not have got as far as this yet. */
-	if (wq->timed != qedr_load(&wq->posted))
-		qedr_wq_start_grace(wq);
-	if (left && wq->mode == QEDR_WQ_STOPPED && (int32_t)(now - wq->deadline) >= 0) {
+	if (wq->timed != posted)
+		qedr_wq_start_grace(wq, posted);
+	if (left && qedr_wq_mode(wq) == QEDR_WQ_STOPPED && (int32_t)(now - wq->deadline) >= 0) {
 		qedr_wq_set_mode(wq, QEDR_WQ_FLUSHING);
 		/* Whatever firmware still writes must not complete a later request. */
 		wq->member.match = ~wq->member.handle;
 	}
-	if (wq->mode == QEDR_WQ_FLUSHING)
+	if (qedr_wq_mode(wq) == QEDR_WQ_FLUSHING)
 		count = min_t(uint32_t, left, budget);
-	qedr_unlock(&wq->lock);
 
 	for (int i = 0; i < count; i++, done++) {
 		if (wq->is_send)
@@ -119,8 +124,10 @@ static int qedr_wq_flush(struct qedr_wq *wq, uint32_t now, int budget, struct ib
 	qedr_release(&wq->done, done);
 
 	/* A later post enlists the queue again. */
-	if (left == (uint32_t)count)
-		list_del_init(&wq->link);
+	if (left == (uint32_t)count) {
+		list_del(&wq->link);
+		list_add_tail(&wq->cq->drained, &wq->link);
+	}
 	return count;
 }
 
@@ -133,6 +140,10 @@ static int qedr_cq_flush(struct qedr_cq *cq, uint32_t now, int budget, struct ib
 	if (qedr_cursor_ready(qedr_load(&cq->cursor)))
 		return 0;
 
+	if (now - cq->swept_at >= QEDR_CHECK_MS) {
+		list_append_list(&cq->failed, &cq->drained);
+		cq->swept_at = now;
+	}
 	list_for_each_safe(&cq->failed, wq, next, link) {
 		if (count >= budget)
 			break;

@@ -20,26 +20,67 @@ size_t qedr_whole_pages(const struct qedr_context *ctx, size_t size)
 	return align(size, ctx->page_size);
 }
 
-/* A ring shares its pages with nothing, since a child of fork() may lack them. */
-void *qedr_ring_alloc(size_t size)
+static uint64_t qedr_resource_type(const struct qedr_pages *pages)
 {
-	void *ring = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-	if (ring == MAP_FAILED)
-		return NULL;
-	if (ibv_dontfork_range(ring, size)) {
-		munmap(ring, size);
-		return NULL;
-	}
-	return ring;
+	return (uint64_t)RDMA_DRIVER_QEDR << 32 | pages->resource;
 }
 
-void qedr_ring_free(void *ring, size_t size)
+/* A ring shares its pages with nothing, since a child of fork() may lack them. */
+static int qedr_ring_map(struct qedr_pages *pages)
 {
-	if (!ring)
-		return;
-	ibv_dofork_range(ring, size);
-	munmap(ring, size);
+	void *base = mmap(NULL, pages->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			  -1, 0);
+
+	if (base == MAP_FAILED)
+		return ENOMEM;
+	if (ibv_dontfork_range(base, pages->size)) {
+		munmap(base, pages->size);
+		return ENOMEM;
+	}
+	pages->base = base;
+	return 0;
+}
+
+/* Gives zeroed pages, from the allocator of @domain if it has one. @domain may be NULL. */
+int qedr_ring_alloc(struct qedr_pages *pages, struct qedr_pd *domain, enum qedr_resource resource,
+		    size_t size)
+{
+	size_t page_size;
+	void *base;
+
+	*pages = (struct qedr_pages) { .size = size, .resource = resource };
+	if (!domain || !domain->alloc)
+		return qedr_ring_map(pages);
+
+	page_size = to_qedr_context(domain->ibpd.context)->page_size;
+	base = domain->alloc(&domain->ibpd, domain->context, size, page_size,
+			     qedr_resource_type(pages));
+	if (base == IBV_ALLOCATOR_USE_DEFAULT)
+		return qedr_ring_map(pages);
+	if (!base)
+		return ENOMEM;
+	if ((uintptr_t)base % page_size) {
+		domain->free(&domain->ibpd, domain->context, base, qedr_resource_type(pages));
+		return EINVAL;
+	}
+
+	/* The allocator should have done this, but old bytes would pass for CQEs. */
+	pages->base = memset(base, 0, size);
+	pages->allocator = domain;
+	return 0;
+}
+
+void qedr_ring_free(const struct qedr_pages *pages)
+{
+	struct qedr_pd *domain = pages->allocator;
+
+	if (domain) {
+		domain->free(&domain->ibpd, domain->context, pages->base,
+			     qedr_resource_type(pages));
+	} else if (pages->base) {
+		ibv_dofork_range(pages->base, pages->size);
+		munmap(pages->base, pages->size);
+	}
 }
 
 /* @record_key is 0 if the kernel has no doorbell recovery. */

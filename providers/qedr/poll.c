@@ -169,6 +169,15 @@ struct qedr_run {
 	uint32_t phase;
 };
 
+static QEDR_INLINE struct qedr_run qedr_run_of_one(uintptr_t cursor, struct ibv_wc *wc)
+{
+	const struct qedr_cqe *cqe = qedr_cursor_entry(cursor);
+
+	return (struct qedr_run) {
+		.cqe = cqe, .stop = cqe + 1, .wc = wc, .phase = cursor & QEDR_CQE_PHASE,
+	};
+}
+
 /* All that has a meaning in an entry's last two bytes */
 static QEDR_INLINE uint32_t qedr_run_kind(const struct qedr_run *run)
 {
@@ -282,9 +291,9 @@ static QEDR_INLINE bool qedr_take(struct qedr_cq *cq, struct qedr_run *run)
 	return type == QEDR_CQE_XRC_SRQ && qedr_take_shared(cq, run, kind, true);
 }
 
-/* Goes on from @wc, with the lock held, and releases it. */
-static QEDR_NOINLINE int qedr_poll_rest(struct qedr_cq *cq, int budget, struct ibv_wc *first,
-					struct ibv_wc *wc)
+/* Goes on from @wc, and returns the number of completions since @first. */
+static QEDR_INLINE int qedr_poll_runs(struct qedr_cq *cq, int budget, struct ibv_wc *first,
+				      struct ibv_wc *wc)
 {
 	const struct ibv_wc *end = first + budget;
 
@@ -309,8 +318,23 @@ static QEDR_NOINLINE int qedr_poll_rest(struct qedr_cq *cq, int budget, struct i
 		wc = qedr_poll_any(cq, wc, end);
 	} while (wc != end);
 
-	qedr_unlock(&cq->lock);
 	return wc - first;
+}
+
+/* Is entered with the lock held, and releases it. */
+static QEDR_NOINLINE int qedr_poll_rest(struct qedr_cq *cq, int budget, struct ibv_wc *first,
+					struct ibv_wc *wc)
+{
+	int count = qedr_poll_runs(cq, budget, first, wc);
+
+	qedr_unlock(&cq->lock);
+	return count;
+}
+
+static QEDR_NOINLINE int qedr_poll_rest_unlocked(struct qedr_cq *cq, int budget,
+						 struct ibv_wc *first, struct ibv_wc *wc)
+{
+	return qedr_poll_runs(cq, budget, first, wc);
 }
 
 static QEDR_NOINLINE int qedr_poll_contended(struct qedr_cq *cq, int budget, struct ibv_wc *wc)
@@ -322,35 +346,36 @@ static QEDR_NOINLINE int qedr_poll_contended(struct qedr_cq *cq, int budget, str
 }
 
 /* A poll that finds one usual entry needs no loop, and makes no call. */
-static QEDR_NOINLINE int qedr_poll_first(struct qedr_cq *cq, int budget, struct ibv_wc *wc)
+static QEDR_INLINE int qedr_poll_one(struct qedr_cq *cq, int budget, struct ibv_wc *wc,
+				     bool unlocked)
 {
-	struct qedr_run run = { .wc = wc };
-	uintptr_t cursor;
+	typeof(qedr_poll_rest) *rest = unlocked ? qedr_poll_rest_unlocked : qedr_poll_rest;
+	uintptr_t cursor = qedr_load(&cq->cursor);
+	struct qedr_run run = qedr_run_of_one(cursor, wc);
 
-	if (unlikely(budget < 1 || !qedr_trylock(&cq->lock)))
-		return qedr_poll_contended(cq, budget, wc);
-
-	cursor = qedr_load(&cq->cursor);
-	run.cqe = qedr_cursor_entry(cursor);
-	run.stop = run.cqe + 1;
-	run.phase = cursor & QEDR_CQE_PHASE;
 	if (unlikely(run.cqe == cq->last || !qedr_take(cq, &run)))
-		return qedr_poll_rest(cq, budget, wc, wc);
+		return rest(cq, budget, wc, wc);
 
 	cursor += sizeof(*run.cqe);
 	qedr_store(&cq->cursor, cursor);
 	if (budget > 1 && qedr_cursor_ready(cursor))
-		return qedr_poll_rest(cq, budget, wc, wc + 1);
-	qedr_unlock(&cq->lock);
+		return rest(cq, budget, wc, wc + 1);
+	if (!unlocked)
+		qedr_unlock(&cq->lock);
 	return 1;
 }
 
-/* A plain read is one instruction with its test. The entry is read again under the lock. */
-static inline __attribute__((no_sanitize_thread)) bool qedr_cq_looks_empty(uintptr_t cursor)
+static QEDR_NOINLINE int qedr_poll_first(struct qedr_cq *cq, int budget, struct ibv_wc *wc)
 {
-	uint8_t differs = *(const uint8_t *)&qedr_cursor_entry(cursor)->info ^ (uint8_t)cursor;
+	if (unlikely(budget < 1 || !qedr_trylock(&cq->lock)))
+		return qedr_poll_contended(cq, budget, wc);
+	return qedr_poll_one(cq, budget, wc, false);
+}
 
-	return differs & QEDR_CQE_PHASE;
+static QEDR_NOINLINE int qedr_poll_first_unlocked(struct qedr_cq *cq, int budget,
+						  struct ibv_wc *wc)
+{
+	return budget < 1 ? 0 : qedr_poll_one(cq, budget, wc, true);
 }
 
 /* Aligned, so that the whole of an empty poll is in one cache line. */
@@ -358,15 +383,19 @@ __attribute__((aligned(QEDR_CACHE_LINE)))
 int qedr_poll_cq(struct ibv_cq *ibcq, int budget, struct ibv_wc *wc)
 {
 	struct qedr_cq *cq = to_qedr_cq(ibcq);
-	int left;
 
 	if (unlikely(!qedr_cq_looks_empty(qedr_load(&cq->cursor))))
 		return qedr_poll_first(cq, budget, wc);
+	return qedr_cq_stays_idle(cq) ? 0 : qedr_poll_idle(cq, budget, wc);
+}
 
-	/* Two pollers may lose a count between them, which only delays the check. */
-	left = qedr_load(&cq->idle_polls) - 1;
-	if (unlikely(left < 0))
-		return qedr_poll_idle(cq, budget, wc);
-	qedr_store(&cq->idle_polls, left);
-	return 0;
+__attribute__((aligned(QEDR_CACHE_LINE)))
+int qedr_poll_cq_either(struct ibv_cq *ibcq, int budget, struct ibv_wc *wc)
+{
+	struct qedr_cq *cq = to_qedr_cq(ibcq);
+
+	if (unlikely(!qedr_cq_looks_empty(qedr_load(&cq->cursor))))
+		return cq->unlocked ? qedr_poll_first_unlocked(cq, budget, wc) :
+				      qedr_poll_first(cq, budget, wc);
+	return qedr_cq_stays_idle(cq) ? 0 : qedr_poll_idle(cq, budget, wc);
 }

@@ -3,12 +3,15 @@
  * The provider's objects. Locks, outermost first:
  *
  *   qp->mutex   keeps the queues' modes in step with the kernel's QP state
- *   ctx->mutex  the list of CQs
- *   cq->lock    the CQ, and its members' match, stale, done, link and deadline
- *   wq->lock    the rest of a send or receive queue; srq->lock likewise
+ *   wq->lock    posting to a send or receive queue; srq->lock likewise
+ *   ctx->mutex  the list of CQs, and who has each DPM slot
+ *   cq->lock    the CQ, and its members' mode, match, stale, done, link and deadline
  *   slot->lock  a DPM slot; only ever tried
  *
  * Posting and polling share no lock. Each publishes its count to the other.
+ *
+ * An object that is "unlocked" has one user at a time, and posts or polls without
+ * its lock. Whoever uses its CQ, or its CQ's queues, may still be another thread.
  */
 #ifndef QEDR_H
 #define QEDR_H
@@ -48,6 +51,8 @@
 struct qedr_dpm_slot {
 	struct qedr_lock lock;
 	__le64 *window;
+	uint32_t sharers;	/* QPs outside thread domains */
+	bool owned;		/* by a thread domain, which keeps @lock held */
 } __attribute__((aligned(QEDR_CACHE_LINE)));
 
 struct qedr_context {
@@ -76,8 +81,15 @@ struct qedr_context {
 	atomic_uint qps_created;
 	atomic_uint probed_at;
 	atomic_bool lost;
-	pthread_mutex_t mutex;	/* @cqs */
+	pthread_mutex_t mutex;	/* @cqs, @has_unlocked, and the slots' sharers and owners */
+	bool has_unlocked;
 	struct list_head cqs;
+};
+
+struct qedr_td {
+	struct ibv_td ibtd;
+	atomic_uint users;
+	struct qedr_dpm_slot *slot;	/* NULL if none was free */
 };
 
 /*
@@ -86,7 +98,29 @@ struct qedr_context {
  */
 struct qedr_pd {
 	struct ibv_pd ibpd;
-	struct qedr_pd *protection;	/* of a parent domain */
+	atomic_uint users;	/* a PD's parent domains; their QPs, SRQs and CQs */
+
+	struct qedr_pd *protection;
+	struct qedr_td *td;
+	void *(*alloc)(struct ibv_pd *pd, void *context, size_t size, size_t alignment,
+		       uint64_t type);
+	void (*free)(struct ibv_pd *pd, void *context, void *memory, uint64_t type);
+	void *context;
+};
+
+/* The low half of the resource type that a program's allocator is given */
+enum qedr_resource {
+	QEDR_RESOURCE_CQ = 1,
+	QEDR_RESOURCE_QP,
+	QEDR_RESOURCE_SRQ,
+};
+
+/* The memory of a ring */
+struct qedr_pages {
+	void *base;
+	size_t size;
+	struct qedr_pd *allocator;	/* NULL if the pages are our own */
+	enum qedr_resource resource;
 };
 
 /* A register, and the value that the kernel rings again after an overflow */
@@ -113,11 +147,43 @@ enum qedr_member_kind {
 /* A QP's handle is a serial number, above its index in each of its CQs. */
 #define QEDR_INDEX_BITS	16
 
-struct qedr_table {
-	struct qedr_member **members;	/* never NULL: see qedr_vacant */
+/*
+ * An unlocked CQ may be polled while another thread makes a QP for it. So an array
+ * has its own size, and lasts as long as the CQ.
+ */
+struct qedr_members {
+	struct qedr_members *replaced;
 	uint32_t mask;
+	struct qedr_member *at[];	/* never NULL: see qedr_vacant */
+};
+
+struct qedr_table {
+	struct qedr_members *members;
 	uint32_t count;
 	uint32_t hint;
+};
+
+/* What a send request reports when it completes */
+struct qedr_send_slot {
+	uint64_t wr_id;
+	uint32_t length;
+	union {
+		struct {
+			uint16_t ctrl;
+			uint16_t opcode;
+		};
+		uint32_t kind;	/* to store both at once */
+	};
+};
+
+/* What an extended CQ's iterator is at. A good send sets only @request and @qp_num. */
+struct qedr_completion {
+	struct qedr_send_slot request;
+	uint32_t qp_num;
+	uint32_t vendor_err;
+	uint32_t src_qp;
+	uint32_t wc_flags;
+	__be32 imm_data;
 };
 
 struct qedr_cq {
@@ -129,7 +195,13 @@ struct qedr_cq {
 	struct qedr_lock lock;
 	struct qedr_cqe *last;	/* consuming it rings the doorbell */
 	struct qedr_table tables[QEDR_MEMBER_KINDS];
+	bool unlocked;
 
+	struct qedr_lock iterator;	/* @current, from ibv_start_poll() to ibv_end_poll() */
+	struct qedr_completion current;
+
+	struct qedr_pd *domain;
+	struct qedr_pages pages;
 	struct qedr_cqe *ring;
 	uint32_t entries;
 	uint32_t slack;		/* entries that may be consumed and not rung */
@@ -143,6 +215,8 @@ struct qedr_cq {
 	uint64_t corrupt_cqes;
 
 	struct list_head failed;	/* queues that software may have to flush */
+	struct list_head drained;	/* failed ones that were last seen empty */
+	uint32_t swept_at;
 	bool saw_loss;
 	int idle_period;
 	uint32_t checked_at;
@@ -158,14 +232,6 @@ enum qedr_wq_mode {
 	QEDR_WQ_PAUSED,		/* SQD: rung, but never with a burst */
 	QEDR_WQ_STOPPED,	/* in error, and firmware is expected to flush it */
 	QEDR_WQ_FLUSHING,	/* in error, and software flushes it */
-};
-
-/* What a send request reports when it completes */
-struct qedr_send_slot {
-	uint64_t wr_id;
-	uint32_t length;
-	uint16_t ctrl;
-	uint16_t opcode;
 };
 
 /* The ring has room for @depth of the largest requests, so only they are counted. */
@@ -191,19 +257,21 @@ struct qedr_wq {
 	uint32_t qp_num;
 	uint32_t depth;
 	uint32_t max_sge;
-	enum qedr_wq_mode mode;
+	atomic_uint mode;
 	uint32_t deadline;
 	uint32_t timed;		/* @posted when @deadline was set */
 	struct qedr_cq *cq;
 	struct qedr_srq *srq;
 	struct list_node link;
 	bool is_send;
+	bool unlocked;
 } __attribute__((aligned(QEDR_CACHE_LINE)));
 
 struct qedr_sq {
 	/* Control bits for each combination of the three lowest send flags */
 	uint16_t flags[IBV_SEND_INLINE];
 	uint32_t prev_size;	/* in its place in the control word */
+	uint32_t batch_state;	/* here, to be stored along with @prev_size */
 	uint32_t xrc_mask;
 	uint32_t opcodes;
 	uint32_t max_inline;
@@ -215,14 +283,40 @@ struct qedr_sq {
 	struct qedr_wq wq;
 };
 
+/* The setter says whether data is inline, so that flag means nothing to ibv_wr_*(). */
+#define QEDR_WR_FLAGS	(IBV_SEND_FENCE | IBV_SEND_SIGNALED | IBV_SEND_SOLICITED | IBV_SEND_INLINE)
+
+/* What the last request of a batch still needs. A builder tests this and its flags at once. */
+enum qedr_batch_state {
+	QEDR_BATCH_WHOLE,	/* nothing */
+	QEDR_BATCH_DATA = QEDR_WR_FLAGS + 1,
+	QEDR_BATCH_SPLIT_DATA,	/* which may cross the ring's end */
+	QEDR_BATCH_RESULT,	/* an atomic's one SGE */
+	QEDR_BATCH_FAILED,
+};
+
+/* The requests since ibv_wr_start(), of which nobody else knows yet */
+struct qedr_batch {
+	struct qedr_send_slot *slot;	/* the next request's */
+	uint32_t count_at_base;
+	uint32_t prev_size;		/* as it was at the start */
+	struct qedr_send_slot *base;
+	union qedr_wqe *first;
+	struct qedr_send_slot *stop;	/* where the queue is full, or its slots wrap */
+	uint32_t addressed;		/* XRC: so many requests, from the first, have an SRQ */
+	int err;
+	uint16_t flags[QEDR_WR_FLAGS + 1];	/* as in qedr_sq */
+};
+
 struct qedr_qp {
 	struct verbs_qp ibqp;
+	struct qedr_batch batch;
 	struct qedr_sq sq;
 	struct qedr_wq rq;
 	void *rq_flags_db;	/* iWARP only */
 	pthread_mutex_t mutex;	/* changes of state */
-	void *rings;
-	size_t rings_size;
+	struct qedr_pd *domain;
+	struct qedr_pages rings;
 	bool failed;
 };
 
@@ -240,6 +334,9 @@ struct qedr_srq {
 	union qedr_srq_elem *next;
 	union qedr_srq_elem *ring;
 	union qedr_srq_elem *end;	/* the producers' page follows */
+	bool unlocked;
+	struct qedr_pd *domain;
+	struct qedr_pages pages;
 	struct qedr_cq *xrc_cq;
 	struct qedr_member member;
 };
@@ -260,6 +357,26 @@ static inline struct ibv_pd *qedr_protection_domain(struct ibv_pd *ibpd)
 	struct qedr_pd *protection = to_qedr_pd(ibpd)->protection;
 
 	return protection ? &protection->ibpd : ibpd;
+}
+
+/* Keeps @ibpd alive and returns it, if it is a parent domain. */
+static inline struct qedr_pd *qedr_domain_get(struct ibv_pd *ibpd)
+{
+	if (!ibpd || !to_qedr_pd(ibpd)->protection)
+		return NULL;
+	atomic_fetch_add(&to_qedr_pd(ibpd)->users, 1);
+	return to_qedr_pd(ibpd);
+}
+
+static inline void qedr_domain_put(struct qedr_pd *domain)
+{
+	if (domain)
+		atomic_fetch_sub(&domain->users, 1);
+}
+
+static inline struct qedr_td *qedr_domain_td(const struct qedr_pd *domain)
+{
+	return domain ? domain->td : NULL;
 }
 
 static inline struct qedr_cq *to_qedr_cq(struct ibv_cq *ibcq)
@@ -304,26 +421,37 @@ bool qedr_device_answers(struct qedr_context *ctx);
 
 /* domain.c */
 struct ibv_pd *qedr_alloc_pd(struct ibv_context *ibctx);
+struct ibv_pd *qedr_alloc_parent_domain(struct ibv_context *ibctx,
+					struct ibv_parent_domain_init_attr *init);
 int qedr_dealloc_pd(struct ibv_pd *ibpd);
+struct ibv_td *qedr_alloc_td(struct ibv_context *ibctx, struct ibv_td_init_attr *init);
+int qedr_dealloc_td(struct ibv_td *ibtd);
+void qedr_expect_unlocked(struct qedr_context *ctx);
 
 /* memory.c */
 void *qedr_zalloc(size_t size);
 size_t qedr_whole_pages(const struct qedr_context *ctx, size_t size);
-void *qedr_ring_alloc(size_t size);
-void qedr_ring_free(void *ring, size_t size);
+int qedr_ring_alloc(struct qedr_pages *pages, struct qedr_pd *domain, enum qedr_resource resource,
+		    size_t size);
+void qedr_ring_free(const struct qedr_pages *pages);
 int qedr_doorbell_map(struct qedr_context *ctx, struct qedr_doorbell *db, uint32_t offset,
 		      uint64_t record_key);
 void qedr_doorbell_unmap(struct qedr_context *ctx, struct qedr_doorbell *db);
 
 /* cq.c */
+struct qedr_cq *qedr_cq_create(struct qedr_context *ctx, const struct ibv_cq_init_attr_ex *init);
 struct ibv_cq *qedr_create_cq(struct ibv_context *ibctx, int cqe,
 			      struct ibv_comp_channel *channel, int vector);
 int qedr_destroy_cq(struct ibv_cq *ibcq);
 int qedr_req_notify_cq(struct ibv_cq *ibcq, int solicited_only);
 void qedr_cq_event(struct ibv_cq *ibcq);
 
-/* poll.c */
+/* cq_ex.c */
+struct ibv_cq_ex *qedr_create_cq_ex(struct ibv_context *ibctx, struct ibv_cq_init_attr_ex *init);
+
+/* poll.c. Here and below, a verb that ends in _either takes unlocked objects too. */
 int qedr_poll_cq(struct ibv_cq *ibcq, int budget, struct ibv_wc *wc);
+int qedr_poll_cq_either(struct ibv_cq *ibcq, int budget, struct ibv_wc *wc);
 
 /* qp.c */
 struct ibv_qp *qedr_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init);
@@ -335,10 +463,16 @@ int qedr_destroy_qp(struct ibv_qp *ibqp);
 
 /* send.c */
 int qedr_post_send(struct ibv_qp *ibqp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr);
+int qedr_post_send_either(struct ibv_qp *ibqp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr);
+bool qedr_sq_put_any(struct qedr_sq *sq, uint32_t posted, const struct ibv_send_wr *wr);
+
+/* batch.c */
+void qedr_batch_enable(struct qedr_qp *qp);
 
 /* recv.c */
 int qedr_post_recv_roce(struct ibv_qp *ibqp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr);
 int qedr_post_recv_iwarp(struct ibv_qp *ibqp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr);
+int qedr_post_recv_either(struct ibv_qp *ibqp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr);
 
 /* srq.c */
 struct ibv_srq *qedr_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *init);
@@ -348,5 +482,7 @@ int qedr_query_srq(struct ibv_srq *ibsrq, struct ibv_srq_attr *attr);
 int qedr_get_srq_num(struct ibv_srq *ibsrq, uint32_t *number);
 int qedr_destroy_srq(struct ibv_srq *ibsrq);
 int qedr_post_srq_recv(struct ibv_srq *ibsrq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr);
+int qedr_post_srq_recv_either(struct ibv_srq *ibsrq, struct ibv_recv_wr *wr,
+			      struct ibv_recv_wr **bad_wr);
 
 #endif

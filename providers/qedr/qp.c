@@ -28,16 +28,31 @@ static bool qedr_wants_rq(const struct ibv_qp_init_attr_ex *init)
 	return init->qp_type == IBV_QPT_RC && !init->srq;
 }
 
+/* The flags of ibv_wr_*() are the bits of their opcodes. */
+static_assert(IBV_QP_EX_WITH_RDMA_WRITE == 1 << IBV_WR_RDMA_WRITE &&
+	      IBV_QP_EX_WITH_SEND_WITH_INV == 1 << IBV_WR_SEND_WITH_INV, "send_ops_flags");
+
+static bool qedr_wants_batches(const struct ibv_qp_init_attr_ex *init)
+{
+	return init->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
+}
+
+static int qedr_qp_check_ops(const struct ibv_qp_init_attr_ex *init, uint64_t opcodes)
+{
+	return qedr_wants_batches(init) && init->send_ops_flags & ~opcodes ? EOPNOTSUPP : 0;
+}
+
 static int qedr_qp_check(const struct qedr_context *ctx, const struct ibv_qp_init_attr_ex *init)
 {
 	bool xrc = init->qp_type == IBV_QPT_XRC_SEND || init->qp_type == IBV_QPT_XRC_RECV;
 	const struct ibv_qp_cap *cap = &init->cap;
 
-	if (!check_comp_mask(init->comp_mask, IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_XRCD) ||
+	if (!check_comp_mask(init->comp_mask, IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_XRCD |
+					      IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) ||
 	    (xrc ? ctx->iwarp : init->qp_type != IBV_QPT_RC))
 		return EOPNOTSUPP;
 	if (init->qp_type == IBV_QPT_XRC_RECV)
-		return 0;
+		return qedr_qp_check_ops(init, 0);
 
 	if (!init->send_cq || (!xrc && !init->recv_cq) || cap->max_send_wr > ctx->max_send_wr ||
 	    cap->max_send_sge > QEDR_MAX_SGE || cap->max_inline_data > qedr_max_inline(ctx))
@@ -45,7 +60,8 @@ static int qedr_qp_check(const struct qedr_context *ctx, const struct ibv_qp_ini
 	if (qedr_wants_rq(init) &&
 	    (cap->max_recv_wr > ctx->max_recv_wr || cap->max_recv_sge > QEDR_MAX_SGE))
 		return EINVAL;
-	return 0;
+	/* Only the kernel's answer will say whether there are atomics. */
+	return qedr_qp_check_ops(init, qedr_wqe_opcodes(ctx, true));
 }
 
 /* Gives a queue its slots, and returns the bytes that its ring needs. */
@@ -73,6 +89,7 @@ static int qedr_qp_make_rings(struct qedr_context *ctx, struct qedr_qp *qp,
 	const struct ibv_qp_cap *cap = &init->cap;
 	size_t sq_bytes, rq_bytes = 0;
 	uint32_t elems;
+	int err;
 
 	sq->max_sge = max(cap->max_send_sge, 1U);
 	elems = ctx->compact_rings ? qedr_wqe_elems(sq->max_sge, cap->max_inline_data) :
@@ -89,13 +106,14 @@ static int qedr_qp_make_rings(struct qedr_context *ctx, struct qedr_qp *qp,
 					ctx->compact_rings ? rq->max_sge : QEDR_MAX_SGE);
 	}
 
-	qp->rings_size = sq_bytes + rq_bytes;
-	qp->rings = qedr_ring_alloc(qp->rings_size);
-	if (!qp->rings || !sq->sends || (rq_bytes && !rq->recvs))
+	if (!sq->sends || (rq_bytes && !rq->recvs))
 		return ENOMEM;
-	qedr_wq_place(sq, qp->rings, sq_bytes, elems);
+	err = qedr_ring_alloc(&qp->rings, qp->domain, QEDR_RESOURCE_QP, sq_bytes + rq_bytes);
+	if (err)
+		return err;
+	qedr_wq_place(sq, qp->rings.base, sq_bytes, elems);
 	if (rq_bytes)
-		qedr_wq_place(rq, qp->rings + sq_bytes, rq_bytes, 1);
+		qedr_wq_place(rq, qp->rings.base + sq_bytes, rq_bytes, 1);
 	return 0;
 }
 
@@ -140,7 +158,7 @@ static void qedr_wq_publish(struct qedr_qp *qp, struct qedr_wq *wq, uint64_t han
 		wq->srq = to_qedr_srq(ibqp->srq);
 		qedr_srq_serve(wq->srq, wq->cq);
 	}
-	if (wq->depth && wq->mode == QEDR_WQ_CLOSED && qedr_qp_context(qp)->iwarp)
+	if (wq->depth && qedr_wq_mode(wq) == QEDR_WQ_CLOSED && qedr_qp_context(qp)->iwarp)
 		qedr_wq_set_mode(wq, QEDR_WQ_LIVE);
 	qedr_unlock(&wq->cq->lock);
 }
@@ -163,7 +181,9 @@ static void qedr_qp_free(struct qedr_context *ctx, struct qedr_qp *qp)
 {
 	qedr_wq_free(ctx, &qp->sq.wq);
 	qedr_wq_free(ctx, &qp->rq);
-	qedr_ring_free(qp->rings, qp->rings_size);
+	qedr_dpm_detach(ctx, &qp->sq);
+	qedr_ring_free(&qp->rings);
+	qedr_domain_put(qp->domain);
 	pthread_mutex_destroy(&qp->mutex);
 	free(qp);
 }
@@ -177,6 +197,11 @@ static int qedr_qp_prepare(struct qedr_context *ctx, struct qedr_qp *qp,
 	qp->sq.wq.is_send = true;
 	if (init->qp_type == IBV_QPT_XRC_RECV)
 		return 0;
+
+	if (init->comp_mask & IBV_QP_INIT_ATTR_PD)
+		qp->domain = qedr_domain_get(init->pd);
+	qp->sq.wq.unlocked = qedr_domain_td(qp->domain);
+	qp->rq.unlocked = qp->sq.wq.unlocked;
 
 	err = qedr_qp_make_rings(ctx, qp, init) ?: qedr_wq_join(&qp->sq.wq, init->send_cq);
 	if (err || init->qp_type != IBV_QPT_RC)
@@ -222,20 +247,25 @@ static int qedr_qp_start(struct qedr_context *ctx, struct qedr_qp *qp,
 
 	/* A program built with an older verbs.h has no members beyond these. */
 	memcpy(&init, asked, offsetof(struct ibv_qp_init_attr_ex, create_flags));
+	init.comp_mask &= ~IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
 	init.cap = qedr_qp_granted(qp);
 	err = ibv_cmd_create_qp_ex(&ctx->ibctx.context, &qp->ibqp, &init, &cmd.ibv_cmd,
 				   sizeof(cmd), &resp.ibv_resp, sizeof(resp));
 	if (err)
 		return err;
-	err = qedr_qp_map_doorbells(ctx, qp, &resp.drv_payload);
+	qedr_wqe_set_caps(&qp->sq, ctx, init.sq_sig_all, resp.atomic_supported);
+	err = qedr_qp_check_ops(asked, qp->sq.opcodes) ?:
+	      qedr_qp_map_doorbells(ctx, qp, &resp.drv_payload);
 	if (err) {
 		ibv_cmd_destroy_qp(&qp->ibqp.qp);
 		return err;
 	}
 
-	qedr_wqe_set_caps(&qp->sq, ctx, init.sq_sig_all, resp.atomic_supported);
 	qp->sq.xrc_mask = init.qp_type == IBV_QPT_XRC_SEND ? UINT32_MAX : 0;
-	qedr_dpm_attach(ctx, &qp->sq, serial);
+	if (sq->depth)
+		qedr_dpm_attach(ctx, &qp->sq, qedr_domain_td(qp->domain), serial);
+	if (sq->depth && qedr_wants_batches(asked))
+		qedr_batch_enable(qp);
 	qedr_wq_publish(qp, sq, handle);
 	qedr_wq_publish(qp, rq, handle);
 	return 0;
@@ -297,17 +327,19 @@ static void qedr_wq_open(struct qedr_wq *wq, enum qedr_wq_mode mode)
 
 	qedr_lock(&wq->lock);
 	/* Like every other driver, ring a new responder even with nothing posted. */
-	if (wq->mode == QEDR_WQ_EARLY && mode == QEDR_WQ_LIVE)
+	if (qedr_wq_mode(wq) == QEDR_WQ_EARLY && mode == QEDR_WQ_LIVE)
 		qedr_wq_ring(wq, qedr_load(&wq->posted));
-	if (wq->mode < QEDR_WQ_STOPPED)
+	qedr_lock(&wq->cq->lock);
+	if (qedr_wq_mode(wq) < QEDR_WQ_STOPPED)
 		qedr_wq_set_mode(wq, mode);
+	qedr_unlock(&wq->cq->lock);
 	qedr_unlock(&wq->lock);
 }
 
 /* The kernel has only now destroyed firmware's old QP, whose flush may have come late. */
 static void qedr_wq_reopen_iwarp(struct qedr_wq *wq)
 {
-	if (wq->depth && wq->mode == QEDR_WQ_CLOSED) {
+	if (wq->depth && qedr_wq_mode(wq) == QEDR_WQ_CLOSED) {
 		qedr_lock(&wq->cq->lock);
 		qedr_cq_purge(wq->cq, qedr_wq_kind(wq), &wq->member);
 		qedr_cq_drop_purged(wq->cq);
@@ -321,9 +353,11 @@ static void qedr_wq_stop(struct qedr_wq *wq)
 	if (!wq->depth)
 		return;
 
+	qedr_lock(&wq->lock);
 	qedr_lock(&wq->cq->lock);
 	qedr_wq_fail(wq);
 	qedr_unlock(&wq->cq->lock);
+	qedr_unlock(&wq->lock);
 }
 
 static void qedr_qp_fail(struct qedr_qp *qp)
@@ -343,12 +377,12 @@ static void qedr_wq_reset(struct qedr_qp *qp, struct qedr_wq *wq, bool rewind)
 	if (!cq)
 		return;
 
+	qedr_lock(&wq->lock);
 	qedr_lock(&cq->lock);
 	qedr_cq_purge(cq, qedr_wq_kind(wq), &wq->member);
 	qedr_cq_drop_purged(cq);
 	list_del_init(&wq->link);
 
-	qedr_lock(&wq->lock);
 	if (wq->depth && rewind) {
 		qedr_wq_set_mode(wq, QEDR_WQ_CLOSED);
 		qedr_store(&wq->posted, 0);
@@ -357,11 +391,11 @@ static void qedr_wq_reset(struct qedr_qp *qp, struct qedr_wq *wq, bool rewind)
 		wq->next = wq->ring;
 		if (wq->is_send)
 			qp->sq.prev_size = 0;
-	} else if (wq->mode >= QEDR_WQ_STOPPED) {
+	} else if (qedr_wq_mode(wq) >= QEDR_WQ_STOPPED) {
 		qedr_store(&wq->done, qedr_load(&wq->posted));
 	}
-	qedr_unlock(&wq->lock);
 	qedr_unlock(&cq->lock);
+	qedr_unlock(&wq->lock);
 }
 
 static int qedr_qp_command(struct qedr_qp *qp, struct ibv_qp_attr *attr, int mask)
@@ -420,7 +454,7 @@ static void qedr_qp_follow_path(struct qedr_qp *qp, const struct ibv_ah_attr *pa
 	union ibv_gid own;
 	bool direct;
 
-	direct = ibqp->qp_type == IBV_QPT_RC &&
+	direct = ibqp->qp_type == IBV_QPT_RC && qp->sq.slot &&
 		 !ibv_query_gid(ibqp->context, path->port_num, path->grh.sgid_index, &own) &&
 		 memcmp(&own, &path->grh.dgid, sizeof(own));
 

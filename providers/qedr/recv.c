@@ -49,21 +49,23 @@ static QEDR_INLINE void qedr_rq_ring(struct qedr_qp *qp, uint32_t posted, bool i
 	}
 }
 
-/* This and the next are entered with the lock held, and release it. */
+/* This and the next are entered with the lock held, if it is used, and release it. */
 static QEDR_NOINLINE int qedr_recv_any(struct qedr_qp *qp, struct ibv_recv_wr *wr,
 				       struct ibv_recv_wr **bad_wr, uint32_t posted)
 {
 	struct qedr_wq *rq = &qp->rq;
 	uint32_t limit = qedr_wq_limit(rq);
+	enum qedr_wq_mode mode;
 	int err = 0;
 
 	for (; wr && posted != limit && (uint32_t)wr->num_sge <= rq->max_sge; wr = wr->next) {
 		rq->recvs[posted++ & rq->mask] = wr->wr_id;
 		qedr_rq_put(rq, wr->sg_list, wr->num_sge);
 	}
+	mode = qedr_wq_mode(rq);
 	if (posted != qedr_load(&rq->posted)) {
 		qedr_release(&rq->posted, posted);
-		if (qedr_wq_in_firmware(rq))
+		if (qedr_mode_in_firmware(mode))
 			qedr_rq_ring(qp, posted, qp->rq_flags_db);
 	}
 
@@ -71,7 +73,7 @@ static QEDR_NOINLINE int qedr_recv_any(struct qedr_qp *qp, struct ibv_recv_wr *w
 		err = posted == limit ? qedr_wq_refusal(rq) : EINVAL;
 		*bad_wr = wr;
 	}
-	qedr_wq_unlock(rq);
+	qedr_wq_unlock(rq, mode);
 	return err;
 }
 
@@ -81,7 +83,7 @@ static QEDR_NOINLINE int qedr_recv_run(struct qedr_qp *qp, struct ibv_recv_wr *w
 {
 	struct qedr_wq *rq = &qp->rq;
 	uint32_t posted = qedr_load(&rq->posted), slot = posted & rq->mask;
-	ptrdiff_t room = (int32_t)(qedr_acquire(&rq->done) + rq->live_depth - posted);
+	ptrdiff_t room = (int32_t)(qedr_acquire(&rq->done) + qedr_wq_live_depth(rq) - posted);
 	struct qedr_recv_sge *next = rq->next, *stop;
 	uint64_t *wr_id = &rq->recvs[slot];
 
@@ -120,20 +122,21 @@ static QEDR_NOINLINE int qedr_recv_contended(struct qedr_qp *qp, struct ibv_recv
 
 /* Most programs give receives back one at a time. */
 static QEDR_INLINE int qedr_post_recv(struct qedr_qp *qp, struct ibv_recv_wr *wr,
-				      struct ibv_recv_wr **bad_wr, bool iwarp)
+				      struct ibv_recv_wr **bad_wr, bool iwarp, bool unlocked)
 {
 	struct qedr_wq *rq = &qp->rq;
 	struct qedr_recv_sge *next;
 	uint32_t posted;
 
-	if (unlikely(!qedr_trylock(&rq->lock)))
+	if (unlikely(!unlocked && !qedr_trylock(&rq->lock)))
 		return qedr_recv_contended(qp, wr, bad_wr);
 	if (unlikely(!wr || wr->next || wr->num_sge != 1))
 		return qedr_recv_run(qp, wr, bad_wr);
 
 	posted = qedr_load(&rq->posted);
 	next = rq->next;
-	if (unlikely(posted - qedr_acquire(&rq->done) >= rq->live_depth || next == rq->wrap))
+	if (unlikely(posted - qedr_acquire(&rq->done) >= qedr_wq_live_depth(rq) ||
+		     next == rq->wrap))
 		return qedr_recv_run(qp, wr, bad_wr);
 
 	qedr_rq_encode(next, wr->sg_list, 1);
@@ -147,10 +150,17 @@ static QEDR_INLINE int qedr_post_recv(struct qedr_qp *qp, struct ibv_recv_wr *wr
 
 int qedr_post_recv_roce(struct ibv_qp *ibqp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
-	return qedr_post_recv(to_qedr_qp(ibqp), wr, bad_wr, false);
+	return qedr_post_recv(to_qedr_qp(ibqp), wr, bad_wr, false, false);
 }
 
 int qedr_post_recv_iwarp(struct ibv_qp *ibqp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
-	return qedr_post_recv(to_qedr_qp(ibqp), wr, bad_wr, true);
+	return qedr_post_recv(to_qedr_qp(ibqp), wr, bad_wr, true, false);
+}
+
+int qedr_post_recv_either(struct ibv_qp *ibqp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+	struct qedr_qp *qp = to_qedr_qp(ibqp);
+
+	return qedr_post_recv(qp, wr, bad_wr, qp->rq_flags_db, qp->rq.unlocked);
 }

@@ -28,13 +28,14 @@ static QEDR_INLINE void qedr_srq_put(struct qedr_srq *srq, const struct ibv_recv
 	srq->next = elem;
 }
 
-int qedr_post_srq_recv(struct ibv_srq *ibsrq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+static QEDR_INLINE int qedr_srq_post(struct qedr_srq *srq, struct ibv_recv_wr *wr,
+				     struct ibv_recv_wr **bad_wr, bool unlocked)
 {
-	struct qedr_srq *srq = to_qedr_srq(ibsrq);
 	uint32_t posted, limit;
 	__le64 producers;
 
-	qedr_lock(&srq->lock);
+	if (!unlocked)
+		qedr_lock(&srq->lock);
 	posted = qedr_load(&srq->posted);
 	limit = qedr_srq_done(srq) + srq->depth;
 	for (; wr && posted != limit && (uint32_t)wr->num_sge <= srq->max_sge; wr = wr->next) {
@@ -47,7 +48,8 @@ int qedr_post_srq_recv(struct ibv_srq *ibsrq, struct ibv_recv_wr *wr, struct ibv
 	udma_to_device_barrier();
 	producers = htole64((uint64_t)posted << QEDR_SRQ_REQUESTS_SHIFT | srq->elements);
 	qedr_publish64(srq->end, (__force uint64_t)producers);
-	qedr_unlock(&srq->lock);
+	if (!unlocked)
+		qedr_unlock(&srq->lock);
 
 	if (likely(!wr))
 		return 0;
@@ -55,21 +57,37 @@ int qedr_post_srq_recv(struct ibv_srq *ibsrq, struct ibv_recv_wr *wr, struct ibv
 	return (uint32_t)wr->num_sge > srq->max_sge ? EINVAL : ENOMEM;
 }
 
+int qedr_post_srq_recv(struct ibv_srq *ibsrq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+	return qedr_srq_post(to_qedr_srq(ibsrq), wr, bad_wr, false);
+}
+
+int qedr_post_srq_recv_either(struct ibv_srq *ibsrq, struct ibv_recv_wr *wr,
+			      struct ibv_recv_wr **bad_wr)
+{
+	struct qedr_srq *srq = to_qedr_srq(ibsrq);
+
+	return qedr_srq_post(srq, wr, bad_wr, srq->unlocked);
+}
+
 static size_t qedr_srq_ring_bytes(const struct qedr_context *ctx, const struct qedr_srq *srq)
 {
 	return qedr_whole_pages(ctx, (size_t)srq->depth * QEDR_SRQ_MAX_ELEMS * QEDR_ELEM_BYTES);
 }
 
-static void qedr_srq_free(struct qedr_context *ctx, struct qedr_srq *srq)
+static void qedr_srq_free(struct qedr_srq *srq)
 {
-	qedr_ring_free(srq->ring, qedr_srq_ring_bytes(ctx, srq) + ctx->page_size);
+	qedr_ring_free(&srq->pages);
+	qedr_domain_put(srq->domain);
 	free(srq);
 }
 
-static struct qedr_srq *qedr_srq_alloc(struct qedr_context *ctx, const struct ibv_srq_attr *attr,
+static struct qedr_srq *qedr_srq_alloc(struct ibv_pd *pd, const struct ibv_srq_attr *attr,
 				       struct qedr_create_srq_ureq *req)
 {
+	struct qedr_context *ctx = to_qedr_context(pd->context);
 	struct qedr_srq *srq;
+	int err;
 
 	if (!attr->max_wr || attr->max_wr > ctx->max_srq_wr || attr->max_sge > QEDR_MAX_SGE)
 		return qedr_fail(EINVAL);
@@ -80,11 +98,15 @@ static struct qedr_srq *qedr_srq_alloc(struct qedr_context *ctx, const struct ib
 	srq->depth = attr->max_wr;
 	srq->max_sge = max(attr->max_sge, 1U);
 	req->srq_len = qedr_srq_ring_bytes(ctx, srq);
-	srq->ring = qedr_ring_alloc(req->srq_len + ctx->page_size);
-	if (!srq->ring) {
-		free(srq);
-		return qedr_fail(ENOMEM);
+	srq->domain = qedr_domain_get(pd);
+	srq->unlocked = qedr_domain_td(srq->domain);
+	err = qedr_ring_alloc(&srq->pages, srq->domain, QEDR_RESOURCE_SRQ,
+			      req->srq_len + ctx->page_size);
+	if (err) {
+		qedr_srq_free(srq);
+		return qedr_fail(err);
 	}
+	srq->ring = srq->pages.base;
 	srq->next = srq->ring;
 	srq->end = srq->ring + req->srq_len / sizeof(*srq->ring);
 	req->srq_addr = (uintptr_t)srq->ring;
@@ -92,11 +114,10 @@ static struct qedr_srq *qedr_srq_alloc(struct qedr_context *ctx, const struct ib
 	return srq;
 }
 
-static struct ibv_srq *qedr_srq_finish(struct qedr_context *ctx, struct qedr_srq *srq,
-				       struct ibv_srq_attr *attr, int err)
+static struct ibv_srq *qedr_srq_finish(struct qedr_srq *srq, struct ibv_srq_attr *attr, int err)
 {
 	if (err) {
-		qedr_srq_free(ctx, srq);
+		qedr_srq_free(srq);
 		return qedr_fail(err);
 	}
 	attr->max_wr = srq->depth;
@@ -106,18 +127,17 @@ static struct ibv_srq *qedr_srq_finish(struct qedr_context *ctx, struct qedr_srq
 
 struct ibv_srq *qedr_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *init)
 {
-	struct qedr_context *ctx = to_qedr_context(pd->context);
 	struct qedr_srq_cmd_resp resp = {};
 	struct qedr_srq_cmd cmd = {};
 	struct qedr_srq *srq;
 	int err;
 
-	srq = qedr_srq_alloc(ctx, &init->attr, &cmd.drv_payload);
+	srq = qedr_srq_alloc(pd, &init->attr, &cmd.drv_payload);
 	if (!srq)
 		return NULL;
 	err = ibv_cmd_create_srq(pd, &srq->ibsrq.srq, init, &cmd.ibv_cmd, sizeof(cmd),
 				 &resp.ibv_resp, sizeof(resp));
-	return qedr_srq_finish(ctx, srq, &init->attr, err);
+	return qedr_srq_finish(srq, &init->attr, err);
 }
 
 static int qedr_srq_join(struct qedr_srq *srq, struct qedr_cq *cq, uint16_t id)
@@ -143,7 +163,6 @@ struct ibv_srq *qedr_create_srq_ex(struct ibv_context *ibctx, struct ibv_srq_ini
 {
 	const uint32_t xrc_mask = IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD |
 				  IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ;
-	struct qedr_context *ctx = to_qedr_context(ibctx);
 	struct qedr_xrc_srq_cmd_resp resp = {};
 	struct qedr_xrc_srq_cmd cmd = {};
 	struct qedr_srq *srq;
@@ -156,7 +175,7 @@ struct ibv_srq *qedr_create_srq_ex(struct ibv_context *ibctx, struct ibv_srq_ini
 	if (xrc ? init->comp_mask != xrc_mask : !(init->comp_mask & IBV_SRQ_INIT_ATTR_PD))
 		return qedr_fail(EINVAL);
 
-	srq = qedr_srq_alloc(ctx, &init->attr, &cmd.drv_payload);
+	srq = qedr_srq_alloc(init->pd, &init->attr, &cmd.drv_payload);
 	if (!srq)
 		return NULL;
 	err = ibv_cmd_create_srq_ex(ibctx, &srq->ibsrq, init, &cmd.ibv_cmd, sizeof(cmd),
@@ -166,7 +185,7 @@ struct ibv_srq *qedr_create_srq_ex(struct ibv_context *ibctx, struct ibv_srq_ini
 		if (err)
 			ibv_cmd_destroy_srq(&srq->ibsrq.srq);
 	}
-	return qedr_srq_finish(ctx, srq, &init->attr, err);
+	return qedr_srq_finish(srq, &init->attr, err);
 }
 
 int qedr_modify_srq(struct ibv_srq *ibsrq, struct ibv_srq_attr *attr, int mask)
@@ -213,6 +232,6 @@ int qedr_destroy_srq(struct ibv_srq *ibsrq)
 		qedr_cq_leave(cq, QEDR_XRC_SRQS, &srq->member);
 		qedr_unlock(&cq->lock);
 	}
-	qedr_srq_free(to_qedr_context(ibsrq->context), srq);
+	qedr_srq_free(srq);
 	return 0;
 }

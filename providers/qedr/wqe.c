@@ -11,22 +11,6 @@
 			  IBV_ACCESS_REMOTE_ATOMIC | IBV_ACCESS_ZERO_BASED | \
 			  IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND | IBV_ACCESS_RELAXED_ORDERING)
 
-static const struct {
-	uint8_t type;
-	uint8_t wc_opcode;
-} qedr_ops[] = {
-	[IBV_WR_SEND]		      = { QEDR_WQE_SEND, IBV_WC_SEND },
-	[IBV_WR_SEND_WITH_IMM]	      = { QEDR_WQE_SEND_IMM, IBV_WC_SEND },
-	[IBV_WR_SEND_WITH_INV]	      = { QEDR_WQE_SEND_INV, IBV_WC_SEND },
-	[IBV_WR_RDMA_WRITE]	      = { QEDR_WQE_WRITE, IBV_WC_RDMA_WRITE },
-	[IBV_WR_RDMA_WRITE_WITH_IMM]  = { QEDR_WQE_WRITE_IMM, IBV_WC_RDMA_WRITE },
-	[IBV_WR_RDMA_READ]	      = { QEDR_WQE_READ, IBV_WC_RDMA_READ },
-	[IBV_WR_ATOMIC_CMP_AND_SWP]   = { QEDR_WQE_CMP_SWAP, IBV_WC_COMP_SWAP },
-	[IBV_WR_ATOMIC_FETCH_AND_ADD] = { QEDR_WQE_FETCH_ADD, IBV_WC_FETCH_ADD },
-	[IBV_WR_LOCAL_INV]	      = { QEDR_WQE_LOCAL_INV, IBV_WC_LOCAL_INV },
-	[IBV_WR_BIND_MW]	      = { QEDR_WQE_BIND, IBV_WC_BIND_MW },
-};
-
 static_assert(QEDR_WQE_BIND_ELEMS <= QEDR_WQE_ATOMIC_ELEMS, "every SQ has room for binds");
 
 /* The elements in the largest request that these capabilities allow */

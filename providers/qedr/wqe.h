@@ -8,6 +8,23 @@
 
 #include "qedr.h"
 
+/* Here, so that a constant opcode costs no look-up */
+static const struct {
+	uint8_t type;
+	uint8_t wc_opcode;
+} qedr_ops[] = {
+	[IBV_WR_SEND]		      = { QEDR_WQE_SEND, IBV_WC_SEND },
+	[IBV_WR_SEND_WITH_IMM]	      = { QEDR_WQE_SEND_IMM, IBV_WC_SEND },
+	[IBV_WR_SEND_WITH_INV]	      = { QEDR_WQE_SEND_INV, IBV_WC_SEND },
+	[IBV_WR_RDMA_WRITE]	      = { QEDR_WQE_WRITE, IBV_WC_RDMA_WRITE },
+	[IBV_WR_RDMA_WRITE_WITH_IMM]  = { QEDR_WQE_WRITE_IMM, IBV_WC_RDMA_WRITE },
+	[IBV_WR_RDMA_READ]	      = { QEDR_WQE_READ, IBV_WC_RDMA_READ },
+	[IBV_WR_ATOMIC_CMP_AND_SWP]   = { QEDR_WQE_CMP_SWAP, IBV_WC_COMP_SWAP },
+	[IBV_WR_ATOMIC_FETCH_AND_ADD] = { QEDR_WQE_FETCH_ADD, IBV_WC_FETCH_ADD },
+	[IBV_WR_LOCAL_INV]	      = { QEDR_WQE_LOCAL_INV, IBV_WC_LOCAL_INV },
+	[IBV_WR_BIND_MW]	      = { QEDR_WQE_BIND, IBV_WC_BIND_MW },
+};
+
 uint32_t qedr_wqe_elems(uint32_t max_sge, uint32_t max_inline);
 uint32_t qedr_wqe_opcodes(const struct qedr_context *ctx, bool atomics);
 void qedr_wqe_set_caps(struct qedr_sq *sq, const struct qedr_context *ctx, bool signal_all,
@@ -17,6 +34,11 @@ int qedr_wqe_refusal(const struct qedr_sq *sq, const struct ibv_send_wr *wr);
 /* Each qedr_wqe_encode*() returns the size in elements, or 0 if the request is not for it. */
 uint32_t qedr_wqe_encode(struct qedr_sq *sq, union qedr_wqe *wqe, const struct ibv_send_wr *wr,
 			 struct qedr_send_slot *slot);
+
+static QEDR_INLINE struct qedr_send_slot *qedr_sq_slot(struct qedr_sq *sq, uint32_t posted)
+{
+	return &sq->wq.sends[posted & sq->wq.mask];
+}
 
 static inline void qedr_wqe_put_sge(union qedr_wqe *to, const struct ibv_sge *sge)
 {

@@ -32,9 +32,9 @@ struct end {
 	uint16_t sent;
 };
 
-static struct ibv_cq *cq;
+static struct ibv_cq *cq, *td_cq;
 static struct ibv_srq *srq;
-static struct end *ends, on_srq;
+static struct end *ends, on_srq, in_td;
 static unsigned int end_count, turn;
 static bool take_turns;
 
@@ -50,7 +50,7 @@ static struct ibv_wc wcs[CHAIN];
 
 static const struct row {
 	const char *name;
-	enum { POST, POLL, IDLE } timed;
+	enum { POST, POLL, IDLE, BOTH } timed;
 	enum { RQ, SQ, SRQ } queue;
 	unsigned int batch;	/* requests in a post, or completions in a poll */
 	unsigned int flags;	/* of a send, or of a receive's CQE */
@@ -71,6 +71,9 @@ static const struct row {
 	{ "poll-one", POLL, RQ, 1 },
 	{ "poll-one-shared", POLL, SRQ, 1 },
 	{ "poll-empty", IDLE },
+	/* In a thread domain and with the extended verbs, if the provider has them */
+	{ "send-and-poll", BOTH, SQ, 1 },
+	{ "send-and-poll-16", BOTH, SQ, CHAIN },
 };
 
 static uint64_t now(void)
@@ -119,12 +122,57 @@ static __attribute__((noipa)) unsigned int polls(unsigned int budget, unsigned i
 	return found;
 }
 
+static __attribute__((noipa)) int post_batches(unsigned int size, unsigned int calls)
+{
+	struct ibv_qp_ex *qp = (struct ibv_qp_ex *)in_td.qp;
+	const struct ibv_sge data = sge;
+	int failed = 0;
+
+	while (calls--) {
+		ibv_wr_start(qp);
+		for (uint64_t id = CHAIN - size + 1; id <= CHAIN; id++) {
+			qp->wr_id = id;
+			qp->wr_flags = IBV_SEND_SIGNALED;
+			ibv_wr_send(qp);
+			ibv_wr_set_sge(qp, data.lkey, data.addr, data.length);
+		}
+		failed |= ibv_wr_complete(qp);
+	}
+	return failed;
+}
+
+static __attribute__((noipa)) unsigned int iterate(unsigned int budget, unsigned int calls)
+{
+	struct ibv_cq_ex *polled = (struct ibv_cq_ex *)td_cq;
+	struct ibv_poll_cq_attr attr = {};
+	unsigned int found = 0;
+
+	while (calls-- && !ibv_start_poll(polled, &attr)) {
+		struct ibv_wc *wc = wcs;
+
+		do {
+			wc->wr_id = polled->wr_id;
+			wc->status = polled->status;
+		} while (++wc != wcs + budget && !ibv_next_poll(polled));
+		ibv_end_poll(polled);
+		found += wc - wcs;
+	}
+	return found;
+}
+
+static bool is_extended(const struct row *row)
+{
+	return row->timed == BOTH && in_td.qp;
+}
+
 static void plan_pass(const struct row *row, unsigned int calls)
 {
 	for (unsigned int i = 0; i < calls; i++) {
 		plan[i] = &ends[take_turns ? turn++ % end_count : row->dpm ? i : end_count - 1];
 		if (row->queue == SRQ)
 			plan[i] = &on_srq;
+		if (row->timed == BOTH)
+			plan[i] = in_td.qp ? &in_td : ends;
 		targets[i] = plan[i]->qp;
 	}
 	for (unsigned int i = 0; i < CHAIN; i++)
@@ -136,7 +184,7 @@ static void complete(const struct row *row, unsigned int calls, unsigned int cha
 	for (unsigned int i = 0; i < calls * chain; i++) {
 		struct end *end = plan[i / chain];
 
-		fake_write_cqe(cq, &(struct fake_cqe) {
+		fake_write_cqe(end->qp->send_cq, &(struct fake_cqe) {
 			.handle = fake_object(end->qp->handle)->handle,
 			.flags = row->queue == SQ ? FAKE_CQE_SQ :
 				 row->queue == RQ ? FAKE_CQE_RQ | row->flags : FAKE_CQE_SRQ,
@@ -149,8 +197,8 @@ static void complete(const struct row *row, unsigned int calls, unsigned int cha
 /* Fills the queues and drains them again, and returns the time that the row is about. */
 static uint64_t pass(const struct row *row)
 {
-	unsigned int chain = row->timed == POST ? row->batch : 1, calls = DEPTH / chain;
-	unsigned int budget = row->timed == POLL ? row->batch : CHAIN, found;
+	unsigned int chain = row->timed == POLL ? 1 : row->batch ?: 1, calls = DEPTH / chain;
+	unsigned int budget = row->timed != POST ? row->batch : CHAIN, found;
 	uint64_t start, posting, polling;
 	int failed;
 
@@ -163,19 +211,20 @@ static uint64_t pass(const struct row *row)
 
 	plan_pass(row, calls);
 	start = now();
-	failed = row->queue == SQ ? post_sends(&sends[CHAIN - chain], calls) :
+	failed = is_extended(row) ? post_batches(chain, calls) :
+		 row->queue == SQ ? post_sends(&sends[CHAIN - chain], calls) :
 		 row->queue == RQ ? post_recvs(&recvs[CHAIN - chain], calls) :
 				    post_shared(&recvs[CHAIN - chain], calls);
 	posting = now() - start;
 
 	complete(row, calls, chain);
 	start = now();
-	found = polls(budget, DEPTH / budget);
+	found = (is_extended(row) ? iterate : polls)(budget, DEPTH / budget);
 	polling = now() - start;
 
 	if (failed || found != DEPTH || wcs[budget - 1].status || wcs[budget - 1].wr_id != CHAIN)
 		errx(1, "%s: error %d, %u of %u completions", row->name, failed, found, DEPTH);
-	return row->timed == POST ? posting : polling;
+	return (row->timed != POLL ? posting : 0) + (row->timed != POST ? polling : 0);
 }
 
 static int by_value(const void *a, const void *b)
@@ -205,7 +254,8 @@ static void measure(const struct row *row, unsigned int passes)
 	for (unsigned int i = 0; i < passes; i++)
 		times[i] = pass(row);
 	printf("%s %.2f\n", row->name,
-	       (median(times, passes) - clock) / (row->timed == IDLE ? EMPTY_POLLS : DEPTH));
+	       (median(times, passes) - clock * (1 + (row->timed == BOTH))) /
+	       (row->timed == IDLE ? EMPTY_POLLS : DEPTH));
 	free(times);
 }
 
@@ -245,6 +295,30 @@ static size_t pin(const struct fake_ring *ring)
 {
 	memset(ring->base, 0, ring->bytes);
 	return ring->bytes + getpagesize();
+}
+
+/* Only for the last rows, since a thread domain changes its context's old verbs. */
+static void set_up_td(void)
+{
+	struct ibv_context *context = cq->context;
+	struct ibv_parent_domain_init_attr parent = {
+		.pd = ends->qp->pd, .td = fake.ops.alloc_td(context, &(struct ibv_td_init_attr) {}),
+	};
+	struct ibv_qp_init_attr_ex init = {
+		.qp_type = IBV_QPT_RC, .cap = { DEPTH, DEPTH, 1, 1, BYTES },
+		.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
+		.pd = fake.ops.alloc_parent_domain(context, &parent),
+		.send_ops_flags = IBV_QP_EX_WITH_SEND,
+	};
+
+	td_cq = ibv_cq_ex_to_cq(fake.ops.create_cq_ex(context, &(struct ibv_cq_init_attr_ex) {
+		.cqe = 4 * DEPTH, .comp_mask = IBV_CQ_INIT_ATTR_MASK_PD, .parent_domain = init.pd,
+	}));
+	init.send_cq = td_cq;
+	init.recv_cq = td_cq;
+	in_td.qp = fake.ops.create_qp_ex(context, &init);
+	if (!parent.td || !in_td.qp || fake_connect(in_td.qp, PEER_GID))
+		err(1, "thread domain");
 }
 
 static void set_up(void)
@@ -312,9 +386,14 @@ int main(int argc, char **argv)
 	set_up();
 
 	/* Bursts need an empty SQ each. When all QPs take turns, every lone send is one. */
-	for (const struct row *row = rows; row < rows + ARRAY_SIZE(rows); row++)
+	for (const struct row *row = rows; row < rows + ARRAY_SIZE(rows); row++) {
+		if (row->timed == BOTH && take_turns)
+			break;
+		if (row->timed == BOTH && !in_td.qp && fake.ops.alloc_td)
+			set_up_td();
 		if ((!only || !strcmp(only, row->name)) &&
 		    (!row->dpm || (end_count >= DEPTH && !take_turns)))
 			measure(row, passes);
+	}
 	return 0;
 }

@@ -22,7 +22,7 @@ static const struct ibv_send_wr invalidation = {
 	.send_flags = IBV_SEND_SIGNALED | IBV_SEND_FENCE,
 };
 
-TEST(bind_and_invalidate)
+TEST_EACH_WAY(bind_and_invalidate)
 {
 	static const uint8_t want[] = {
 		0x88, 0x77, 0x66, 0x55, 0x44, 0x33, 0x22, 0x11, 0x56, 0x34, 0x12, 0, 10, 1, 3, 0,
@@ -50,7 +50,7 @@ TEST(bind_and_invalidate)
 	assert_memory_equal(rig_hw(qp)->ring.base, want, sizeof(want));
 }
 
-TEST(bind_access_bits)
+TEST_EACH_WAY(bind_access_bits)
 {
 	static const struct { unsigned int access; uint8_t want[2]; } cases[] = {
 		{ IBV_ACCESS_LOCAL_WRITE, { 0, 0 } }, { IBV_ACCESS_ZERO_BASED, { 1, 0 } },
@@ -66,7 +66,7 @@ TEST(bind_access_bits)
 	}
 }
 
-TEST(bind_of_two_elements)
+TEST_EACH_WAY(bind_of_two_elements)
 {
 	struct ibv_qp *qp;
 
@@ -81,7 +81,7 @@ TEST(bind_of_two_elements)
 	assert_memory_equal(rig_hw(qp)->ring.base + 44, "\x08\x03\x01\x02", 4);
 }
 
-TEST(bad_binds)
+TEST_EACH_WAY(bad_binds)
 {
 	struct ibv_mw type_1 = { .rkey = window.rkey, .type = IBV_MW_TYPE_1 };
 	struct ibv_send_wr bad[5];
@@ -102,7 +102,7 @@ TEST(bad_binds)
 	assert_bus("");
 }
 
-TEST(no_binds_unless_the_kernel_has_windows)
+TEST_EACH_WAY(no_binds_unless_the_kernel_has_windows)
 {
 	struct ibv_qp *qp;
 

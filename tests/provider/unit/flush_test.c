@@ -15,7 +15,7 @@ static unsigned int poll_every(unsigned int ms, unsigned int limit)
 {
 	unsigned int waited = 0;
 
-	for (; waited < limit && !ibv_poll_cq(rig.cq, 4, rig.wc); waited += ms)
+	for (; waited < limit && !rig_poll_cq(rig.cq, 4, rig.wc); waited += ms)
 		rig.now_ms += ms;
 	return waited;
 }
@@ -25,7 +25,7 @@ static void raise_event(enum ibv_event_type type, struct ibv_qp *qp)
 	fake.ops.async_event(rig.context, &(struct ibv_async_event) { { .qp = qp }, type });
 }
 
-TEST(queues_that_firmware_never_had_flush_at_once)
+TEST_EACH_WAY(queues_that_firmware_never_had_flush_at_once)
 {
 	struct ibv_qp *qp;
 
@@ -50,7 +50,7 @@ TEST(queues_that_firmware_never_had_flush_at_once)
 	assert_bus("");
 }
 
-TEST(error_at_rtr_leaves_only_the_rq_to_firmware)
+TEST_EACH_WAY(error_at_rtr_leaves_only_the_rq_to_firmware)
 {
 	struct ibv_qp *qp;
 
@@ -68,7 +68,7 @@ TEST(error_at_rtr_leaves_only_the_rq_to_firmware)
 	assert_int_equal(poll_every(100, 9000), 9000);
 }
 
-TEST(silent_firmware_is_relieved_after_five_seconds)
+TEST_EACH_WAY(silent_firmware_is_relieved_after_five_seconds)
 {
 	struct ibv_qp *qp;
 
@@ -90,7 +90,7 @@ TEST(silent_firmware_is_relieved_after_five_seconds)
 	assert_polls("3:flushed");
 }
 
-TEST(late_post_gets_its_own_five_seconds)
+TEST_EACH_WAY(late_post_gets_its_own_five_seconds)
 {
 	struct ibv_qp *qp;
 
@@ -103,7 +103,7 @@ TEST(late_post_gets_its_own_five_seconds)
 	assert_int_equal(poll_every(100, 9000), 5000);
 }
 
-TEST(late_post_gets_them_though_nobody_has_polled)
+TEST_EACH_WAY(late_post_gets_them_though_nobody_has_polled)
 {
 	struct ibv_qp *qp;
 
@@ -115,7 +115,7 @@ TEST(late_post_gets_them_though_nobody_has_polled)
 	assert_int_equal(poll_every(100, 9000), 5000);
 }
 
-TEST(refused_posts_do_not_put_the_flush_off)
+TEST_EACH_WAY(refused_posts_do_not_put_the_flush_off)
 {
 	struct ibv_qp *qp;
 
@@ -128,14 +128,14 @@ TEST(refused_posts_do_not_put_the_flush_off)
 	assert_polls("1:flushed");
 }
 
-TEST(iwarp_waits_for_a_slow_close)
+TEST_EACH_WAY(iwarp_waits_for_a_slow_close)
 {
 	IWARP();
 	assert_int_equal(fake_move(busy_qp(), IBV_QPS_ERR), 0);
 	assert_int_equal(poll_every(1000, 200000), 150000);
 }
 
-TEST(reset_and_destroy_cancel_the_flush)
+TEST_EACH_WAY(reset_and_destroy_cancel_the_flush)
 {
 	struct ibv_qp *reset, *destroyed;
 
@@ -152,7 +152,7 @@ TEST(reset_and_destroy_cancel_the_flush)
 	assert_int_equal(poll_every(100, 9000), 5000);
 }
 
-TEST(unused_iwarp_qp_is_live_after_a_reset_on_other_kernels)
+TEST_EACH_WAY(unused_iwarp_qp_is_live_after_a_reset_on_other_kernels)
 {
 	struct ibv_qp *qp;
 
@@ -163,7 +163,7 @@ TEST(unused_iwarp_qp_is_live_after_a_reset_on_other_kernels)
 	assert_int_equal(poll_every(1000, 90000), 90000);
 }
 
-TEST(query_and_not_an_event_tells_of_an_error)
+TEST_EACH_WAY(query_and_not_an_event_tells_of_an_error)
 {
 	struct ibv_qp_init_attr init;
 	struct ibv_qp_attr attr;
@@ -178,7 +178,7 @@ TEST(query_and_not_an_event_tells_of_an_error)
 	assert_int_equal(poll_every(100, 9000), 5000);
 }
 
-TEST(failed_modify_that_stops_the_qp_flushes_it)
+TEST_EACH_WAY(failed_modify_that_stops_the_qp_flushes_it)
 {
 	struct ibv_qp *qp;
 
@@ -195,7 +195,7 @@ TEST(failed_modify_that_stops_the_qp_flushes_it)
 	assert_polls("1:flushed");
 }
 
-TEST(lost_device_flushes_after_what_firmware_wrote)
+TEST_EACH_WAY(lost_device_flushes_after_what_firmware_wrote)
 {
 	struct ibv_qp *qp;
 
@@ -205,11 +205,11 @@ TEST(lost_device_flushes_after_what_firmware_wrote)
 	assert_polls("");
 	rig.now_ms += 5000;
 	rig_finish_recv(qp, 0, 0);
-	assert_polls("2");
+	assert_string_equal(rig_poll(1), "2");
 	assert_polls("1:flushed");
 }
 
-TEST(disassociation_is_noticed_by_polling_alone)
+TEST_EACH_WAY(disassociation_is_noticed_by_polling_alone)
 {
 	ROCE();
 	busy_qp();
@@ -223,7 +223,7 @@ TEST(disassociation_is_noticed_by_polling_alone)
 	assert_int_equal(errno, 0);
 }
 
-TEST(dead_device_is_told_from_a_lost_link)
+TEST_EACH_WAY(dead_device_is_told_from_a_lost_link)
 {
 	ROCE();
 	busy_qp();
@@ -233,7 +233,7 @@ TEST(dead_device_is_told_from_a_lost_link)
 	assert_in_range(poll_every(1, 20000), 5000, 7000);
 }
 
-TEST(busy_cq_makes_no_system_call)
+TEST_EACH_WAY(busy_cq_makes_no_system_call)
 {
 	struct ibv_qp *qp;
 

@@ -14,7 +14,7 @@ static void complete_receive(struct ibv_qp *qp, uint8_t flags, uint8_t status)
 	assert_int_equal(rig.wc->qp_num, qp->qp_num);
 }
 
-TEST(receive_completions)
+TEST_EACH_WAY(receive_completions)
 {
 	struct ibv_qp *qp;
 
@@ -44,7 +44,7 @@ TEST(receive_completions)
 	assert_int_equal(rig.wc->byte_len, 0);
 }
 
-TEST(statuses)
+TEST_EACH_WAY(statuses)
 {
 	static const enum ibv_wc_status send[] = {
 		IBV_WC_SUCCESS, IBV_WC_BAD_RESP_ERR, IBV_WC_LOC_LEN_ERR,
@@ -66,7 +66,7 @@ TEST(statuses)
 		assert_int_equal(rig_send(qp, 1, SIGNALED) | rig_recv(qp, 2), 0);
 		rig_finish_sends(qp, code + 1, code);
 		rig_finish_recv(qp, code + 1, code);
-		assert_int_equal(ibv_poll_cq(rig.cq, 4, rig.wc), 2);
+		assert_int_equal(rig_poll_cq(rig.cq, 4, rig.wc), 2);
 		assert_int_equal(rig.wc[0].status, code < 13 ? send[code] : IBV_WC_GENERAL_ERR);
 		assert_int_equal(rig.wc[1].status, code < 8 ? recv[code] : IBV_WC_GENERAL_ERR);
 		assert_int_equal(rig.wc[0].vendor_err, code ? 0x100 + code : 0);
@@ -75,7 +75,7 @@ TEST(statuses)
 	}
 }
 
-TEST(one_entry_finishes_many_sends)
+TEST_EACH_WAY(one_entry_finishes_many_sends)
 {
 	struct ibv_qp *qp;
 
@@ -99,7 +99,7 @@ TEST(one_entry_finishes_many_sends)
 	assert_int_equal(rig_corrupt_cqes(), 0);
 }
 
-TEST(one_flush_finishes_many_receives)
+TEST_EACH_WAY(one_flush_finishes_many_receives)
 {
 	struct ibv_qp *qp;
 
@@ -109,12 +109,12 @@ TEST(one_flush_finishes_many_receives)
 		assert_int_equal(rig_recv(qp, i), 0);
 	rig_finish_recv(qp, 0, 0);
 	rig_finish_recv(qp, 4, RECV_FLUSHED);
-	assert_int_equal(ibv_poll_cq(rig.cq, 0, NULL) | ibv_poll_cq(rig.cq, -1, NULL), 0);
+	assert_int_equal(rig_poll_cq(rig.cq, 0, NULL) | rig_poll_cq(rig.cq, -1, NULL), 0);
 	assert_string_equal(rig_poll(3), "1 2:flushed 3:flushed");
 	assert_polls("4:flushed");
 }
 
-TEST(runs_of_several_queues)
+TEST_EACH_WAY(runs_of_several_queues)
 {
 	struct ibv_qp *qps[2];
 
@@ -135,7 +135,7 @@ TEST(runs_of_several_queues)
 	assert_int_equal(rig.wc[3].qp_num, qps[1]->qp_num);
 }
 
-TEST(run_of_receives_ends_where_the_flags_change)
+TEST_EACH_WAY(run_of_receives_ends_where_the_flags_change)
 {
 	static const uint8_t flags[] = { 0x02, 0x12, 0x12, 0x32, 0x0a, 0x02 };
 	struct ibv_qp *qp;
@@ -156,7 +156,7 @@ TEST(run_of_receives_ends_where_the_flags_change)
 	assert_int_equal(rig.wc[5].wc_flags, 0);
 }
 
-TEST(srq_gets_room_back_from_two_cqs_and_no_more)
+TEST_EACH_WAY(srq_gets_room_back_from_two_cqs_and_no_more)
 {
 	struct ibv_qp *first, *second;
 	struct ibv_srq *srq;
@@ -170,14 +170,14 @@ TEST(srq_gets_room_back_from_two_cqs_and_no_more)
 			assert_int_equal(rig_srq_recv(srq, i), i < 5 ? 0 : ENOMEM);
 			rig_finish_shared(i == 1 ? first : second, i);
 		}
-		assert_int_equal(ibv_poll_cq(first->recv_cq, 4, rig.wc), 1);
+		assert_int_equal(rig_poll_cq(first->recv_cq, 4, rig.wc), 1);
 		assert_polls("2 3 4");
 	}
 	assert_int_equal(rig_corrupt_cqes(), 2);
 }
 
 /* One target fills both SRQs, so the entries differ only in the SRQ's number. */
-TEST(run_of_xrc_entries_ends_with_its_srq)
+TEST_EACH_WAY(run_of_xrc_entries_ends_with_its_srq)
 {
 	struct ibv_srq *srqs[2];
 
@@ -196,7 +196,7 @@ TEST(run_of_xrc_entries_ends_with_its_srq)
 	assert_int_equal(rig_srq_recv(srqs[1], 1), ENOMEM);
 }
 
-TEST(xrc_completion_names_the_target)
+TEST_EACH_WAY(xrc_completion_names_the_target)
 {
 	struct ibv_srq *srq;
 	uint32_t number;
@@ -214,7 +214,7 @@ TEST(xrc_completion_names_the_target)
 	}
 }
 
-TEST(corrupt_entries_are_counted_and_passed_over)
+TEST_EACH_WAY(corrupt_entries_are_counted_and_passed_over)
 {
 	struct ibv_qp *qp, *other;
 	uint64_t handle;
@@ -249,7 +249,7 @@ TEST(corrupt_entries_are_counted_and_passed_over)
 	assert_int_equal(rig_corrupt_cqes(), ARRAY_SIZE(corrupt) + 2);
 }
 
-TEST(random_entries_complete_each_request_once)
+TEST_EACH_WAY(random_entries_complete_each_request_once)
 {
 	uint64_t posted[2] = {}, done[2] = {};
 	unsigned int seed = 2;
@@ -272,7 +272,7 @@ TEST(random_entries_complete_each_request_once)
 				.status = r & 1 << 26 ? r >> 27 : 0,
 			});
 		}
-		while ((count = ibv_poll_cq(rig.cq, 1 + round % 5, rig.wc))) {
+		while ((count = rig_poll_cq(rig.cq, 1 + round % 5, rig.wc))) {
 			for (int i = 0; i < count; i++) {
 				bool receive = rig.wc[i].opcode & IBV_WC_RECV;
 
@@ -297,7 +297,7 @@ static void fill_from_every_position(int asked)
 		assert_int_equal(rig_recv(qp, polled), 0);
 		rig_finish_recv(qp, 0, 0);
 		bus_take();
-		assert_int_equal(ibv_poll_cq(cq, 1 + polled % 2, rig.wc), 1);
+		assert_int_equal(rig_poll_cq(cq, 1 + polled % 2, rig.wc), 1);
 		assert_int_equal(rig.wc->wr_id, polled);
 
 		doorbells += !!*bus_take();
@@ -307,7 +307,7 @@ static void fill_from_every_position(int asked)
 	assert_in_range(doorbells, 3, 3 * entries / 32 + 3);
 }
 
-TEST(cq_is_rung_seldom_and_always_has_its_size_free)
+TEST_EACH_WAY(cq_is_rung_seldom_and_always_has_its_size_free)
 {
 	ROCE();
 	fill_from_every_position(1);
@@ -316,7 +316,7 @@ TEST(cq_is_rung_seldom_and_always_has_its_size_free)
 	fill_from_every_position(1000);
 }
 
-TEST(cq_sizes)
+TEST_EACH_WAY(cq_sizes)
 {
 	ROCE();
 	assert_int_equal(rig_new_cq(16)->cqe, 127);
@@ -337,7 +337,7 @@ static void consume(struct ibv_qp *qp, int count)
 	}
 }
 
-TEST(polls_do_not_arm_a_cq_that_has_fired)
+TEST_EACH_WAY(polls_do_not_arm_a_cq_that_has_fired)
 {
 	struct fake_ring *ring;
 	struct ibv_qp *qp;
@@ -362,7 +362,7 @@ TEST(polls_do_not_arm_a_cq_that_has_fired)
 	assert_int_equal(fake_record(rig.context, ring), 0x0000010003000002);
 }
 
-TEST(polls_repeat_an_arming_that_may_not_have_fired)
+TEST_EACH_WAY(polls_repeat_an_arming_that_may_not_have_fired)
 {
 	struct ibv_qp *qp;
 

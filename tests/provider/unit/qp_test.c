@@ -13,10 +13,10 @@ static int refusal(struct ibv_qp_init_attr init)
 	return errno;
 }
 
-TEST(refused_qps)
+TEST_EACH_WAY(refused_qps)
 {
 	struct ibv_qp_init_attr_ex unknown = {
-		.qp_type = IBV_QPT_RC, .comp_mask = IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
+		.qp_type = IBV_QPT_RC, .comp_mask = IBV_QP_INIT_ATTR_SEND_OPS_FLAGS << 1,
 	};
 
 	IWARP();
@@ -32,7 +32,7 @@ TEST(refused_qps)
 	assert_int_equal(errno, EOPNOTSUPP);
 }
 
-TEST(compact_rings_are_sized_from_the_caps)
+TEST_EACH_WAY(compact_rings_are_sized_from_the_caps)
 {
 	struct ibv_qp *qp;
 
@@ -49,7 +49,7 @@ TEST(compact_rings_are_sized_from_the_caps)
 	assert_int_equal(rig_granted(rig_new_qp(CAPS(0))).max_inline_data, 256);
 }
 
-TEST(other_kernels_get_whole_rings)
+TEST_EACH_WAY(other_kernels_get_whole_rings)
 {
 	struct ibv_qp *qp;
 
@@ -108,7 +108,7 @@ static void *sweep(void *(*make)(void), int *fails_in, int least_steps)
 	}
 }
 
-TEST(failed_creation_leaves_nothing)
+TEST_EACH_WAY(failed_creation_leaves_nothing)
 {
 	ROCE();
 	assert_int_equal(fake.ops.destroy_cq(sweep(make_cq, &rig.allocation_fails_in, 3)), 0);
@@ -119,7 +119,7 @@ TEST(failed_creation_leaves_nothing)
 	assert_int_equal(fake.ops.destroy_srq(sweep(make_xrc_srq, &fake.fail_in, 1)), 0);
 }
 
-TEST(failed_destruction_keeps_the_object)
+TEST_EACH_WAY(failed_destruction_keeps_the_object)
 {
 	struct ibv_xrcd *xrcd;
 	struct ibv_qp *qp;
@@ -139,7 +139,7 @@ TEST(failed_destruction_keeps_the_object)
 	assert_polls("1");
 }
 
-TEST(rings_are_kept_from_fork)
+TEST_EACH_WAY(rings_are_kept_from_fork)
 {
 	ROCE();
 	assert_int_equal(fake.kept_from_fork, 1);
@@ -155,7 +155,7 @@ static void finish_one_of_each(struct ibv_qp *qp, uint64_t wr_id, uint16_t index
 	rig_finish_recv(qp, 0, 0);
 }
 
-TEST(destroy_purges_only_that_qp)
+TEST_EACH_WAY(destroy_purges_only_that_qp)
 {
 	struct ibv_qp *stays, *goes;
 
@@ -173,7 +173,7 @@ TEST(destroy_purges_only_that_qp)
 	assert_int_equal(rig_corrupt_cqes(), 0);
 }
 
-TEST(purged_entries_do_not_fill_an_unpolled_cq)
+TEST_EACH_WAY(purged_entries_do_not_fill_an_unpolled_cq)
 {
 	struct fake_object *hw;
 
@@ -189,7 +189,7 @@ TEST(purged_entries_do_not_fill_an_unpolled_cq)
 	}
 }
 
-TEST(purge_gives_receives_back_to_the_srq)
+TEST_EACH_WAY(purge_gives_receives_back_to_the_srq)
 {
 	struct ibv_qp *stays, *goes;
 	struct ibv_srq *srq;
@@ -211,7 +211,7 @@ TEST(purge_gives_receives_back_to_the_srq)
 	assert_polls("1");
 }
 
-TEST(new_xrc_srq_gets_no_entry_of_an_old_one)
+TEST_EACH_WAY(new_xrc_srq_gets_no_entry_of_an_old_one)
 {
 	struct ibv_srq *srq;
 	struct ibv_qp *qp;
@@ -259,19 +259,19 @@ static void reset_and_use_again(void)
 	assert_int_equal(hw->errors, fake.config.iwarp);
 }
 
-TEST(roce_reset_starts_afresh)
+TEST_EACH_WAY(roce_reset_starts_afresh)
 {
 	ROCE();
 	reset_and_use_again();
 }
 
-TEST(iwarp_reset_starts_afresh_by_way_of_err)
+TEST_EACH_WAY(iwarp_reset_starts_afresh_by_way_of_err)
 {
 	IWARP();
 	reset_and_use_again();
 }
 
-TEST(iwarp_flush_that_comes_after_the_reset_is_purged)
+TEST_EACH_WAY(iwarp_flush_that_comes_after_the_reset_is_purged)
 {
 	struct ibv_qp *qp;
 
@@ -288,7 +288,7 @@ TEST(iwarp_flush_that_comes_after_the_reset_is_purged)
 }
 
 /* Firmware's QP stays, with its counts and its receives. */
-TEST(iwarp_reset_on_other_kernels_only_purges)
+TEST_EACH_WAY(iwarp_reset_on_other_kernels_only_purges)
 {
 	struct ibv_qp *qp;
 
@@ -302,7 +302,7 @@ TEST(iwarp_reset_on_other_kernels_only_purges)
 	assert_polls("20 12");
 }
 
-TEST(thousands_of_qps_on_one_cq)
+TEST_EACH_WAY(thousands_of_qps_on_one_cq)
 {
 	static struct ibv_qp *qps[3000];
 
@@ -311,7 +311,7 @@ TEST(thousands_of_qps_on_one_cq)
 		qps[i] = rig_connected(CAPS(1, 1));
 	for (size_t i = 0; i < ARRAY_SIZE(qps); i++) {
 		finish_one_of_each(qps[i], 2 * i, 1);
-		assert_int_equal(ibv_poll_cq(rig.cq, 4, rig.wc), 2);
+		assert_int_equal(rig_poll_cq(rig.cq, 4, rig.wc), 2);
 		assert_int_equal(rig.wc[0].wr_id, 2 * i);
 		assert_int_equal(rig.wc[1].qp_num, qps[i]->qp_num);
 	}

@@ -21,7 +21,7 @@ static struct ibv_recv_wr *make_chain(struct ibv_recv_wr *wrs, int count)
 	return wrs;
 }
 
-TEST(receive_descriptors)
+TEST_EACH_WAY(receive_descriptors)
 {
 	static const uint8_t empty[16] = { [15] = 0x04 };
 	struct ibv_recv_wr wr = { 1, NULL, sges, 4 };
@@ -47,7 +47,7 @@ TEST(receive_descriptors)
 	assert_int_equal(ring[96], 0xee);
 }
 
-TEST(receive_chain_rings_once_for_what_it_took)
+TEST_EACH_WAY(receive_chain_rings_once_for_what_it_took)
 {
 	struct ibv_recv_wr wrs[6];
 	struct ibv_qp *qp;
@@ -74,7 +74,7 @@ TEST(receive_chain_rings_once_for_what_it_took)
 	assert_polls("0 1 2 3 4");
 }
 
-TEST(iwarp_receives_ring_the_flags_too)
+TEST_EACH_WAY(iwarp_receives_ring_the_flags_too)
 {
 	struct ibv_recv_wr wrs[16];
 	struct ibv_qp *qp;
@@ -87,7 +87,7 @@ TEST(iwarp_receives_ring_the_flags_too)
 	assert_bus("| 2d8=00110004 | 358=00020004 |");
 }
 
-TEST(early_receives_are_rung_at_rtr)
+TEST_EACH_WAY(early_receives_are_rung_at_rtr)
 {
 	struct ibv_qp *qp;
 
@@ -104,7 +104,7 @@ TEST(early_receives_are_rung_at_rtr)
 }
 
 /* Follows the ring as firmware would, through many laps and the 16-bit wrap. */
-TEST(random_receives_round_the_ring)
+TEST_EACH_WAY(random_receives_round_the_ring)
 {
 	uint32_t posted = 0, read = 0, at = 0;
 	unsigned int seed = 1;
@@ -132,13 +132,13 @@ TEST(random_receives_round_the_ring)
 			for (int i = read % 7 ? 1 : 2; i--; at = (at + 16) % rig_hw(qp)->rq.bytes)
 				assert_memory_equal(rig_hw(qp)->rq.base + at + 8, &read, 4);
 			rig_finish_recv(qp, 0, 0);
-			assert_int_equal(ibv_poll_cq(rig.cq, 2, rig.wc), 1);
+			assert_int_equal(rig_poll_cq(rig.cq, 2, rig.wc), 1);
 			assert_int_equal(rig.wc->wr_id, read);
 		}
 	}
 }
 
-TEST(srq_descriptors_and_producers)
+TEST_EACH_WAY(srq_descriptors_and_producers)
 {
 	static const uint8_t head[] = { 0x05, 0, 0, 0, 0x03, 0, 0, 0, 4, 0, 0, 0, 0, 0, 0, 0 };
 	struct ibv_recv_wr wr = { 0x300000005, NULL, sges, 4 };
@@ -163,7 +163,7 @@ TEST(srq_descriptors_and_producers)
 	assert_bus("");
 }
 
-TEST(srq_wraps_inside_a_request)
+TEST_EACH_WAY(srq_wraps_inside_a_request)
 {
 	struct ibv_recv_wr wr = { 0, NULL, sges, 2 };
 	struct fake_object *hw;
@@ -181,7 +181,7 @@ TEST(srq_wraps_inside_a_request)
 		assert_memory_equal(hw->ring.base + at % hw->ring.bytes, &wr.wr_id, 8);
 		assert_memory_equal(hw->ring.base + (at + 32) % hw->ring.bytes, sges, 16);
 		rig_finish_shared(qp, wr.wr_id);
-		assert_int_equal(ibv_poll_cq(rig.cq, 2, rig.wc), 1);
+		assert_int_equal(rig_poll_cq(rig.cq, 2, rig.wc), 1);
 		assert_int_equal(rig.wc->wr_id, wr.wr_id);
 		assert_int_equal(rig.wc->qp_num, qp->qp_num);
 	}

@@ -12,7 +12,7 @@ enum kind { QP, SRQ, CQ };
 
 struct rig rig;
 
-static struct CMUnitTest tests[256];
+static struct CMUnitTest tests[512];
 static size_t test_count;
 
 static struct owned {
@@ -75,6 +75,14 @@ void rig_open(struct fake_config config)
 	bus_attach(to_qedr_context(rig.context)->dpi);
 	rig.pd = fake.ops.alloc_pd(rig.context);
 	assert_non_null(rig.pd);
+	if (rig.way >= OLD_VERBS_IN_TD) {
+		struct ibv_parent_domain_init_attr init = { .pd = rig.pd };
+
+		rig.td = fake.ops.alloc_td(rig.context, &(struct ibv_td_init_attr) {});
+		init.td = rig.td;
+		rig.pd = fake.ops.alloc_parent_domain(rig.context, &init);
+		assert_true(rig.td && rig.pd);
+	}
 	rig.cq = rig_new_cq(64);
 }
 
@@ -97,6 +105,12 @@ void rig_destroy(void *object)
 	memmove(entry, entry + 1, (&owned[--owned_count] - entry) * sizeof(*entry));
 }
 
+static int rig_choose_way(void **state)
+{
+	rig.way = (uintptr_t)*state;
+	return 0;
+}
+
 /* Every test also shows that all it made is given back. */
 static int rig_close(void **state)
 {
@@ -107,6 +121,13 @@ static int rig_close(void **state)
 	rig.allocation_fails_in = 0;
 	while (owned_count)
 		rig_destroy(owned[owned_count - 1].object);
+	if (rig.td) {
+		struct ibv_pd *parent = rig.pd;
+
+		rig.pd = qedr_protection_domain(parent);
+		assert_int_equal(fake.ops.dealloc_pd(parent) | fake.ops.dealloc_td(rig.td), 0);
+		rig.td = NULL;
+	}
 	assert_int_equal(fake.ops.dealloc_pd(rig.pd), 0);
 	fake_close(rig.context);
 	rig.context = NULL;
@@ -118,23 +139,51 @@ static int rig_close(void **state)
 
 struct ibv_cq *rig_new_cq(int entries)
 {
-	return own(CQ, fake.ops.create_cq(rig.context, entries, NULL, 0));
+	struct ibv_cq_init_attr_ex init = {
+		.cqe = entries, .wc_flags = IBV_WC_STANDARD_FLAGS, .parent_domain = rig.pd,
+		.comp_mask = rig.td ? IBV_CQ_INIT_ATTR_MASK_PD : 0,
+	};
+
+	if (rig.way == OLD_VERBS)
+		return own(CQ, fake.ops.create_cq(rig.context, entries, NULL, 0));
+	return own(CQ, fake.ops.create_cq_ex(rig.context, &init));
 }
 
-struct ibv_qp *rig_new_qp(struct ibv_qp_init_attr init)
+static struct ibv_qp *new_qp(struct ibv_qp_init_attr init, bool extended)
 {
+	struct ibv_qp_init_attr_ex full = {
+		.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
+		.pd = rig.pd, .send_ops_flags = IBV_QP_EX_WITH_SEND,
+	};
 	struct ibv_qp *qp;
 
 	init.qp_type = init.qp_type ?: IBV_QPT_RC;
 	init.send_cq = init.send_cq ?: rig.cq;
 	init.recv_cq = init.recv_cq ?: rig.cq;
-	qp = own(QP, fake.ops.create_qp(rig.pd, &init));
+	memcpy(&full, &init, offsetof(struct ibv_qp_init_attr_ex, comp_mask));
+	qp = own(QP, extended ? fake.ops.create_qp_ex(rig.context, &full) :
+				fake.ops.create_qp(rig.pd, &init));
 
 	/* A ring holds old requests, so nothing may rely on zeroes. */
 	memset(rig_hw(qp)->ring.base, 0xee, rig_hw(qp)->ring.bytes);
 	if (rig_hw(qp)->rq.base)
 		memset(rig_hw(qp)->rq.base, 0xee, rig_hw(qp)->rq.bytes);
 	return qp;
+}
+
+struct ibv_qp *rig_new_qp(struct ibv_qp_init_attr init)
+{
+	return new_qp(init, false);
+}
+
+struct ibv_qp_ex *rig_extended(struct ibv_qp_init_attr init)
+{
+	struct ibv_qp *qp = new_qp(init, true);
+
+	assert_int_equal(fake_connect(qp, PEER_GID), 0);
+	bus_take();
+	assert_non_null(ibv_qp_to_qp_ex(qp));
+	return ibv_qp_to_qp_ex(qp);
 }
 
 struct ibv_qp *rig_connected(struct ibv_qp_init_attr init)
@@ -228,6 +277,13 @@ void rig_finish_shared(struct ibv_qp *qp, uint64_t wr_id)
 	});
 }
 
+int rig_poll_cq(struct ibv_cq *cq, int budget, struct ibv_wc *wc)
+{
+	if (rig.way == ITERATOR || rig.way == ITERATOR_IN_TD)
+		return iterate_cq(cq, budget, wc);
+	return ibv_poll_cq(cq, budget, wc);
+}
+
 const char *rig_poll(int budget)
 {
 	static char text[ARRAY_SIZE(rig.wc) * 32];
@@ -237,7 +293,7 @@ const char *rig_poll(int budget)
 	int count;
 
 	memset(wc, 0xee, budget * sizeof(*wc));
-	count = ibv_poll_cq(rig.cq, budget, wc);
+	count = rig_poll_cq(rig.cq, budget, wc);
 	assert_in_range(count, 0, budget);
 	memcpy(rig.wc, wc, count * sizeof(*wc));
 	free(wc);
@@ -264,11 +320,18 @@ void rig_adapter_sees_doorbell(struct ibv_cq *cq)
 	__atomic_load_n((uint64_t *)to_qedr_cq(cq)->db.record, __ATOMIC_ACQUIRE);
 }
 
-void rig_add_test(const char *name, CMUnitTestFunction function)
+void rig_add_test(const char *name, CMUnitTestFunction function, enum rig_way way)
 {
+	static const char *const ways[] = { "", "/iterator", "/td", "/td-iterator" };
+	static char names[ARRAY_SIZE(tests)][96];
+
 	if (test_count == ARRAY_SIZE(tests))
 		abort();
-	tests[test_count++] = (struct CMUnitTest) { name, function, NULL, rig_close };
+	snprintf(names[test_count], sizeof(*names), "%s%s", name, ways[way]);
+	tests[test_count] = (struct CMUnitTest) {
+		names[test_count], function, rig_choose_way, rig_close, (void *)(uintptr_t)way
+	};
+	test_count++;
 }
 
 int main(int argc, char **argv)

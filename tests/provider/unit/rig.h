@@ -19,6 +19,7 @@
 
 #include "bus.h"
 #include "fake_kernel.h"
+#include "qedr_lib_batch.h"
 
 #define PEER_GID	2
 #define ALL_EXTENSIONS	(QEDR_EXT_COMPACT_RINGS | QEDR_EXT_IWARP_RENEWAL)
@@ -29,9 +30,20 @@
 #define SEND_FLUSHED	11
 #define RECV_FLUSHED	7
 
+/* How the rig makes its objects and polls them */
+enum rig_way {
+	OLD_VERBS,
+	ITERATOR,
+	OLD_VERBS_IN_TD,
+	ITERATOR_IN_TD,
+	RIG_WAYS,
+};
+
 extern struct rig {
+	enum rig_way way;
+	struct ibv_td *td;
 	struct ibv_context *context;
-	struct ibv_pd *pd;
+	struct ibv_pd *pd;		/* with @td, a parent domain */
 	struct ibv_cq *cq;		/* its id is 2 */
 	struct ibv_sge sges[5];
 	uint8_t data[260];
@@ -49,6 +61,8 @@ void rig_open(struct fake_config config);
 /* Objects made here are destroyed when the test ends. The first one's ids are 4 and 5. */
 struct ibv_qp *rig_new_qp(struct ibv_qp_init_attr init);
 struct ibv_qp *rig_connected(struct ibv_qp_init_attr init);
+/* A connected QP for ibv_wr_*() */
+struct ibv_qp_ex *rig_extended(struct ibv_qp_init_attr init);
 struct ibv_cq *rig_new_cq(int entries);
 struct ibv_srq *rig_new_srq(uint32_t depth, uint32_t max_sge, bool xrc);
 void rig_destroy(void *object);
@@ -68,6 +82,7 @@ void rig_finish_sends(struct ibv_qp *qp, uint16_t index, uint8_t status);
 void rig_finish_recv(struct ibv_qp *qp, uint16_t index, uint8_t status);
 void rig_finish_shared(struct ibv_qp *qp, uint64_t wr_id);
 
+int rig_poll_cq(struct ibv_cq *cq, int budget, struct ibv_wc *wc);
 /* Polls once, and gives each completion's wr_id, with ":flushed" or ":failed" if so. */
 const char *rig_poll(int budget);
 uint64_t rig_corrupt_cqes(void);
@@ -84,13 +99,18 @@ int __real_posix_memalign(void **object, size_t alignment, size_t size);
 void *__real_mmap(void *addr, size_t size, int prot, int flags, int fd, off_t offset);
 int __real_munmap(void *addr, size_t size);
 
-void rig_add_test(const char *name, CMUnitTestFunction function);
+void rig_add_test(const char *name, CMUnitTestFunction function, enum rig_way way);
 
-#define TEST(name)							\
+#define TEST(name)		RIG_TEST(name, 1)
+/* For what must be the same with the extended CQ, and in a thread domain */
+#define TEST_EACH_WAY(name)	RIG_TEST(name, RIG_WAYS)
+
+#define RIG_TEST(name, ways)						\
 	static void test_##name(void **state);				\
 	static __attribute__((constructor)) void add_##name(void)	\
 	{								\
-		rig_add_test(#name, test_##name);			\
+		for (int way = 0; way < (ways); way++)			\
+			rig_add_test(#name, test_##name, way);		\
 	}								\
 	static void test_##name(void **state)
 

@@ -10,13 +10,15 @@
 . "$TOP/scripts/lib/provider.sh"
 
 UNIT=tests/provider/unit
+SELFTESTS=tools/testing/selftests/drivers/infiniband/qedr
 
 # build_units SANITIZERS TESTS DIR
 build_units() {
 	cd "$SNAPSHOT" || return
 	# shellcheck disable=SC2086
 	gcc -std=gnu11 -O1 -g -Wall -Werror -D_GNU_SOURCE -fsanitize="$1" -fno-sanitize-recover=all \
-		-I"$UNIT/shim" -Iproviders/qedr -Iinclude/uapi -I"$RDMA_INCLUDE" -o "$3/units" \
+		-I"$UNIT/shim" -Iproviders/qedr -Iinclude/uapi -I"$RDMA_INCLUDE" -I"$SELFTESTS" \
+		-o "$3/units" "$SELFTESTS/qedr_lib_batch.c" \
 		providers/qedr/*.c "$UNIT"/{bus,fake_kernel,rig}.c "$UNIT"/$2_test.c \
 		-Wl,--wrap={calloc,posix_memalign,mmap,munmap,clock_gettime} -lcmocka "$LIBIBVERBS"
 }
@@ -27,7 +29,7 @@ need_units() {
 }
 
 need_rdma_headers
-snapshot providers/qedr include/uapi "$UNIT"
+snapshot providers/qedr include/uapi "$UNIT" "$SELFTESTS"/qedr_lib_batch.[ch]
 need_units address,undefined '*'
 checked=$PRODUCT/units
 need_units thread threads

@@ -37,14 +37,14 @@ static void expect_wqe(struct ibv_send_wr wr, uint8_t prev_size, const uint8_t *
 
 		/* A failure is reported, signalled or not. */
 		rig_finish_sends(qp, 1 + !!prev_size, wr.send_flags & SIGNALED ? 0 : 1);
-		assert_int_equal(ibv_poll_cq(rig.cq, 2, rig.wc), 1);
+		assert_int_equal(rig_poll_cq(rig.cq, 2, rig.wc), 1);
 		assert_int_equal(rig.wc->wr_id, wr.wr_id);
 		assert_int_equal(rig.wc->qp_num, qp->qp_num);
 		rig_destroy(qp);
 	}
 }
 
-TEST(send_with_two_sges)
+TEST_EACH_WAY(send_with_two_sges)
 {
 	static const uint8_t want[] = {
 		0, 0, 0, 0, 0x01, 0x02, 0, 0, 0, 0, 0, 0, 0x00, 0x01, 4, 7,
@@ -63,7 +63,7 @@ TEST(send_with_two_sges)
 	assert_int_equal(rig.wc->opcode, IBV_WC_SEND);
 }
 
-TEST(send_with_one_sge)
+TEST_EACH_WAY(send_with_one_sge)
 {
 	uint8_t want[] = {
 		0, 0, 0, 0, 0x00, 0x01, 0, 0, 0, 0, 0, 0, 0x00, 0x01, 3, 7,
@@ -87,7 +87,7 @@ TEST(send_with_one_sge)
 	assert_int_equal(rig.wc->opcode, IBV_WC_SEND);
 }
 
-TEST(send_immediate_and_invalidate)
+TEST_EACH_WAY(send_immediate_and_invalidate)
 {
 	static const uint8_t imm[32] = {
 		0x04, 0x03, 0x02, 0x01, 0, 0, 0, 0, 0, 0, 0, 0, 0x01, 0x08, 2, 18,
@@ -106,7 +106,7 @@ TEST(send_immediate_and_invalidate)
 }
 
 /* User space has no request of one element, so the previous size is 2 and not 1. */
-TEST(write_and_read)
+TEST_EACH_WAY(write_and_read)
 {
 	uint8_t want[] = {
 		0x0d, 0x0c, 0x0b, 0x0a, 0x00, 0x01, 0, 0, 0, 0, 0, 0, 0x04, 0, 3, 2,
@@ -140,7 +140,7 @@ TEST(write_and_read)
 	expect_wqe(wr, 2, want, sizeof(want));
 }
 
-TEST(inline_data)
+TEST_EACH_WAY(inline_data)
 {
 	static const uint8_t want[] = {
 		0, 0, 0, 0, 19, 0, 0, 0, 0, 0, 0, 0, 0x00, 0x10, 4, 2,
@@ -159,7 +159,7 @@ TEST(inline_data)
 	expect_wqe(wr, 2, want, sizeof(want));
 }
 
-TEST(inline_write)
+TEST_EACH_WAY(inline_write)
 {
 	static const uint8_t want[48] = {
 		[4] = 1, [12] = 0x03, 0x10, 3, [16] = 0x88, [24] = 0x99, [39] = 1,
@@ -173,7 +173,7 @@ TEST(inline_write)
 }
 
 /* The buffer is exactly as long, so ASan sees a read on either side of it. */
-TEST(inline_data_of_every_length)
+TEST_EACH_WAY(inline_data_of_every_length)
 {
 	ROCE();
 	for (uint32_t length = 1; length <= 256; length++) {
@@ -193,7 +193,7 @@ TEST(inline_data_of_every_length)
 	}
 }
 
-TEST(atomics)
+TEST_EACH_WAY(atomics)
 {
 	uint8_t want[] = {
 		0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x06, 0, 4, 3,
@@ -222,7 +222,7 @@ TEST(atomics)
 	assert_int_equal(rig.wc->byte_len, 8);
 }
 
-TEST(every_flag_combination)
+TEST_EACH_WAY(every_flag_combination)
 {
 	static const uint8_t want[] = { 0, 0x02, 0x01, 0x03, 0x08, 0x0a, 0x09, 0x0b };
 	struct ibv_qp *some, *all;
@@ -237,7 +237,7 @@ TEST(every_flag_combination)
 	}
 }
 
-TEST(xrc_send_names_its_srq)
+TEST_EACH_WAY(xrc_send_names_its_srq)
 {
 	struct ibv_send_wr wr = {
 		1, NULL, rig.sges, 1, IBV_WR_SEND, .qp_type.xrc.remote_srqn = 0x0a0b0c,
@@ -274,7 +274,7 @@ static void expect_refusal(struct ibv_send_wr wr)
 	rig_destroy(qp);
 }
 
-TEST(refused_opcodes)
+TEST_EACH_WAY(refused_opcodes)
 {
 	static const int never[] = {
 		IBV_WR_LOCAL_INV, IBV_WR_BIND_MW, IBV_WR_TSO, IBV_WR_DRIVER1, IBV_WR_FLUSH, 34, -1,
@@ -286,7 +286,7 @@ TEST(refused_opcodes)
 	expect_refusal((struct ibv_send_wr) { 9, NULL, rig.sges, 1, IBV_WR_ATOMIC_FETCH_AND_ADD });
 }
 
-TEST(refused_on_iwarp)
+TEST_EACH_WAY(refused_on_iwarp)
 {
 	struct ibv_sge sge = inline_sge(0, 129);
 
@@ -297,7 +297,7 @@ TEST(refused_on_iwarp)
 	expect_refusal((struct ibv_send_wr) { 9, NULL, &sge, 1, IBV_WR_SEND, IBV_SEND_INLINE });
 }
 
-TEST(refused_lists_and_lengths)
+TEST_EACH_WAY(refused_lists_and_lengths)
 {
 	struct ibv_send_wr wr = { 9, NULL, rig.sges, 5, IBV_WR_SEND };
 	uint32_t max_inline;
@@ -335,7 +335,7 @@ TEST(refused_lists_and_lengths)
 			 EINVAL);
 }
 
-TEST(send_chain_rings_once_for_what_it_took)
+TEST_EACH_WAY(send_chain_rings_once_for_what_it_took)
 {
 	struct ibv_send_wr wrs[6], *bad;
 	struct ibv_qp *qp;
@@ -363,7 +363,7 @@ TEST(send_chain_rings_once_for_what_it_took)
 }
 
 /* Follows the ring as firmware would, through many laps and the 16-bit wrap. */
-TEST(random_sends_round_a_full_ring)
+TEST_EACH_WAY(random_sends_round_a_full_ring)
 {
 	uint32_t posted = 0, read = 0, at = 0, prev_size = 0, lengths[64], elems;
 	unsigned int seed = 1;
@@ -406,7 +406,7 @@ TEST(random_sends_round_a_full_ring)
 			at = (at + prev_size) % elems;
 
 			rig_finish_sends(qp, read + 1, 0);
-			assert_int_equal(ibv_poll_cq(rig.cq, 2, rig.wc), 1);
+			assert_int_equal(rig_poll_cq(rig.cq, 2, rig.wc), 1);
 			assert_int_equal(rig.wc->wr_id, read);
 		}
 	}

@@ -35,6 +35,8 @@ static int post_one(uint64_t wr_id)
 	struct ibv_qp *qp = qps[wr_id / KINDS % QPS];
 	struct ibv_send_wr *bad_send;
 
+	if (wr_id % KINDS == SEND && rig.way == ITERATOR && wr_id & 4)
+		return batch_post(qp, &send);
 	if (wr_id % KINDS == SEND)
 		return ibv_post_send(qp, &send, &bad_send);
 	return wr_id % KINDS == RECEIVE ? ibv_post_recv(qp, &recv, &bad_recv) :
@@ -60,7 +62,7 @@ static void *poller(void *budget)
 	struct ibv_wc wc[4];
 
 	while (!all_done()) {
-		int count = ibv_poll_cq(rig.cq, (uintptr_t)budget, wc);
+		int count = rig_poll_cq(rig.cq, (uintptr_t)budget, wc);
 
 		for (int i = 0; i < count; i++) {
 			if (wc[i].status || wc[i].wr_id >= TOTAL || COUNT(completions[wc[i].wr_id]))
@@ -109,15 +111,18 @@ static void yield_in_burst(void)
 	sched_yield();
 }
 
-TEST(threads_complete_every_request_once)
+static void complete_every_request_once(enum rig_way way)
 {
 	pthread_t threads[POSTERS + 3];
 
+	memset(completions, 0, sizeof(completions));
+	completed = 0;
+	rig.way = way;
 	ROCE(.dpm_flags = ROCE_DPM);
 	srq = rig_new_srq(DEPTH, 1, false);
 	shared_qp = rig_connected((struct ibv_qp_init_attr) { .srq = srq });
 	for (int i = 0; i < QPS; i++)
-		qps[i] = rig_connected(CAPS(1, DEPTH));
+		qps[i] = &rig_extended(CAPS(1, DEPTH))->qp_base;
 	bus_in_burst = yield_in_burst;
 
 	for (uintptr_t i = 0; i < POSTERS; i++)
@@ -150,6 +155,16 @@ TEST(threads_complete_every_request_once)
 	assert_true(bus_bursts > 0);
 }
 
+TEST(threads_complete_every_request_once)
+{
+	complete_every_request_once(OLD_VERBS);
+}
+
+TEST(threads_share_an_iterator_and_mix_batches_with_posts)
+{
+	complete_every_request_once(ITERATOR);
+}
+
 static void *post_beacons(void *qp)
 {
 	struct ibv_send_wr wr = { .opcode = IBV_WR_SEND }, *bad;
@@ -163,7 +178,8 @@ static void *post_beacons(void *qp)
 	return NULL;
 }
 
-TEST(threads_flush_every_post_in_order)
+/* In a thread domain a post can miss the failure, so time must pass. */
+TEST_EACH_WAY(threads_flush_every_post_in_order)
 {
 	struct ibv_qp *qp;
 	pthread_t thread;
@@ -172,8 +188,10 @@ TEST(threads_flush_every_post_in_order)
 	qp = rig_new_qp(CAPS(DEPTH));
 	pthread_create(&thread, NULL, post_beacons, qp);
 	assert_int_equal(fake_move(qp, IBV_QPS_INIT) | fake_move(qp, IBV_QPS_ERR), 0);
-	for (uint64_t next = 0; next < EACH; sched_yield())
-		for (int i = 0, count = ibv_poll_cq(rig.cq, 3, rig.wc); i < count; i++)
+	for (uint64_t next = 0; next < EACH; sched_yield()) {
+		for (int i = 0, count = rig_poll_cq(rig.cq, 3, rig.wc); i < count; i++)
 			assert_int_equal(rig.wc[i].wr_id, next++);
+		atomic_fetch_add_explicit(&rig.now_ms, !!rig.td, memory_order_relaxed);
+	}
 	pthread_join(thread, NULL);
 }
