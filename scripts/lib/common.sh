@@ -42,6 +42,13 @@ log_progress() {
 	done >"$1"
 }
 
+# Print what compilers and kbuild warned of in the log $1, with the source that they quote.
+warnings_in() {
+	awk '/^[^ ]+(:[0-9]+|[.]o): warning: |^WARNING: modpost/ { quoting = 1; print; next }
+	     quoting && /^ +[0-9]* \|/ { print; next }
+	     { quoting = 0 }' "$1"
+}
+
 # step TITLE LOG CMD...: run a long command, which stops at its first error.
 # Never call this in a condition, where the shell would ignore those errors.
 step() {
@@ -54,7 +61,10 @@ step() {
 	(set -e; "$@") </dev/null 2>&1 | log_progress "$log"
 	status=${PIPESTATUS[0]}
 	set -e
-	((status == 0)) && return
+	if ((status == 0)); then
+		warnings_in "$log" >&2
+		return
+	fi
 
 	if grep -qE 'Failed to fetch|Temporary failure resolving|have a Release file' "$log"; then
 		die "cannot download from the Debian mirror: check the network," \

@@ -34,6 +34,14 @@ wrong_options() {
 	refuses "needs a folder" scripts/enter --bind /nowhere true
 }
 
+shows_warnings() {
+	echo 'int f(void) { int idle; return 0; }' >"$QEDR_LOGS/idle.c"
+	run bash -c '. scripts/lib/common.sh; step "$@"' - Building "$QEDR_LOGS/idle.log" \
+		gcc -Wall -fsyntax-only "$QEDR_LOGS/idle.c"
+	assert_eq "$status" 0 "status"
+	assert_match "$err" 'idle.c:1:[0-9]+: warning: unused variable.*int idle;'
+}
+
 # tallies 'PASSED FAILED SKIPPED' STATUS LINE...
 tallies() {
 	assert_eq "$(printf '%s\n' "${@:3}" | awk -v status="$2" -f scripts/lib/tally.awk | sed -n 1p)" \
@@ -302,6 +310,7 @@ no_orphans() {
 }
 
 check "a wrong option gets one line" wrong_options
+check "a build that succeeds shows its warnings" shows_warnings
 check "results are counted" counting
 check "a case fails on an error, a hang or no results" cases
 check "soak goes on where it was stopped" soak_resumes
