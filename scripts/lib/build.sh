@@ -120,26 +120,26 @@ need_patched_qed() {
 	need_patched qed drivers/net/ethernet/qlogic/{qed,qede} "$stock"
 }
 
-# build_driver QED_HEADERS KUNIT DIR
+# build_driver QED_HEADERS KUNIT CFLAGS DIR
 build_driver() {
-	workshop "$TOP/build/qedr-$KERNEL_ID${1:+-patched}"
+	workshop "$TOP/build/qedr-$KERNEL_ID${1:+-patched}$3"
 	"$SNAPSHOT/scripts/stage-driver" "$WORK"
 	[[ -z $1 ]] || rsync -rc "$1/linux" "$WORK/include"
 	find "$WORK" -name '*.ko' -delete
-	kbuild "$WORK" CONFIG_INFINIBAND_QEDR_KUNIT_TEST="$2"
-	find "$WORK" -name '*.ko' -exec cp -t "$3" {} +
+	kbuild "$WORK" CONFIG_INFINIBAND_QEDR_KUNIT_TEST="$2" KCFLAGS="$3"
+	find "$WORK" -name '*.ko' -exec cp -t "$4" {} +
 }
 
-# need_driver QED_HEADERS KUNIT: the first is patched qed's include folder or
+# need_driver QED_HEADERS KUNIT [CFLAG]: the first is patched qed's include folder or
 # empty, the second "m" or empty.
 need_driver() {
 	local key
 
 	snapshot drivers/infiniband/hw/qedr include/uapi compat scripts/stage-driver
-	key="$KERNEL_ID $2 $SNAPSHOT_ID"
+	key="$KERNEL_ID $2${3-} $SNAPSHOT_ID"
 	[[ -z $1 ]] || key+=$(cd "$1" && digest_files .)
 	product qedr "Building qedr${2:+ and its KUnit suites} for $KRELEASE" "$key" \
-		build_driver "$1" "$2"
+		build_driver "$1" "$2" "${3-}"
 }
 
 SELFTESTS=tools/testing/selftests/drivers/infiniband/qedr

@@ -54,6 +54,20 @@ add_adapters() {
 	add_port control "socket,path=$RUN/control"
 }
 
+# gdb runs in another sandbox, which shares /tmp.  The logs' path may be too long for a socket.
+add_gdb() {
+	gdb_dir=$(mktemp -d /tmp/qedr-gdb.XXXXXX)
+	qemu+=(-chardev "socket,id=gdb,path=$gdb_dir/socket,server=on,wait=off" -gdb chardev:gdb)
+	rm -f "$logs/attached"
+	{
+		echo "set confirm off"
+		[[ $kernel != debug && $kernel != own ]] || echo "file \"$KDIR/vmlinux\""
+		echo "target remote $gdb_dir/socket"
+		echo "source $logs/symbols.gdb"
+		echo "shell touch ${logs@Q}/attached"
+	} >"$logs/attach.gdb"
+}
+
 describe_machine() {
 	local tag board=pc line="console=ttyS0 loglevel=7 printk.devkmsg=on panic=-1 nokaslr"
 
@@ -88,6 +102,7 @@ describe_machine() {
 	add_port stderr "file,path=$(qemu_path "$logs")/stderr"
 	((${#command[@]})) || qemu+=(-chardev "stdio,id=shell,signal=off" -device "virtconsole,chardev=shell")
 	((${#adapters[@]} == 0)) || add_adapters
+	[[ -z $gdb ]] || add_gdb
 	qemu+=(-kernel "$KIMAGE" -initrd "$INITRAMFS" -append "$line$append")
 }
 
