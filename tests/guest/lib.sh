@@ -174,6 +174,10 @@ port_is_active() {
 	read -r state <"/sys/class/infiniband/$(rdmadev "$1")/ports/1/state" && [[ $state == *ACTIVE ]]
 } 2>/dev/null
 
+port_is_down() {
+	! port_is_active "$1"
+}
+
 wait_tcp_listen() {
 	wait_for 60 tcp_listens "$@"
 }
