@@ -5,6 +5,7 @@
 #undef ib_device_ops
 #undef ib_set_device_ops
 #undef reg_user_mr
+#undef reg_user_mr_dmabuf
 
 #ifndef HAVE_CREATE_USER_CQ
 static int qedr_compat_create_cq(struct ib_cq *cq, const struct ib_cq_init_attr *init,
@@ -19,6 +20,18 @@ static struct ib_mr *qedr_compat_reg_user_mr(struct ib_pd *pd, u64 addr, u64 len
 					     int access, struct ib_udata *udata)
 {
 	return qedr_reg_user_mr(pd, addr, length, iova, access, NULL, udata);
+}
+
+/* The driver has no use for the last argument, whichever it is. */
+static struct ib_mr *qedr_compat_reg_dmabuf(struct ib_pd *pd, u64 offset, u64 length, u64 iova,
+					    int fd, int access,
+#ifdef HAVE_REG_DMABUF_ATTRS
+					    struct uverbs_attr_bundle *attrs)
+#else
+					    struct ib_udata *udata)
+#endif
+{
+	return qedr_reg_user_mr_dmabuf(pd, offset, length, iova, fd, access, NULL, NULL);
 }
 #endif
 
@@ -69,6 +82,8 @@ void qedr_compat_set_ops(struct ib_device *ibdev, const struct qedr_compat_ops *
 #ifndef HAVE_REG_MR_DMAH
 	if (ops->reg_user_mr_dmah)
 		ibdev->ops.reg_user_mr = qedr_compat_reg_user_mr;
+	if (ops->reg_dmabuf_dmah)
+		ibdev->ops.reg_user_mr_dmabuf = qedr_compat_reg_dmabuf;
 #endif
 }
 #endif

@@ -30,6 +30,9 @@ struct qedr_compat_ops {
 	struct ib_mr *(*reg_user_mr_dmah)(struct ib_pd *pd, u64 addr, u64 length, u64 iova,
 					  int access, struct ib_dmah *dmah,
 					  struct ib_udata *udata);
+	struct ib_mr *(*reg_dmabuf_dmah)(struct ib_pd *pd, u64 offset, u64 length, u64 iova,
+					 int fd, int access, struct ib_dmah *dmah,
+					 struct uverbs_attr_bundle *attrs);
 #endif
 };
 
@@ -39,6 +42,7 @@ void qedr_compat_set_ops(struct ib_device *ibdev, const struct qedr_compat_ops *
 #define ib_set_device_ops qedr_compat_set_ops
 #ifndef HAVE_REG_MR_DMAH
 #define reg_user_mr reg_user_mr_dmah
+#define reg_user_mr_dmabuf reg_dmabuf_dmah
 #endif
 
 #endif

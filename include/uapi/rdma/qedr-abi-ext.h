@@ -18,4 +18,23 @@ enum qedr_ucontext_extensions {
 	QEDR_EXT_IWARP_RENEWAL	= 1 << 1,
 };
 
+/*
+ * For importing. The ids are in the drivers' part of each ioctl namespace.
+ *
+ * UVERBS_METHOD_QUERY_CONTEXT fills in a struct qedr_alloc_ucontext_resp, with the
+ * extensions that the opener got. It offers no DPM, whose slots are the opener's.
+ */
+enum qedr_query_context_attrs {
+	QEDR_ATTR_QUERY_CONTEXT_RESP = 1 << 12,
+};
+
+/* Succeeds if the handle names a PD of this context. */
+enum qedr_pd_methods {
+	QEDR_METHOD_CHECK_PD = 1 << 12,
+};
+
+enum qedr_check_pd_attrs {
+	QEDR_ATTR_CHECK_PD_HANDLE = 1 << 12,
+};
+
 #endif

@@ -377,12 +377,12 @@ void qedr_cmd_discard_qp(struct qedr_dev *dev, struct qed_rdma_qp *qp)
 	qedr_qed_destroy_qp(dev, qp, false);
 }
 
-void qedr_cmd_log_held(struct qedr_cmd *cmd, int err)
+void qedr_cmd_log_held(struct qedr_dev *dev, const char *name, int err)
 {
-	if (err && !qedr_is_dead(cmd->dev))
-		ibdev_err_ratelimited(&cmd->dev->ibdev,
+	if (err && !qedr_is_dead(dev))
+		ibdev_err_ratelimited(&dev->ibdev,
 				      "%s failed (%pe); its memory is held back until the function is reset\n",
-				      cmd->name, ERR_PTR(err));
+				      name, ERR_PTR(err));
 }
 
 /**
@@ -410,7 +410,7 @@ int qedr_cmd_destroy_qp(struct qedr_dev *dev, struct qed_rdma_qp **qp,
 		}
 		err = qedr_cmd_end_as(&cmd, -EIO);
 	} while (err == -ENOMEM && *qp && --tries);
-	qedr_cmd_log_held(&cmd, err);
+	qedr_cmd_log_held(dev, cmd.name, err);
 	return err;
 }
 
@@ -437,7 +437,7 @@ static int qedr_cmd_destroy_queue(struct qedr_dev *dev, enum qedr_resource kind,
 			cmd.err = dev->ops->rdma_destroy_srq(dev->rdma_ctx, &srq);
 		err = qedr_cmd_end_as(&cmd, -EIO);
 	} while (err == -ENOMEM && --tries);
-	qedr_cmd_log_held(&cmd, err);
+	qedr_cmd_log_held(dev, cmd.name, err);
 	return err;
 }
 

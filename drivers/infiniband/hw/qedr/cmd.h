@@ -46,7 +46,7 @@ struct qedr_cmd qedr_cmd_begin_final(struct qedr_dev *dev, const char *name);
 int qedr_cmd_end(struct qedr_cmd *cmd);
 int qedr_cmd_end_as(struct qedr_cmd *cmd, int einval_means);
 s64 qedr_cmd_usecs(const struct qedr_cmd *cmd);
-void qedr_cmd_log_held(struct qedr_cmd *cmd, int err);
+void qedr_cmd_log_held(struct qedr_dev *dev, const char *name, int err);
 bool qedr_cmd_was_busy(struct qedr_dev *dev, unsigned long time);
 
 void qedr_cmd_module_init(void);
@@ -88,7 +88,7 @@ int qedr_cmd_destroy_qp(struct qedr_dev *dev, struct qed_rdma_qp **qp,
 int qedr_quirk_count_dpis(struct qedr_dev *dev);
 bool qedr_quirk_keeps_qp_ids(struct qedr_dev *dev);
 bool qedr_quirk_iwarp_is_running(struct qedr_dev *dev);
-int qedr_quirk_destroy_mr(struct qedr_dev *dev, u32 id);
+int qedr_quirk_destroy_mr(struct qedr_object *mr, bool may_be_bound);
 
 void qedr_quirk_qp_ids_unsettle(struct qedr_dev *dev);
 enum qed_rdma_qp_type qedr_quirk_idle_type(const struct qedr_dev *dev,
@@ -119,6 +119,7 @@ enum qedr_object_state {
  * @qp: qed's QP, once the owner has let go
  * @errored: qed has @qp in the error state
  * @connected: qed is still waiting for @qp's connection to close
+ * @unconfirmed: qed has reported this MR gone, but may be wrong
  * @parents: the objects that it names, whose ids must not be reused before it ends
  * @mem: its memory, once the owner has let go
  * @held_bytes: its share of the held_back_bytes counter
@@ -134,6 +135,7 @@ struct qedr_object {
 	struct qed_rdma_qp *qp;
 	bool errored;
 	bool connected;
+	bool unconfirmed;
 	struct qedr_object *parents[4];
 	struct qedr_mem mem[2];
 	size_t held_bytes;
@@ -147,6 +149,7 @@ struct qedr_object *qedr_object_alloc(struct qedr_dev *dev,
 void qedr_object_refer(struct qedr_object *object, struct qedr_object *parent);
 int qedr_object_created(struct qedr_object *object, u32 id, int err);
 int qedr_object_evict(struct qedr_object *object);
+int qedr_object_revoke_mr(struct qedr_object *object, bool may_be_bound);
 void qedr_object_release(struct qedr_object *object, struct qedr_mem *first,
 			 struct qedr_mem *second);
 

@@ -71,6 +71,7 @@ static const struct ib_device_ops qedr_common_ops = {
 
 	INIT_RDMA_OBJ_SIZE(ib_ucontext, qedr_ucontext, ibucontext),
 	.alloc_ucontext = qedr_alloc_ucontext,
+	.query_ucontext = qedr_query_ucontext,
 	.dealloc_ucontext = qedr_dealloc_ucontext,
 	.disassociate_ucontext = qedr_disassociate_ucontext,
 	.mmap = qedr_mmap,
@@ -82,6 +83,8 @@ static const struct ib_device_ops qedr_common_ops = {
 
 	.get_dma_mr = qedr_get_dma_mr,
 	.reg_user_mr = qedr_reg_user_mr,
+	.reg_user_mr_dmabuf = qedr_reg_user_mr_dmabuf,
+	.rereg_user_mr = qedr_rereg_user_mr,
 	.alloc_mr = qedr_alloc_mr,
 	.map_mr_sg = qedr_map_mr_sg,
 	.dereg_mr = qedr_dereg_mr,
@@ -108,6 +111,12 @@ static const struct ib_device_ops qedr_common_ops = {
 	.post_send = qedr_post_send,
 	.post_recv = qedr_post_recv,
 	.destroy_qp = qedr_destroy_qp,
+};
+
+static const struct ib_device_ops qedr_window_ops = {
+	INIT_RDMA_OBJ_SIZE(ib_mw, qedr_mw, ibmw),
+	.alloc_mw = qedr_alloc_mw,
+	.dealloc_mw = qedr_dealloc_mw,
 };
 
 /* Slow commands are not the consumers' fault, and do not use up their time. */
@@ -345,7 +354,10 @@ static int qedr_ibdev_init(struct qedr_dev *dev)
 	ibdev->local_dma_lkey = dev->caps.reserved_lkey;
 	ibdev->phys_port_cnt = 1;
 	ibdev->dev.parent = &dev->pdev->dev;
+	ibdev->driver_def = qedr_uapi;
 	ib_set_device_ops(ibdev, &qedr_common_ops);
+	if (qedr_unproven)
+		ib_set_device_ops(ibdev, &qedr_window_ops);
 	ib_set_device_ops(ibdev, &qedr_stats_ops);
 	ib_set_device_ops(ibdev, &qedr_restrack_ops);
 	dev->transport->set_ops(dev);

@@ -49,8 +49,11 @@ static int qedr_object_command(struct qedr_object *object)
 {
 	int err;
 
-	if (object->kind == QEDR_RES_MR)
-		return qedr_quirk_destroy_mr(object->dev, object->id);
+	if (object->kind == QEDR_RES_MR) {
+		err = qedr_quirk_destroy_mr(object, false);
+		qedr_cmd_log_held(object->dev, "destroy_mr", err);
+		return err;
+	}
 	if (object->kind != QEDR_RES_QP)
 		return qedr_cmd_destroy(object->dev, object->kind, object->id);
 
@@ -173,6 +176,17 @@ int qedr_object_evict(struct qedr_object *object)
 		object->parents[i] = NULL;
 	}
 	return 0;
+}
+
+/* Takes an MR out of firmware now, while its owner can still be told of a failure. */
+int qedr_object_revoke_mr(struct qedr_object *object, bool may_be_bound)
+{
+	int err = object->state == QEDR_OBJECT_LIVE ?
+		  qedr_quirk_destroy_mr(object, may_be_bound) : 0;
+
+	if (!err)
+		object->state = QEDR_OBJECT_ABSENT;
+	return err;
 }
 
 /* Keeps a QP in firmware until its overdue connection has closed. */

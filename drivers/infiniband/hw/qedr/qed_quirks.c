@@ -65,34 +65,39 @@ bool qedr_quirk_iwarp_is_running(struct qedr_dev *dev)
 /*
  * When firmware asks for a NIG drain first, stock qed repeats the command for
  * id 0 and reports success. Only the time tells, so a slow answer is checked by
- * asking again: firmware refuses an id that it does not have.
+ * asking again: firmware refuses an id that it does not have. It gives the same
+ * refusal for a window's parent, so with @may_be_bound that means -EBUSY, and any
+ * doubt stays until a later call.
  *
  * Retired by: "qed: name the MR when retrying its deregistration" and "qed: report
  * a refused retry of an MR deregistration".
  */
-int qedr_quirk_destroy_mr(struct qedr_dev *dev, u32 id)
+int qedr_quirk_destroy_mr(struct qedr_object *mr, bool may_be_bound)
 {
 	int err, tries = QEDR_TEARDOWN_TRIES;
-	bool unconfirmed = false;
+	struct qedr_dev *dev = mr->dev;
 	struct qedr_cmd cmd;
 
 	do {
 		cmd = qedr_cmd_begin(dev, "destroy_mr");
 		if (!cmd.err)
-			cmd.err = dev->ops->rdma_deregister_tid(dev->rdma_ctx, id);
+			cmd.err = dev->ops->rdma_deregister_tid(dev->rdma_ctx, mr->id);
 
-		if (cmd.err == -EINVAL && unconfirmed) {
-			cmd.err = 0;
-			unconfirmed = false;
-		} else if (!cmd.err) {
-			unconfirmed = qedr_cmd_usecs(&cmd) >= QEDR_DRAIN_US;
+		if (cmd.err == -EINVAL && may_be_bound) {
+			qedr_cmd_end_as(&cmd, -EIO);
+			return -EBUSY;
 		}
-		err = qedr_cmd_end_as(&cmd, -EIO) ?: unconfirmed ? -EBUSY : 0;
+		if (cmd.err == -EINVAL && mr->unconfirmed) {
+			cmd.err = 0;
+			mr->unconfirmed = false;
+		} else if (!cmd.err) {
+			mr->unconfirmed = qedr_cmd_usecs(&cmd) >= QEDR_DRAIN_US;
+		}
+		err = qedr_cmd_end_as(&cmd, -EIO) ?: mr->unconfirmed ? -EBUSY : 0;
 	} while ((err == -EBUSY || err == -ENOMEM) && --tries);
 
 	if (!err)
-		dev->ops->rdma_free_tid(dev->rdma_ctx, id);
-	qedr_cmd_log_held(&cmd, err);
+		dev->ops->rdma_free_tid(dev->rdma_ctx, mr->id);
 	return err;
 }
 

@@ -13,6 +13,7 @@
  *   qp->mutex			one QP's state and its handle in qed
  *   dev->qp_id_lock		reclaiming a particular QP id from qed
  *   dev->qed_sem		qed's presence, for callers that hold no object
+ *   pd->windows_sem		deregistering what a window may be bound to
  *   gsi->mutex			starting and stopping QP1
  *   dev->command_slots	commands that wait for firmware
  *   dev->held_lock		what firmware has not let go of
@@ -348,6 +349,8 @@ struct qedr_pd {
 	struct ib_pd ibpd;
 	struct qedr_object *object;
 	u16 id;
+	struct rw_semaphore windows_sem; /* for @windows */
+	u32 windows;
 };
 
 struct qedr_xrcd {
@@ -367,7 +370,13 @@ struct qedr_mr {
 	struct qedr_mem mem;
 	u32 pages;
 	u32 max_pages;
+	int access;
 	u8 page_shift;
+};
+
+struct qedr_mw {
+	struct ib_mw ibmw;
+	struct qedr_object *object;
 };
 
 /* The kinds of queue that a kernel CQ's entries can name */
@@ -599,6 +608,7 @@ typedef int qedr_claim_fn(struct qedr_dev *dev,
 #define to_qedr_xrcd(p)		container_of(p, struct qedr_xrcd, ibxrcd)
 #define to_qedr_ah(p)		container_of(p, struct qedr_ah, ibah)
 #define to_qedr_mr(p)		container_of(p, struct qedr_mr, ibmr)
+#define to_qedr_mw(p)		container_of(p, struct qedr_mw, ibmw)
 #define to_qedr_cq(p)		container_of(p, struct qedr_cq, ibcq)
 #define to_qedr_srq(p)		container_of(p, struct qedr_srq, ibsrq)
 #define to_qedr_qp(p)		container_of(p, struct qedr_qp, ibqp)

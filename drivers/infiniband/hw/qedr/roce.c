@@ -365,6 +365,26 @@ static int qedr_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
 	return 0;
 }
 
+/* Programs have no UD QP to send with, but make handles to learn which paths work. */
+static int qedr_create_user_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
+			       struct ib_udata *udata)
+{
+	struct qedr_path path;
+	int err;
+
+	if (qedr_is_aborted(to_qedr_dev(ibah->device)))
+		return -EIO;
+	err = ib_no_udata_io(udata) ?: qedr_resolve_path(ibah->device, &path, init->ah_attr);
+	if (err)
+		return err;
+
+	if (is_multicast_ether_addr(path.dmac) || rdma_is_zero_gid(&path.dgid))
+		return qedr_refuse(ibah->device, -EINVAL,
+				   "dgid is %pI6c at %pM, and must be one port's",
+				   path.dgid.raw, path.dmac);
+	return qedr_create_ah(ibah, init, udata);
+}
+
 static int qedr_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr)
 {
 	*attr = to_qedr_ah(ibah)->attr;
@@ -385,6 +405,7 @@ static const struct ib_device_ops qedr_roce_ops = {
 
 	INIT_RDMA_OBJ_SIZE(ib_ah, qedr_ah, ibah),
 	.create_ah = qedr_create_ah,
+	.create_user_ah = qedr_create_user_ah,
 	.query_ah = qedr_query_ah,
 	.destroy_ah = qedr_destroy_ah,
 

@@ -5,6 +5,9 @@
 #include <rdma/qedr-abi.h>
 #include <rdma/qedr-abi-ext.h>
 
+#define UVERBS_MODULE_NAME qedr
+#include <rdma/uverbs_named_ioctl.h>
+
 #include "cmd.h"
 #include "verbs.h"
 
@@ -32,6 +35,7 @@ int qedr_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		.device_cap_flags = IB_DEVICE_CURR_QP_STATE_MOD |
 				    IB_DEVICE_RC_RNR_NAK_GEN |
 				    IB_DEVICE_MEM_MGT_EXTENSIONS |
+				    (qedr_unproven ? IB_DEVICE_MEM_WINDOW_TYPE_2B : 0) |
 				    (dev->iwarp ? 0 : IB_DEVICE_XRC),
 		.kernel_cap_flags = IBK_LOCAL_DMA_LKEY,
 		/* qed never lets an iWARP QP answer an atomic request. */
@@ -43,6 +47,7 @@ int qedr_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		.max_ah = dev->iwarp ? 0 : INT_MAX,
 
 		.max_mr = caps->max_mr,
+		.max_mw = qedr_unproven ? caps->max_mr : 0,
 		.max_mr_size = limits->mr_bytes,
 		.page_size_cap = caps->page_size_caps,
 		.max_fast_reg_page_list_len = limits->fast_reg_pages,
@@ -122,11 +127,12 @@ static u8 qedr_dpm_types(const struct qedr_dev *dev)
 	       QEDR_DPM_TYPE_ROCE_EDPM_MODE;
 }
 
-static int qedr_describe_ucontext(struct qedr_ucontext *ucontext,
-				  struct ib_udata *udata)
+/* All but DPM */
+static struct qedr_alloc_ucontext_resp qedr_describe_ucontext(struct qedr_ucontext *ucontext)
 {
 	const struct qedr_dev *dev = to_qedr_dev(ucontext->ibucontext.device);
-	struct qedr_alloc_ucontext_resp resp = {
+
+	return (struct qedr_alloc_ucontext_resp) {
 		.db_pa = rdma_user_mmap_get_offset(ucontext->dpi_entry),
 		.db_size = ucontext->dpi.size,
 		.max_send_wr = dev->limits.qp_depth,
@@ -136,12 +142,17 @@ static int qedr_describe_ucontext(struct qedr_ucontext *ucontext,
 		.sges_per_recv_wr = QEDR_MAX_SGE,
 		.sges_per_srq_wr = QEDR_MAX_SGE,
 		.max_cqes = dev->limits.cq_depth,
-		.dpm_flags = qedr_dpm_types(dev),
 		.wids_enabled = true,
 		.wid_count = ucontext->dpi.write_ids,
 		.reserved = ucontext->extensions,
 	};
+}
 
+static int qedr_respond_ucontext(struct qedr_ucontext *ucontext, struct ib_udata *udata)
+{
+	struct qedr_alloc_ucontext_resp resp = qedr_describe_ucontext(ucontext);
+
+	resp.dpm_flags = qedr_dpm_types(to_qedr_dev(ucontext->ibucontext.device));
 	if (ucontext->flags & QEDR_SUPPORT_DPM_SIZES) {
 		resp.dpm_flags |= QEDR_DPM_SIZES_SET;
 		resp.edpm_trans_size = QEDR_EDPM_TRANS_SIZE;
@@ -173,10 +184,22 @@ int qedr_alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *udata)
 	if (err)
 		return err;
 
-	err = qedr_describe_ucontext(ucontext, udata);
+	err = qedr_respond_ucontext(ucontext, udata);
 	if (err)
 		qedr_dealloc_ucontext(ibucontext);
 	return err;
+}
+
+/*
+ * An importer shares the DPI, but not the locks that keep bursts in its slots
+ * apart. So DPM stays with the library that opened the context.
+ */
+int qedr_query_ucontext(struct ib_ucontext *ibucontext, struct uverbs_attr_bundle *attrs)
+{
+	struct qedr_alloc_ucontext_resp resp = qedr_describe_ucontext(to_qedr_ucontext(ibucontext));
+
+	return uverbs_copy_to_struct_or_zero(attrs, QEDR_ATTR_QUERY_CONTEXT_RESP, &resp,
+					     sizeof(resp));
 }
 
 void qedr_dealloc_ucontext(struct ib_ucontext *ibucontext)
@@ -203,6 +226,7 @@ int qedr_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 			return err;
 	}
 
+	init_rwsem(&pd->windows_sem);
 	pd->object = qedr_object_alloc(dev, QEDR_RES_PD);
 	if (IS_ERR(pd->object))
 		return PTR_ERR(pd->object);
@@ -225,3 +249,28 @@ int qedr_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 		qedr_object_release(to_qedr_pd(ibpd)->object, NULL, NULL);
 	return err;
 }
+
+/* The core has looked the handle up by now, and that is all that is asked. */
+static int UVERBS_HANDLER(QEDR_METHOD_CHECK_PD)(struct uverbs_attr_bundle *attrs)
+{
+	return 0;
+}
+
+DECLARE_UVERBS_NAMED_METHOD(QEDR_METHOD_CHECK_PD,
+			    UVERBS_ATTR_IDR(QEDR_ATTR_CHECK_PD_HANDLE, UVERBS_OBJECT_PD,
+					    UVERBS_ACCESS_READ, UA_MANDATORY));
+
+ADD_UVERBS_METHODS(qedr_pd_uapi, UVERBS_OBJECT_PD, &UVERBS_METHOD(QEDR_METHOD_CHECK_PD));
+
+ADD_UVERBS_ATTRIBUTES_SIMPLE(qedr_context_uapi, UVERBS_OBJECT_DEVICE,
+			     UVERBS_METHOD_QUERY_CONTEXT,
+			     UVERBS_ATTR_PTR_OUT(QEDR_ATTR_QUERY_CONTEXT_RESP,
+						 UVERBS_ATTR_STRUCT(struct qedr_alloc_ucontext_resp,
+								    padding),
+						 UA_MANDATORY));
+
+const struct uapi_definition qedr_uapi[] = {
+	UAPI_DEF_CHAIN_OBJ_TREE(UVERBS_OBJECT_DEVICE, &qedr_context_uapi),
+	UAPI_DEF_CHAIN_OBJ_TREE(UVERBS_OBJECT_PD, &qedr_pd_uapi),
+	{}
+};

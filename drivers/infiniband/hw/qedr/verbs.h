@@ -70,21 +70,31 @@ int qedr_query_port(struct ib_device *ibdev, u32 port,
 enum rdma_link_layer qedr_get_link_layer(struct ib_device *ibdev, u32 port);
 void qedr_get_dev_fw_str(struct ib_device *ibdev, char *str);
 int qedr_alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *udata);
+int qedr_query_ucontext(struct ib_ucontext *ibucontext, struct uverbs_attr_bundle *attrs);
 void qedr_dealloc_ucontext(struct ib_ucontext *ibucontext);
 void qedr_disassociate_ucontext(struct ib_ucontext *ibucontext);
 int qedr_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata);
 int qedr_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata);
+extern const struct uapi_definition qedr_uapi[];
 
 /* mr.c */
 struct ib_mr *qedr_get_dma_mr(struct ib_pd *ibpd, int access);
 struct ib_mr *qedr_reg_user_mr(struct ib_pd *ibpd, u64 addr, u64 length,
 			       u64 iova, int access, struct ib_dmah *dmah,
 			       struct ib_udata *udata);
+struct ib_mr *qedr_reg_user_mr_dmabuf(struct ib_pd *ibpd, u64 offset, u64 length,
+				      u64 iova, int fd, int access, struct ib_dmah *dmah,
+				      struct uverbs_attr_bundle *attrs);
 struct ib_mr *qedr_alloc_mr(struct ib_pd *ibpd, enum ib_mr_type type,
 			    u32 max_pages);
 int qedr_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int count,
 		   unsigned int *offset);
+struct ib_mr *qedr_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 addr, u64 length,
+				 u64 iova, int access, struct ib_pd *ibpd,
+				 struct ib_udata *udata);
 int qedr_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata);
+int qedr_alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata);
+int qedr_dealloc_mw(struct ib_mw *ibmw);
 
 /* cq.c */
 int qedr_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *init,
