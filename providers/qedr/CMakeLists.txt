@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 rdma_provider(qedr
+  ah.c
   batch.c
   cq.c
   cq_ex.c
@@ -7,7 +8,9 @@ rdma_provider(qedr
   domain.c
   dpm.c
   flush.c
+  import.c
   memory.c
+  mr.c
   poll.c
   qp.c
   recv.c

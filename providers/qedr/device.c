@@ -37,41 +37,6 @@ static int qedr_query_port(struct ibv_context *ibctx, uint8_t port, struct ibv_p
 	return ibv_cmd_query_port(ibctx, port, attr, &cmd, sizeof(cmd));
 }
 
-/* Frees an object whose command has failed. */
-static void *qedr_abandon(void *object, int err)
-{
-	free(object);
-	return qedr_fail(err);
-}
-
-/* Frees an object if the command to destroy it has succeeded. */
-static int qedr_retire(void *object, int err)
-{
-	if (!err)
-		free(object);
-	return err;
-}
-
-static struct ibv_mr *qedr_reg_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
-				  int access)
-{
-	struct verbs_mr *mr = calloc(1, sizeof(*mr));
-	struct ib_uverbs_reg_mr_resp resp;
-	struct ibv_reg_mr cmd;
-	int err;
-
-	if (!mr)
-		return NULL;
-	err = ibv_cmd_reg_mr(pd, addr, length, iova, access, mr, &cmd, sizeof(cmd), &resp,
-			     sizeof(resp));
-	return err ? qedr_abandon(mr, err) : &mr->ibv_mr;
-}
-
-static int qedr_dereg_mr(struct verbs_mr *mr)
-{
-	return qedr_retire(mr, ibv_cmd_dereg_mr(mr));
-}
-
 static struct ibv_xrcd *qedr_open_xrcd(struct ibv_context *ibctx, struct ibv_xrcd_init_attr *init)
 {
 	struct verbs_xrcd *xrcd = calloc(1, sizeof(*xrcd));
@@ -144,10 +109,19 @@ static const struct verbs_context_ops qedr_common_ops = {
 	.alloc_pd = qedr_alloc_pd,
 	.alloc_parent_domain = qedr_alloc_parent_domain,
 	.dealloc_pd = qedr_dealloc_pd,
+	.import_pd = qedr_import_pd,
+	.unimport_pd = qedr_unimport_pd,
 	.alloc_td = qedr_alloc_td,
 	.dealloc_td = qedr_dealloc_td,
+
 	.reg_mr = qedr_reg_mr,
+	.reg_dmabuf_mr = qedr_reg_dmabuf_mr,
+	.rereg_mr = qedr_rereg_mr,
 	.dereg_mr = qedr_dereg_mr,
+	.import_mr = qedr_import_mr,
+	.unimport_mr = qedr_unimport_mr,
+	.alloc_mw = qedr_alloc_mw,
+	.dealloc_mw = qedr_dealloc_mw,
 
 	.create_cq = qedr_create_cq,
 	.create_cq_ex = qedr_create_cq_ex,
@@ -172,6 +146,8 @@ static const struct verbs_context_ops qedr_common_ops = {
 
 static const struct verbs_context_ops qedr_roce_ops = {
 	.post_recv = qedr_post_recv_roce,
+	.create_ah = qedr_create_ah,
+	.destroy_ah = qedr_destroy_ah,
 	.open_xrcd = qedr_open_xrcd,
 	.close_xrcd = qedr_close_xrcd,
 	.create_srq_ex = qedr_create_srq_ex,
@@ -201,7 +177,7 @@ static int qedr_context_find_windows(struct qedr_context *ctx)
 	return 0;
 }
 
-static int qedr_context_start(struct qedr_context *ctx)
+static int qedr_get_context(struct qedr_context *ctx, struct qedr_alloc_ucontext_resp *reply)
 {
 	struct qedr_context_cmd cmd = {
 		.context_flags = QEDR_ALLOC_UCTX_EDPM_MODE | QEDR_ALLOC_UCTX_DB_REC |
@@ -209,33 +185,37 @@ static int qedr_context_start(struct qedr_context *ctx)
 		.reserved = QEDR_EXT_COMPACT_RINGS | QEDR_EXT_IWARP_RENEWAL,
 	};
 	struct qedr_context_cmd_resp resp = {};
-	void *dpi;
 	int err;
 
 	err = qedr_cmd_get_context(&ctx->ibctx, &cmd.ibv_cmd, sizeof(cmd),
 				   &resp.ibv_resp, sizeof(resp));
-	if (err)
-		return err;
+	*reply = resp.drv_payload;
+	return err;
+}
 
-	dpi = mmap(NULL, resp.db_size, PROT_WRITE, MAP_SHARED, ctx->ibctx.context.cmd_fd,
-		   resp.db_pa);
+static int qedr_context_start(struct qedr_context *ctx, const struct qedr_alloc_ucontext_resp *resp)
+{
+	void *dpi;
+
+	dpi = mmap(NULL, resp->db_size, PROT_WRITE, MAP_SHARED, ctx->ibctx.context.cmd_fd,
+		   resp->db_pa);
 	if (dpi == MAP_FAILED)
 		return errno;
 	ctx->dpi = dpi;
-	ctx->dpi_size = resp.db_size;
+	ctx->dpi_size = resp->db_size;
 
-	ctx->compact_rings = resp.reserved & QEDR_EXT_COMPACT_RINGS;
-	ctx->renews_iwarp_qps = resp.reserved & QEDR_EXT_IWARP_RENEWAL;
-	ctx->max_send_wr = resp.max_send_wr;
-	ctx->max_recv_wr = resp.max_recv_wr;
-	ctx->max_srq_wr = resp.max_srq_wr;
-	ctx->max_cqe = resp.max_cqes;
-	return qedr_dpm_init(ctx, &resp.drv_payload);
+	ctx->compact_rings = resp->reserved & QEDR_EXT_COMPACT_RINGS;
+	ctx->renews_iwarp_qps = resp->reserved & QEDR_EXT_IWARP_RENEWAL;
+	ctx->max_send_wr = resp->max_send_wr;
+	ctx->max_recv_wr = resp->max_recv_wr;
+	ctx->max_srq_wr = resp->max_srq_wr;
+	ctx->max_cqe = resp->max_cqes;
+	return qedr_dpm_init(ctx, resp);
 }
 
-static struct verbs_context *qedr_alloc_context(struct ibv_device *ibdev, int cmd_fd,
-						void *private_data)
+static struct verbs_context *qedr_new_context(struct ibv_device *ibdev, int cmd_fd, bool import)
 {
+	struct qedr_alloc_ucontext_resp resp = {};
 	struct qedr_context *ctx;
 	int err;
 
@@ -247,14 +227,29 @@ static struct verbs_context *qedr_alloc_context(struct ibv_device *ibdev, int cm
 	pthread_mutex_init(&ctx->mutex, NULL);
 	list_head_init(&ctx->cqs);
 
-	err = qedr_context_start(ctx) ?: qedr_context_find_windows(ctx);
+	err = import ? qedr_query_context(ctx, &resp) : qedr_get_context(ctx, &resp);
+	err = err ?: qedr_context_start(ctx, &resp) ?: qedr_context_find_windows(ctx);
 	if (err) {
+		/* As when a provider cannot import at all, the caller keeps its descriptor. */
+		if (import)
+			ctx->ibctx.context.cmd_fd = -1;
 		qedr_free_context(&ctx->ibctx.context);
 		return qedr_fail(err);
 	}
 	verbs_set_ops(&ctx->ibctx, &qedr_common_ops);
 	verbs_set_ops(&ctx->ibctx, ctx->iwarp ? &qedr_iwarp_ops : &qedr_roce_ops);
 	return &ctx->ibctx;
+}
+
+static struct verbs_context *qedr_alloc_context(struct ibv_device *ibdev, int cmd_fd,
+						void *private_data)
+{
+	return qedr_new_context(ibdev, cmd_fd, false);
+}
+
+static struct verbs_context *qedr_import_context(struct ibv_device *ibdev, int cmd_fd)
+{
+	return qedr_new_context(ibdev, cmd_fd, true);
 }
 
 static struct verbs_device *qedr_alloc_device(struct verbs_sysfs_dev *sysfs)
@@ -284,6 +279,7 @@ static const struct verbs_device_ops qedr_device_ops = {
 	.match_min_abi_version = QEDR_ABI_VERSION,
 	.match_max_abi_version = QEDR_ABI_VERSION,
 	.alloc_context = qedr_alloc_context,
+	.import_context = qedr_import_context,
 	.alloc_device = qedr_alloc_device,
 	.uninit_device = qedr_free_device,
 };

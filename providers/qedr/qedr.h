@@ -22,6 +22,7 @@
 #include <errno.h>
 #include <infiniband/driver.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 #include <util/udma_barrier.h>
 
@@ -415,6 +416,50 @@ static inline void *qedr_fail(int err)
 	errno = err;
 	return NULL;
 }
+
+/* Frees an object whose command has failed. */
+static inline void *qedr_abandon(void *object, int err)
+{
+	free(object);
+	return qedr_fail(err);
+}
+
+/* Frees an object if the command to destroy it has succeeded. */
+static inline int qedr_retire(void *object, int err)
+{
+	if (!err)
+		free(object);
+	return err;
+}
+
+/* A kernel has its own errno for a method or an attribute that it lacks. */
+static inline int qedr_ioctl_error(int err)
+{
+	return err == EPROTONOSUPPORT ? EOPNOTSUPP : err;
+}
+
+/* ah.c */
+struct ibv_ah *qedr_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr);
+int qedr_destroy_ah(struct ibv_ah *ah);
+
+/* import.c */
+struct qedr_alloc_ucontext_resp;
+
+int qedr_query_context(struct qedr_context *ctx, struct qedr_alloc_ucontext_resp *resp);
+struct ibv_pd *qedr_import_pd(struct ibv_context *ibctx, uint32_t handle);
+void qedr_unimport_pd(struct ibv_pd *ibpd);
+struct ibv_mr *qedr_import_mr(struct ibv_pd *pd, uint32_t handle);
+void qedr_unimport_mr(struct ibv_mr *ibmr);
+
+/* mr.c */
+struct ibv_mr *qedr_reg_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, int access);
+struct ibv_mr *qedr_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length,
+				  uint64_t iova, int fd, int access);
+int qedr_rereg_mr(struct verbs_mr *mr, int flags, struct ibv_pd *pd, void *addr, size_t length,
+		  int access);
+int qedr_dereg_mr(struct verbs_mr *mr);
+struct ibv_mw *qedr_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type);
+int qedr_dealloc_mw(struct ibv_mw *mw);
 
 /* device.c */
 bool qedr_device_answers(struct qedr_context *ctx);
