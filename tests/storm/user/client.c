@@ -153,6 +153,8 @@ static void follow_cm(struct link *link, enum ibv_qp_state state)
 	int mask;
 
 	connection(!rdma_init_qp_attr(link->id, &attr, &mask));
+	if (mask & IBV_QP_AV)
+		path_check(link->qp->pd, &attr.ah_attr);
 	verb(!ibv_modify_qp(link->qp, &attr, mask));
 }
 

@@ -80,6 +80,7 @@ static void visit(struct client client)
 
 	client_open(&client);
 	connect_new(&client, &link);
+	link_use_optional_verb(&client, &link);
 	link_close(&client, &link);
 	client_close(&client);
 }
@@ -130,6 +131,7 @@ static void busy(struct client *client, const char *count)
 			puts("connected");
 		}
 		link_verify(client, &links[i % atoi(count)]);
+		link_use_optional_verb(client, &links[i % atoi(count)]);
 	}
 }
 

@@ -63,6 +63,9 @@ void link_post(struct client *client, struct link *link, enum ibv_wr_opcode opco
 void link_verify(struct client *client, struct link *link);
 void link_close(struct client *client, struct link *link);
 
+void path_check(struct ibv_pd *pd, struct ibv_ah_attr *path);
+void link_use_optional_verb(struct client *client, struct link *link);
+
 void serve(const char *host, const char *port);
 
 #endif

@@ -7,8 +7,8 @@ KERNEL := $(or $(KDIR),$(O),$(SELFTESTS)/../../..)
 
 CFLAGS += -O2 -g -Wall -Wextra -Wno-unused-parameter -Wno-sign-compare -pthread $(KHDR_INCLUDES)
 
-VERBS_SOURCES := qedr_cm.c qedr_input.c qedr_kernel.c qedr_probe.c qedr_sweep.c qedr_verbs.c \
-		 qedr_walk.c
+VERBS_SOURCES := qedr_cm.c qedr_input.c qedr_kernel.c qedr_memory.c qedr_probe.c qedr_sweep.c \
+		 qedr_verbs.c qedr_walk.c
 LIB_SOURCES := $(wildcard qedr_lib*.c)
 # qedr_NAME.c includes each qedr_NAME_*.c.
 LOCAL_HDRS += $(wildcard *.h qedr_kverbs/cases.h $(VERBS_SOURCES:.c=_*.c))

@@ -254,7 +254,7 @@ TEST_F(qedr, query_device_and_port)
 	ASSERT_EQ(MAX_SGE, device.max_sge);
 	ASSERT_EQ(MAX_SGE, device.max_srq_sge);
 	ASSERT_EQ(0, device.max_mcast_grp);
-	ASSERT_EQ(0, device.max_mw);
+	ASSERT_EQ(!!device.max_mw, !!(device.device_cap_flags & IBV_DEVICE_MEM_WINDOW_TYPE_2B));
 	ASSERT_TRUE(device.device_cap_flags & IBV_DEVICE_MEM_MGT_EXTENSIONS);
 	ASSERT_EQ(!opt.iwarp, !!(device.device_cap_flags & IBV_DEVICE_XRC));
 	ASSERT_TRUE(device.page_size_cap & 4096);
@@ -287,7 +287,7 @@ TEST_F(qedr, unsupported_is_refused_quietly)
 	}
 	ASSERT_EQ(EOPNOTSUPP, ibv_resize_cq(end.cq, 1000));
 	ASSERT_EQ(EOPNOTSUPP, ibv_attach_mcast(end.qp, &group, 0));
-	ASSERT_EQ(EOPNOTSUPP, ERRNO_OF(ibv_alloc_mw(end.pd, IBV_MW_TYPE_2)));
+	ASSERT_EQ(EOPNOTSUPP, ERRNO_OF(ibv_alloc_mw(end.pd, IBV_MW_TYPE_1)));
 	ASSERT_EQ(EOPNOTSUPP, ERRNO_OF(ibv_reg_mr(end.pd, end.buf, 4096, IBV_ACCESS_ON_DEMAND)));
 	ASSERT_LE(new_log_lines(), 0);
 }

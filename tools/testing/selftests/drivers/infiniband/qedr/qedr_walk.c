@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 
 #include "qedr_harness.h"
-#include "qedr_lib_rc.h"
+#include "qedr_lib_memory.h"
 
 enum { PROCESSES = 3, THREADS = 2, SLOTS = 3, SPARE_MRS = 3 };
 
@@ -22,6 +22,8 @@ static struct slot {
 	bool open;
 	struct pair pair;
 	struct ibv_mr *mrs[SPARE_MRS];
+	struct ibv_mr *parent;
+	struct ibv_mw *mw;
 } slots[SLOTS];
 
 static atomic_long *steps_taken;
@@ -50,8 +52,18 @@ static void open_slot(struct slot *slot)
 	slot->open = true;
 }
 
+static void free_window(struct slot *slot)
+{
+	if (!slot->mw)
+		return;
+	ASSERT_EQ(0, ibv_dealloc_mw(slot->mw));
+	ASSERT_EQ(0, ibv_dereg_mr(slot->parent));
+	slot->mw = NULL;
+}
+
 static void close_slot(struct slot *slot)
 {
+	free_window(slot);
 	for (int i = 0; i < SPARE_MRS; i++)
 		if (slot->mrs[i])
 			ASSERT_EQ(0, ibv_dereg_mr(slot->mrs[i]));
@@ -150,18 +162,116 @@ static void close_under_traffic(struct slot *slot)
 	close_slot(slot);
 }
 
-static void (* const moves[])(struct slot *slot) = {
+/* The peer writes and reads some of the near end's buffer, whose iova is its address. */
+static void reach(struct pair *p, uint32_t rkey, uint8_t *start, size_t most)
+{
+	expect_reached(p, (struct remote){ rkey, (uintptr_t)start, 1 + roll(most) }, start);
+}
+
+static void make_ah(struct slot *slot)
+{
+	struct ibv_ah_attr path = path_to_self(slot->pair.a.context);
+
+	ASSERT_EQ(0, ibv_destroy_ah(MUST(ibv_create_ah(slot->pair.a.pd, &path))));
+}
+
+static void register_again(struct slot *slot)
+{
+	int flags = IBV_REREG_MR_CHANGE_ACCESS | (roll(2) ? IBV_REREG_MR_CHANGE_TRANSLATION : 0);
+	struct end *end = &slot->pair.a;
+
+	ASSERT_EQ(0, rereg(end->mr, flags, NULL, end->buf, end->config.size,
+			   roll(2) ? ACCESS_RW : ACCESS_ALL));
+	reach(&slot->pair, end->mr->rkey, end->buf, end->config.size);
+}
+
+static void use_dmabuf(struct slot *slot)
+{
+	size_t size = 64 * KIB, offset = roll(size - 300);
+	struct ibv_mr *mr;
+	uint8_t *buf;
+	int fd = open_dmabuf(size, &buf);
+
+	mr = MUST(ibv_reg_dmabuf_mr(slot->pair.a.pd, offset, size - offset,
+				    (uintptr_t)buf + offset, fd, ACCESS_RW));
+	close(fd);
+	reach(&slot->pair, mr->rkey, buf + offset, 300);
+	ASSERT_EQ(0, ibv_dereg_mr(mr));
+	munmap(buf, size);
+}
+
+/* An importer registers an MR, which the opener imports in turn and destroys. */
+static void use_import(struct slot *slot)
+{
+	struct end *end = &slot->pair.a;
+	struct ibv_context *context = MUST(import_context(end->context));
+	struct ibv_pd *pd = MUST(ibv_import_pd(context, end->pd->handle));
+	struct ibv_mr *made = MUST(ibv_reg_mr(pd, end->buf, end->config.size, ACCESS_RW));
+	struct ibv_mr *mr = MUST(ibv_import_mr(end->pd, made->handle));
+
+	ibv_unimport_mr(made);
+	ibv_unimport_pd(pd);
+	ASSERT_EQ(0, ibv_close_device(context));
+	reach(&slot->pair, mr->rkey, end->buf, end->config.size);
+	ASSERT_EQ(0, ibv_dereg_mr(mr));
+}
+
+/* The window stays bound, through resets and until its slot or its process ends. */
+static void move_window(struct slot *slot)
+{
+	struct pair *p = &slot->pair;
+	size_t offset = roll(p->a.config.size), length = p->a.config.size - offset;
+
+	if (!slot->mw) {
+		slot->mw = MUST(ibv_alloc_mw(p->a.pd, IBV_MW_TYPE_2));
+		slot->parent = MUST(ibv_reg_mr(p->a.pd, p->a.buf, p->a.config.size, ACCESS_PARENT));
+	} else if (roll(2)) {
+		ASSERT_EQ(IBV_WC_SUCCESS, try_invalidate(&p->a, slot->mw->rkey));
+	} else {
+		invalidate_remotely(&p->b, &p->a, slot->mw->rkey);
+	}
+	bind_window(&p->a, slot->mw, (struct ibv_mw_bind_info) {
+		slot->parent, (uintptr_t)p->a.buf + offset, length, ACCESS_REMOTE
+	});
+	if (!roll(4))
+		ASSERT_EQ(EBUSY, ibv_dereg_mr(slot->parent));
+	reach(p, slot->mw->rkey, p->a.buf + offset, length);
+}
+
+typedef void move_fn(struct slot *slot);
+
+static move_fn * const basic_moves[] = {
 	send_both_ways, send_both_ways, send_both_ways, write_and_read_back, write_and_read_back,
 	wait_for_event, wait_for_event, replace_mr, replace_mr, query, break_connection,
 	close_under_traffic, close_slot,
 };
+
+static move_fn * const optional_moves[OPTIONAL_VERBS] = {
+	[VERB_AH] = make_ah,
+	[VERB_REREG] = register_again,
+	[VERB_DMABUF] = use_dmabuf,
+	[VERB_IMPORT] = use_import,
+	[VERB_WINDOW] = move_window,
+};
+
+static move_fn *moves[ARRAY_SIZE(basic_moves) + OPTIONAL_VERBS];
+static unsigned int move_count;
+
+static void choose_moves(void)
+{
+	memcpy(moves, basic_moves, sizeof(basic_moves));
+	move_count = ARRAY_SIZE(basic_moves);
+	for (int verb = 0; verb < OPTIONAL_VERBS; verb++)
+		if (has_verb(verb) && (verb != VERB_DMABUF || has_udmabuf()))
+			moves[move_count++] = optional_moves[verb];
+}
 
 static void *walk(void *seed)
 {
 	dice = (uintptr_t)seed;
 	for (;;) {
 		struct slot *slot = &slots[roll(SLOTS)];
-		unsigned int move = roll(ARRAY_SIZE(moves));
+		unsigned int move = roll(move_count);
 
 		pthread_mutex_lock(&slot->lock);
 		if (slot->open)
@@ -186,6 +296,7 @@ static pid_t start_walker(void)
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	context_of(opt.device);
 	context_of(opt.peer);
+	choose_moves();
 	for (int i = 0; i < SLOTS; i++)
 		pthread_mutex_init(&slots[i].lock, NULL);
 	for (int i = 1; i < THREADS; i++) {
