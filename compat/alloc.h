@@ -3,11 +3,11 @@
 #ifndef QEDR_COMPAT_ALLOC_H
 #define QEDR_COMPAT_ALLOC_H
 
-#include <linux/args.h>
 #include <linux/overflow.h>
 #include <linux/slab.h>
 
-#define qedr_gfp(...) (((gfp_t[]){ GFP_KERNEL, __VA_ARGS__ })[COUNT_ARGS(__VA_ARGS__)])
+/* No flags that are in use have the value 0. */
+#define qedr_gfp(...) ((gfp_t)(__VA_ARGS__ + 0) ?: GFP_KERNEL)
 
 #define kmalloc_objs(obj, n, ...) kmalloc_array(n, sizeof(obj), qedr_gfp(__VA_ARGS__))
 #define kzalloc_objs(obj, n, ...) kcalloc(n, sizeof(obj), qedr_gfp(__VA_ARGS__))
@@ -16,6 +16,6 @@
 #define kmalloc_obj(obj, ...) kmalloc_objs(obj, 1, ##__VA_ARGS__)
 #define kzalloc_obj(obj, ...) kzalloc_objs(obj, 1, ##__VA_ARGS__)
 #define kzalloc_flex(obj, array, n, ...) \
-	kzalloc(struct_size_t(typeof(obj), array, n), qedr_gfp(__VA_ARGS__))
+	kzalloc(struct_size((typeof(obj) *)NULL, array, n), qedr_gfp(__VA_ARGS__))
 
 #endif

@@ -8,21 +8,15 @@
 
 #include <qedr-features.h>
 
+#include "guard.h"
+#include "library.h"
+
 #ifndef HAVE_ALLOC_OBJ
 #include "alloc.h"
 #endif
 
-#ifndef HAVE_FIELD_MODIFY
-#include <linux/bitfield.h>
-
-#define FIELD_MODIFY(mask, word, value)					\
-	({								\
-		typeof(word) __word = (word);				\
-		const u64 __ones = (mask);				\
-									\
-		*__word = (*__word & ~__ones) |				\
-			  (((u64)(value) << __ffs64(__ones)) & __ones);	\
-	})
+#ifndef HAVE_DISABLE_WORK
+#include "work.h"
 #endif
 
 #ifndef HAVE_UMEM_GET_VA
@@ -51,7 +45,8 @@ static inline dma_addr_t ib_umem_start_dma_addr(struct ib_umem *umem)
 #endif
 
 #if !defined(HAVE_CREATE_USER_CQ) || !defined(HAVE_REG_MR_DMAH) || \
-	!defined(HAVE_PRE_DESTROY_CQ) || !defined(HAVE_ROBUST_UDATA)
+	!defined(HAVE_PRE_DESTROY_CQ) || !defined(HAVE_ROBUST_UDATA) || \
+	!defined(HAVE_FILL_RES_SRQ)
 #include "ops.h"
 #endif
 

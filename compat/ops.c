@@ -6,8 +6,17 @@
 #undef ib_set_device_ops
 #undef reg_user_mr
 #undef reg_user_mr_dmabuf
+#undef create_cq
 
-#ifndef HAVE_CREATE_USER_CQ
+#ifndef HAVE_CREATE_CQ_ATTRS
+static int qedr_compat_create_cq(struct ib_cq *cq, const struct ib_cq_init_attr *init,
+				 struct ib_udata *udata)
+{
+	if (!udata)
+		return qedr_create_cq(cq, init, NULL);
+	return qedr_create_user_cq(cq, init, rdma_udata_to_uverbs_attr_bundle(udata));
+}
+#elif !defined(HAVE_CREATE_USER_CQ)
 static int qedr_compat_create_cq(struct ib_cq *cq, const struct ib_cq_init_attr *init,
 				 struct uverbs_attr_bundle *attrs)
 {

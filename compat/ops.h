@@ -7,6 +7,7 @@
 #define QEDR_COMPAT_OPS_H
 
 #include <rdma/ib_verbs.h>
+#include <rdma/uverbs_ioctl.h>
 
 struct ib_dmah;
 
@@ -17,6 +18,14 @@ struct qedr_compat_ops {
 	};
 #ifndef HAVE_ROBUST_UDATA
 	bool uverbs_robust_udata;
+#endif
+#ifndef HAVE_CREATE_CQ_ATTRS
+	int (*create_cq_attrs)(struct ib_cq *cq, const struct ib_cq_init_attr *init,
+			       struct uverbs_attr_bundle *attrs);
+#endif
+#ifndef HAVE_FILL_RES_SRQ
+	/* Never called: such a core has no room for a driver's details of an SRQ. */
+	int (*fill_res_srq_entry)(struct sk_buff *msg, struct ib_srq *srq);
 #endif
 #ifndef HAVE_CREATE_USER_CQ
 	int (*create_user_cq)(struct ib_cq *cq, const struct ib_cq_init_attr *init,
@@ -43,6 +52,15 @@ void qedr_compat_set_ops(struct ib_device *ibdev, const struct qedr_compat_ops *
 #ifndef HAVE_REG_MR_DMAH
 #define reg_user_mr reg_user_mr_dmah
 #define reg_user_mr_dmabuf reg_dmabuf_dmah
+#endif
+
+#ifndef HAVE_CREATE_CQ_ATTRS
+#ifdef QEDR_COMPAT_WRAPS_CORE_OPS
+/* This file wraps the op that the core calls, and only hands its last argument on. */
+#define uverbs_attr_bundle ib_udata
+#else
+#define create_cq create_cq_attrs
+#endif
 #endif
 
 #endif

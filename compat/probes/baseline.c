@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/unaligned.h>
+#include <linux/qed/common_hsi.h>
 #include <rdma/ib_verbs.h>
 
-/* The oldest kernel that the rest of compat/ can make up for. */
-static_assert(__same_type(((struct ib_device *)0)->ops.create_cq,
-			  int (*)(struct ib_cq *cq, const struct ib_cq_init_attr *init,
-				  struct uverbs_attr_bundle *attrs)));
+/* The oldest RDMA core that the rest of compat/ can make up for, and firmware's layouts. */
+static_assert(sizeof_field(struct ib_device_attr, kernel_cap_flags));
+static_assert(FW_MAJOR_VERSION > 8 || FW_MINOR_VERSION >= 59);

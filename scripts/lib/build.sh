@@ -111,10 +111,15 @@ need_patched() {
 		"$KERNEL_ID $KSRC_ID $(series "$1" | xargs -d '\n' cat)" build_patched "$1" "${*:2}"
 }
 
-# The stock qedr is rebuilt too, since the patches change qed's headers.
+# The stock qedr is rebuilt too, since the patches change qed's headers.  An older
+# kernel of Debian's gets what the package would build.
 need_patched_qed() {
 	local stock=drivers/infiniband/hw/qedr
 
+	if [[ $KERNEL_ID == "$KRELEASE" && $KRELEASE != "$SERIES".* ]]; then
+		need_packaged_qed
+		return
+	fi
 	need_source
 	[[ ! -d $KSRC/${stock}_old ]] || stock+=_old
 	need_patched qed drivers/net/ethernet/qlogic/{qed,qede} "$stock"
@@ -196,7 +201,7 @@ modules_matching() {
 # unpacked here, where that is many times faster than under emulation.
 GUEST_MODULES='^kernel/(arch|block|crypto|fs|kernel|lib|mm|net)/|^kernel/drivers/(block|nvme|target|'
 GUEST_MODULES+='infiniband/(core|sw|ulp|hw/qedr(_old)?)|net/(bonding|ethernet/qlogic/qede?))/|'
-GUEST_MODULES+='^kernel/drivers/(net/[^/]*$|scsi/(sd_mod|sg|iscsi_tcp)[.])'
+GUEST_MODULES+='^kernel/drivers/(net/[^/]*$|scsi/(sd_mod|sg|iscsi_tcp)[.]|virtio/|char/virtio_console)'
 
 unpack_modules() {
 	local tree=$1/modules file
@@ -212,7 +217,7 @@ unpack_modules() {
 	cp /usr/bin/busybox bin/
 	cp "$TOP/scripts/guest/initramfs-init" init
 	touch modules/order
-	for file in $(modules_matching '/(9p|9pnet_virtio|overlay)[.]ko'); do
+	for file in $(modules_matching '/(virtio_pci|virtio_console|9p|9pnet_virtio|overlay)[.]ko'); do
 		cp "$tree/${file%.xz}" modules/
 		basename "$file" .xz >>modules/order
 	done
@@ -221,7 +226,7 @@ unpack_modules() {
 
 # Set PRODUCT to a folder with the kernel's modules/ and an initramfs.cpio.
 need_boot_files() {
-	local key="$KERNEL_ID${OWN_KERNEL:+ $KMODULES} $GUEST_MODULES"
+	local key="$KERNEL_ID${OWN_KERNEL:+ $KMODULES}${installed:+ installed} $GUEST_MODULES"
 
 	key+=$(declare -f unpack_modules && sources scripts/guest/initramfs-init)
 	product boot "Unpacking the modules of $KRELEASE" "$key" unpack_modules

@@ -2,7 +2,7 @@
 # shellcheck shell=bash disable=SC2034
 # What every host-side script needs: places, messages and the shared cache.
 
-# The only place that names the Debian release and the kernel series.
+# The build environment's Debian release, and the kernel series that it installs.
 SUITE=trixie
 SERIES=7.3
 LTS_SERIES=6.12
@@ -10,6 +10,8 @@ LTS_SERIES=6.12
 TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
 CACHE=$(realpath -m "${QEDR_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/qedr}")
 ROOT=$CACHE/root-$SUITE
+# In the root: a folder for each series that an optional list has fetched.
+OTHER_KERNELS=/opt/linux
 
 say() {
 	printf '%s\n' "$*" >&2

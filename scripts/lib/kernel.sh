@@ -60,9 +60,14 @@ debian_release() {
 	find /lib/modules -maxdepth 1 -name "$1.*" -printf '%f\n' | sort -V | tail -n 1
 }
 
+# need_fetched FILE LIST: nothing can be installed from inside the environment.
+need_fetched() {
+	[[ -e $1 ]] || die "there is no $1: start from outside, with scripts/enter --with $2"
+}
+
 # need_kernel NAME: set KRELEASE, KIMAGE, KMODULES, KDIR (its build tree) and KERNEL_ID.
 need_kernel() {
-	local dir
+	local dir=
 
 	if [[ $1 == debug ]]; then
 		need_source
@@ -83,11 +88,15 @@ need_kernel() {
 	case $1 in
 	distro) KRELEASE=$(debian_release "$SERIES") ;;
 	lts) KRELEASE=$(debian_release "$LTS_SERIES") ;;
-	*) die "unknown kernel '$1': use distro, lts or debug" ;;
+	6.1)
+		dir=$OTHER_KERNELS/$1
+		need_fetched "$dir/release" "linux-$1"
+		KRELEASE=$(<"$dir/release") ;;
+	*) die "unknown kernel '$1': use distro, lts, debug or 6.1" ;;
 	esac
 	KERNEL_ID=$KRELEASE
-	KMODULES=/lib/modules/$KRELEASE
+	KMODULES=$dir/lib/modules/$KRELEASE
 	KDIR=$KMODULES/build
 	KIMAGE=$KMODULES/vmlinuz.unsigned
-	[[ -e $KIMAGE ]] || KIMAGE=/boot/vmlinuz-$KRELEASE
+	[[ -e $KIMAGE ]] || KIMAGE=$dir/boot/vmlinuz-$KRELEASE
 }

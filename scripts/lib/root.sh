@@ -121,6 +121,16 @@ fetch_source() {
 		apt-get \"\$@\" source --download-only --tar-only $1"
 }
 
+# fetch_aside PART:SUITE[:NAME]: put packages of any Debian release into OTHER_KERNELS.
+# They are not installed, so neither apt nor DKMS knows of them.
+fetch_aside() {
+	local words
+
+	IFS=: read -ra words <<<"$1"
+	administer bash -c "$(<"$TOP/scripts/lib/fetch-aside")" fetch-aside "$OTHER_KERNELS" "$SUITE" \
+		"${words[@]}"
+}
+
 install_packages() {
 	local entry names=()
 
@@ -131,6 +141,7 @@ install_packages() {
 	for entry; do
 		case $entry in
 		src:*) fetch_source "${entry#src:}" ;;
+		linux:* | deb:*) fetch_aside "${entry#linux:}" ;;
 		*) names+=("$(resolve_package "$entry")") ;;
 		esac
 	done
@@ -141,7 +152,8 @@ install_packages() {
 
 # missing_packages LIST...: print the entries that have not been installed.
 missing_packages() {
-	sed -e 's/#.*//' -e "s/@SERIES@/$SERIES/" -e "s/@LTS_SERIES@/$LTS_SERIES/" "$@" |
+	sed -e 's/#.*//' -e "s/@SERIES@/$SERIES/" -e "s/@LTS_SERIES@/$LTS_SERIES/" \
+		-e "s/@SUITE@/$SUITE/g" "$@" |
 		tr -s ' \t' '\n' | grep . | sort -u | grep -vxFf "$INSTALLED" || true
 }
 

@@ -24,7 +24,7 @@ refuses() {
 
 wrong_options() {
 	refuses "unknown option --fast" scripts/vm --fast
-	refuses "distro or lts or debug" scripts/vm --kernel newest
+	refuses "distro or lts or debug or 6.1" scripts/vm --kernel newest
 	refuses "no built x86 kernel" scripts/vm --kernel-build docs
 	refuses "needs a value" scripts/vm --driver
 	refuses "put -- before" scripts/vm ls

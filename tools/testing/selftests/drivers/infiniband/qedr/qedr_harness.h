@@ -21,6 +21,12 @@
 /* For calls that return an object, or NULL with errno. */
 #define ERRNO_OF(call)		((call) ? 0 : errno)
 
+/* The core refuses on-demand paging before the driver is asked; that of 6.1 with EINVAL. */
+static inline bool refuses_paging(int err)
+{
+	return err == EOPNOTSUPP || err == EINVAL;
+}
+
 /* A TEST_F() that applies only if each of @flags, from enum test_needs, is met. */
 #define TEST_F_NEEDS(fixture, name, flags)					\
 	static void __attribute__((__constructor__)) needs_of_##name(void)	\

@@ -243,7 +243,7 @@ TEST_F(qedr, rereg_failure_keeps_the_mr)
 	ASSERT_EQ(EINVAL, rereg(p.a.mr, NEW_ACCESS, NULL, NULL, 0, IBV_ACCESS_REMOTE_WRITE));
 	ASSERT_EQ(EINVAL, rereg(p.a.mr, NEW_PD, NULL, NULL, 0, 0));
 	ASSERT_EQ(EOPNOTSUPP, rereg(p.a.mr, NEW_ACCESS, NULL, NULL, 0, UNKNOWN_ACCESS));
-	ASSERT_EQ(EOPNOTSUPP, rereg(p.a.mr, NEW_ACCESS, NULL, NULL, 0, IBV_ACCESS_ON_DEMAND));
+	ASSERT_TRUE(refuses_paging(rereg(p.a.mr, NEW_ACCESS, NULL, NULL, 0, IBV_ACCESS_ON_DEMAND)));
 	ASSERT_EQ(EOPNOTSUPP, rereg(p.a.mr, NEW_ACCESS, NULL, NULL, 0, IBV_ACCESS_ZERO_BASED));
 	ASSERT_LE(new_log_lines(), 0);
 	ASSERT_EQ(pinned, pinned_kib());

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/bitfield.h>
+#include <linux/spinlock.h>
 
-#ifndef FIELD_MODIFY
+#ifndef scoped_guard
 #error
 #endif
