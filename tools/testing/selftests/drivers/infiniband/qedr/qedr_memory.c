@@ -2,6 +2,7 @@
 /* The verbs that libqedr lacks: address handles, re-registration and dma-bufs. */
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 
 #include "qedr_harness.h"
 #include "qedr_memory.h"
@@ -203,7 +204,7 @@ TEST_F(qedr, rereg_keeps_the_pages)
 TEST_F(qedr, rereg_gains_write_access)
 {
 	size_t size = getpagesize();
-	int fd = memfd_create("qedr", 0);
+	int fd = memfd_create("qedr", 0), status;
 	uint8_t *file, *copy;
 	struct ibv_mr *mr;
 	struct pair p;
@@ -221,6 +222,11 @@ TEST_F(qedr, rereg_gains_write_access)
 	ASSERT_TRUE(is_reachable(&p, READ, target_at(mr->rkey, file, 1000)));
 
 	mr = MUST(ibv_reg_mr(p.a.pd, copy, 1000, IBV_ACCESS_REMOTE_READ));
+	/* In a child, the same address would be other pages. */
+	if (!fork())
+		_exit(rereg(mr, NEW_ACCESS, NULL, NULL, 0, ACCESS_RW));
+	ASSERT_GT(wait(&status), 0);
+	ASSERT_EQ(W_EXITCODE(EACCES, 0), status);
 	ASSERT_EQ(0, rereg(mr, NEW_ACCESS, NULL, NULL, 0, ACCESS_RW));
 	expect_mr_works(&p, mr);
 	expect_untouched(file, size);

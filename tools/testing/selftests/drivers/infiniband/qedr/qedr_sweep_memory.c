@@ -5,6 +5,7 @@
 static struct ibv_ah_attr own_path;
 static uint8_t *dmabuf_bytes;
 static int dmabuf_fd;
+static struct ibv_pd *window_pd;
 
 static void *create_ah(struct end *end)
 {
@@ -93,11 +94,7 @@ static int destroy_mw(void *mw)
 /* Its PD keeps a window, so deregistering this takes the path that can be refused. */
 static void *create_parent(struct end *end)
 {
-	static struct ibv_mw *mw;
-
-	if (!mw)
-		mw = MUST(create_mw(end));
-	return ibv_reg_mr(end->pd, end->buf, end->config.size, ACCESS_PARENT);
+	return ibv_reg_mr(window_pd, end->buf, end->config.size, ACCESS_PARENT);
 }
 
 TEST_F_NEEDS(qedr, optional_window, EXCLUSIVE)
@@ -105,6 +102,8 @@ TEST_F_NEEDS(qedr, optional_window, EXCLUSIVE)
 	need_verb(VERB_WINDOW);
 	sweep_create((struct subject){ create_mw, destroy_mw });
 	sweep_destroy((struct subject){ create_mw, destroy_mw });
+	window_pd = MUST(ibv_alloc_pd(context_of(opt.device)));
+	ASSERT_NE(NULL, ibv_alloc_mw(window_pd, IBV_MW_TYPE_2));
 	sweep_destroy((struct subject){ create_parent, destroy_mr });
 }
 
