@@ -39,9 +39,19 @@ needs_its_release() {
 	assert_fails accepts "$((major + 1)).0-1~bpo1"
 }
 
+has_the_ucx_settings() {
+	local file
+
+	for file in ucx.conf openmpi.conf; do
+		dpkg-deb --fsys-tarfile "$PACKAGE" | tar -xO "./usr/share/qedr/ucx/$file" |
+			cmp - "contrib/ucx/$file"
+	done
+}
+
 check "the package builds from a fresh clone" build_from_clone
 [[ -e $PACKAGE ]] || finish
 check "it needs the release of libibverbs that it was built for" needs_its_release
+check "it has the settings for UCX" has_the_ucx_settings
 check_ktap "it works" scripts/vm --driver stock --timeout 1700 --logs "$QEDR_LOGS" -- \
 	tests/provider/package/install.sh "$PACKAGE"
 finish
