@@ -6,7 +6,8 @@ Usage: rdma_core_suite.py new|stock DEVICE GID_INDEX RESULTS_FILE [PATTERN]
 
 rdma-core.exceptions names the tests that our driver does not pass.  On ours,
 exactly those may fail or skip.  On the stock driver none of them may pass,
-and all others must: the two drivers pass the same tests.
+and all others must: the two drivers pass the same tests.  A whole run must
+also reach the floor for its provider, whatever the list says.
 """
 import fnmatch
 import gzip
@@ -24,6 +25,7 @@ SUITE = Path("/usr/share/doc/rdma-core/tests")
 EXCEPTIONS = Path(__file__).with_name("rdma-core.exceptions")
 OTHER_VENDORS = ("test_mlx5", "test_efa", "test_cuda")
 TIMEOUT = 90
+UNPROVEN = Path("/sys/module/qedr/parameters/unproven")
 
 
 def unpack(folder):
@@ -87,14 +89,25 @@ def run(test):
     return "fail", "timed out" if status is None else f"exit status {status}"
 
 
-def read_exceptions():
+def setting():
+    """The conditions of the list that hold, and how many tests must pass."""
+    if os.environ["QEDR_PROVIDER"] == "stock":
+        return {"libqedr", "default"}, 49
+    if UNPROVEN.exists() and UNPROVEN.read_text().startswith("Y"):
+        return set(), 81
+    return {"default"}, 75
+
+
+def read_exceptions(conditions):
     lines = (line.split() for line in EXCEPTIONS.read_text().splitlines())
-    return [words for words in lines if words and not words[0].startswith("#")]
+    return [words[:2] for words in lines
+            if words and not words[0].startswith("#") and conditions.issuperset(words[2:])]
 
 
 def main(driver, device, gid_index, results, wanted="*"):
-    exceptions = read_exceptions()
-    wrong = count = 0
+    conditions, floor = setting()
+    exceptions = read_exceptions(conditions)
+    wrong = count = passed = 0
     print("KTAP version 1")
     with tempfile.TemporaryDirectory() as folder, open(results, "w", buffering=1) as record:
         tests = load(unpack(Path(folder)), device, gid_index)
@@ -102,6 +115,7 @@ def main(driver, device, gid_index, results, wanted="*"):
             name = test.id().removeprefix("tests.")
             outcome, detail = run(test)
             print(outcome, name, " ".join(detail.split()), file=record)
+            passed += outcome == "pass"
             listed = next((kind for kind, pattern in exceptions
                            if fnmatch.fnmatch(name, pattern)), "pass")
             if driver == "stock":
@@ -115,6 +129,10 @@ def main(driver, device, gid_index, results, wanted="*"):
                 print(f"ok {count} {name}")
             else:
                 print(f"ok {count} {name} # SKIP {outcome}: {' '.join(detail.split())}")
+    if wanted == "*":
+        count += 1
+        wrong += passed < floor
+        print(f"{'not ' * (passed < floor)}ok {count} {passed} tests pass; the floor is {floor}")
     print(f"1..{count}")
     return bool(wrong or not count)
 
