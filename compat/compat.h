@@ -46,7 +46,7 @@ static inline dma_addr_t ib_umem_start_dma_addr(struct ib_umem *umem)
 
 #if !defined(HAVE_CREATE_USER_CQ) || !defined(HAVE_REG_MR_DMAH) || \
 	!defined(HAVE_PRE_DESTROY_CQ) || !defined(HAVE_ROBUST_UDATA) || \
-	!defined(HAVE_FILL_RES_SRQ)
+	!defined(HAVE_FILL_RES_SRQ) || !defined(HAVE_RESIZE_USER_CQ)
 #include "ops.h"
 #endif
 

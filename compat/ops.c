@@ -24,6 +24,22 @@ static int qedr_compat_create_cq(struct ib_cq *cq, const struct ib_cq_init_attr 
 }
 #endif
 
+#ifndef HAVE_RESIZE_USER_CQ
+/* These cores offer it to kernel consumers too, whose CQs keep their rings. */
+static int qedr_compat_resize_cq(struct ib_cq *cq, int cqe, struct ib_udata *udata)
+{
+	int err;
+
+	if (udata)
+		return qedr_resize_user_cq(cq, cqe, udata);
+	err = qedr_check_range(cq->device, "cqe", cqe, 1, cq->device->attrs.max_cqe);
+	if (err || cqe <= cq->cqe)
+		return err;
+	return qedr_refuse(cq->device, -EOPNOTSUPP, "cqe is %d; a kernel CQ stays at %d",
+			   cqe, cq->cqe);
+}
+#endif
+
 #ifndef HAVE_REG_MR_DMAH
 static struct ib_mr *qedr_compat_reg_user_mr(struct ib_pd *pd, u64 addr, u64 length, u64 iova,
 					     int access, struct ib_udata *udata)
@@ -87,6 +103,10 @@ void qedr_compat_set_ops(struct ib_device *ibdev, const struct qedr_compat_ops *
 #ifndef HAVE_CREATE_USER_CQ
 	if (ops->create_user_cq)
 		ibdev->ops.create_cq = qedr_compat_create_cq;
+#endif
+#ifndef HAVE_RESIZE_USER_CQ
+	if (ops->resize_user_cq)
+		ibdev->ops.resize_cq = qedr_compat_resize_cq;
 #endif
 #ifndef HAVE_REG_MR_DMAH
 	if (ops->reg_user_mr_dmah)

@@ -31,6 +31,9 @@ struct qedr_compat_ops {
 	int (*create_user_cq)(struct ib_cq *cq, const struct ib_cq_init_attr *init,
 			      struct uverbs_attr_bundle *attrs);
 #endif
+#ifndef HAVE_RESIZE_USER_CQ
+	int (*resize_user_cq)(struct ib_cq *cq, unsigned int cqe, struct ib_udata *udata);
+#endif
 #ifndef HAVE_PRE_DESTROY_CQ
 	/* Only ops.c calls this, from destroy_cq. */
 	int (*pre_destroy_cq)(struct ib_cq *cq);

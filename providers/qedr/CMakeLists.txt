@@ -8,12 +8,14 @@ rdma_provider(qedr
   domain.c
   dpm.c
   flush.c
+  handover.c
   import.c
   memory.c
   mr.c
   poll.c
   qp.c
   recv.c
+  resize.c
   send.c
   srq.c
   wqe.c

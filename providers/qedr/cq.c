@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 #include "abi.h"
-#include "cq.h"
+#include "handover.h"
 #include "wq.h"
 
 /* Firmware judges overflow by the count last rung, so the ring has this much extra. */
@@ -29,17 +29,9 @@ static size_t qedr_cq_bytes(const struct qedr_cq *cq)
 static void qedr_cq_ring(struct qedr_cq *cq, const struct qedr_cqe *next, uint32_t arm)
 {
 	uint32_t index = next - cq->ring;
-	uint64_t doorbell = (uint64_t)(cq->lap_start + index) << QEDR_DB_CQ_CONSUMED_SHIFT |
-			    QEDR_DB_CQ_KEEP_HIGHEST | cq->id;
 
 	cq->last = &cq->ring[min(index + cq->slack, cq->entries - 1)];
-
-	/* The entries have been read before firmware may reuse them. */
-	qedr_cqe_barrier();
-	/* If it was the arming that an overflow dropped, the replay must arm. */
-	qedr_publish64(cq->db.record, doorbell | cq->armed);
-	mmio_write64_le(cq->db.reg, htole64(doorbell | arm));
-	mmio_flush_writes();
+	qedr_cq_doorbell(cq, cq->lap_start + index, arm);
 }
 
 void qedr_cq_consume(struct qedr_cq *cq)
@@ -47,6 +39,10 @@ void qedr_cq_consume(struct qedr_cq *cq)
 	uintptr_t cursor = qedr_load(&cq->cursor);
 	bool due = qedr_cursor_entry(cursor) == cq->last;
 
+	if (due && unlikely(cq->handover.active)) {
+		qedr_handover_consume(cq);
+		return;
+	}
 	cursor += sizeof(*cq->ring);
 	if (due && qedr_cursor_entry(cursor) == cq->ring + cq->entries) {
 		cursor = (cursor - qedr_cq_bytes(cq)) ^ QEDR_CQE_PHASE;
@@ -71,7 +67,10 @@ int qedr_req_notify_cq(struct ibv_cq *ibcq, int solicited_only)
 	 * entry while it is empty, it has fired by the time that a poll rings.
 	 */
 	cq->rearm = solicited_only || qedr_cursor_ready(qedr_load(&cq->cursor)) ? cq->armed : 0;
-	qedr_cq_ring(cq, qedr_cursor_entry(qedr_load(&cq->cursor)), arm);
+	if (unlikely(cq->handover.active))
+		qedr_handover_arm(cq, arm);
+	else
+		qedr_cq_ring(cq, qedr_cursor_entry(qedr_load(&cq->cursor)), arm);
 	if (!cq->unlocked)
 		qedr_unlock(&cq->lock);
 	return 0;
@@ -200,24 +199,30 @@ static void qedr_wq_discard(struct qedr_wq *wq, const struct qedr_cqe *cqe, uint
 		qedr_srq_retire(wq->srq, wq->cq, 1);
 }
 
+/* The entry @ahead places after the next, if it has been written */
+static const struct qedr_cqe *qedr_cq_peek(struct qedr_cq *cq, uint32_t ahead)
+{
+	uintptr_t cursor;
+
+	if (cq->handover.active)
+		return qedr_handover_peek(cq, ahead);
+	cursor = qedr_cursor_add(cq, qedr_load(&cq->cursor), ahead);
+	return ahead < cq->entries && qedr_cursor_ready(cursor) ? qedr_cursor_entry(cursor) : NULL;
+}
+
 /* No entry that the member has in the ring now will be reported. */
 void qedr_cq_purge(struct qedr_cq *cq, enum qedr_member_kind kind, struct qedr_member *member)
 {
-	uintptr_t cursor = qedr_load(&cq->cursor);
+	const struct qedr_cqe *cqe;
 	uint32_t found = 0;
 
-	for (uint32_t i = 0; i < cq->entries && qedr_cursor_ready(cursor); i++) {
-		const struct qedr_cqe *cqe = qedr_cursor_entry(cursor);
+	for (uint32_t i = 0; (cqe = qedr_cq_peek(cq, i)); i++) {
 		uint32_t info = qedr_cqe_info(cqe);
 
 		qedr_cqe_barrier();
 		if (qedr_cq_find(cq, cqe, info) == member && ++found > member->stale &&
 		    kind != QEDR_XRC_SRQS)
 			qedr_wq_discard(to_qedr_wq(member), cqe, info);
-
-		cursor += sizeof(*cqe);
-		if (cqe + 1 == cq->ring + cq->entries)
-			cursor = (cursor - qedr_cq_bytes(cq)) ^ QEDR_CQE_PHASE;
 	}
 	member->stale = found;
 	member->match = found ? ~member->handle : member->handle;
@@ -257,6 +262,7 @@ static void qedr_cq_free(struct qedr_context *ctx, struct qedr_cq *cq)
 	for (int kind = 0; kind < QEDR_MEMBER_KINDS; kind++)
 		qedr_table_free(&cq->tables[kind]);
 	qedr_doorbell_unmap(ctx, &cq->db);
+	qedr_handover_free(cq);
 	qedr_ring_free(&cq->pages);
 	qedr_domain_put(cq->domain);
 	free(cq);
@@ -288,11 +294,25 @@ static uint32_t qedr_cq_whole_pages(const struct qedr_context *ctx, size_t entri
 	return qedr_whole_pages(ctx, entries * sizeof(struct qedr_cqe)) / sizeof(struct qedr_cqe);
 }
 
+/* Firmware leaves one entry unused. Programs keep what rounding adds, as with libqedr. */
+struct qedr_cq_size qedr_cq_size(const struct qedr_context *ctx, uint32_t cqe)
+{
+	struct qedr_cq_size size = { .entries = qedr_cq_whole_pages(ctx, cqe + 1UL) };
+	uint32_t roomy = qedr_cq_whole_pages(ctx, size.entries + QEDR_CQ_SLACK);
+
+	if (roomy - 1 <= ctx->max_cqe) {
+		size.entries = roomy;
+		size.slack = QEDR_CQ_SLACK;
+	}
+	size.capacity = min(size.entries - 1, ctx->max_cqe);
+	return size;
+}
+
 /* Of @init it takes the size, the channel, the vector and the parent domain. */
 struct qedr_cq *qedr_cq_create(struct qedr_context *ctx, const struct ibv_cq_init_attr_ex *init)
 {
+	struct qedr_cq_size size;
 	struct qedr_cq *cq;
-	uint32_t capacity, roomy;
 	int err;
 
 	if (!init->cqe || init->cqe > ctx->max_cqe)
@@ -301,20 +321,17 @@ struct qedr_cq *qedr_cq_create(struct qedr_context *ctx, const struct ibv_cq_ini
 	if (!cq)
 		return qedr_fail(ENOMEM);
 
-	/* Firmware leaves one entry unused. Programs keep what rounding adds, as with libqedr. */
-	cq->entries = qedr_cq_whole_pages(ctx, init->cqe + 1UL);
-	roomy = qedr_cq_whole_pages(ctx, cq->entries + QEDR_CQ_SLACK);
-	if (roomy - 1 <= ctx->max_cqe) {
-		cq->entries = roomy;
-		cq->slack = QEDR_CQ_SLACK;
-	}
-	capacity = min(cq->entries - 1, ctx->max_cqe);
+	size = qedr_cq_size(ctx, init->cqe);
+	cq->entries = size.entries;
+	cq->slack = size.slack;
+	list_head_init(&cq->handover.unread);
+	list_head_init(&cq->handover.spent);
 
 	if (init->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD)
 		cq->domain = qedr_domain_get(init->parent_domain);
 	err = qedr_ring_alloc(&cq->pages, cq->domain, QEDR_RESOURCE_CQ, qedr_cq_bytes(cq));
 	cq->ring = cq->pages.base;
-	err = err ?: qedr_cq_start(ctx, cq, capacity, init->channel, init->comp_vector);
+	err = err ?: qedr_cq_start(ctx, cq, size.capacity, init->channel, init->comp_vector);
 	if (err) {
 		qedr_cq_free(ctx, cq);
 		return qedr_fail(err);

@@ -3,6 +3,8 @@
 #ifndef QEDR_CQ_H
 #define QEDR_CQ_H
 
+#include <util/mmio.h>
+
 #include "qedr.h"
 
 /* Empty polls between two runs of qedr_poll_idle(), at most */
@@ -18,6 +20,14 @@ void qedr_cq_consume(struct qedr_cq *cq);
 void qedr_cq_drop_purged(struct qedr_cq *cq);
 struct qedr_member *qedr_cq_claim(struct qedr_cq *cq, const struct qedr_cqe *cqe, uint32_t info);
 
+struct qedr_cq_size {
+	uint32_t entries;
+	uint32_t slack;
+	uint32_t capacity;	/* what the kernel is asked for */
+};
+
+struct qedr_cq_size qedr_cq_size(const struct qedr_context *ctx, uint32_t cqe);
+
 static inline struct qedr_wq *to_qedr_wq(struct qedr_member *member)
 {
 	return container_of(member, struct qedr_wq, member);
@@ -26,6 +36,15 @@ static inline struct qedr_wq *to_qedr_wq(struct qedr_member *member)
 static inline struct qedr_cqe *qedr_cursor_entry(uintptr_t cursor)
 {
 	return (struct qedr_cqe *)(cursor & ~(uintptr_t)QEDR_CQE_PHASE);
+}
+
+/* @count is a lap at most. */
+static inline uintptr_t qedr_cursor_add(const struct qedr_cq *cq, uintptr_t cursor, uint32_t count)
+{
+	cursor += count * sizeof(*cq->ring);
+	if (qedr_cursor_entry(cursor) < cq->ring + cq->entries)
+		return cursor;
+	return (cursor - cq->entries * sizeof(*cq->ring)) ^ QEDR_CQE_PHASE;
 }
 
 static inline uint32_t qedr_cqe_info(const struct qedr_cqe *cqe)
@@ -66,6 +85,20 @@ static QEDR_INLINE bool qedr_cq_stays_idle(struct qedr_cq *cq)
 		return false;
 	qedr_store(&cq->idle_polls, left);
 	return true;
+}
+
+/* Tells firmware that @count entries have been consumed. */
+static inline void qedr_cq_doorbell(struct qedr_cq *cq, uint32_t count, uint32_t arm)
+{
+	uint64_t doorbell = (uint64_t)count << QEDR_DB_CQ_CONSUMED_SHIFT |
+			    QEDR_DB_CQ_KEEP_HIGHEST | cq->id;
+
+	/* The entries have been read before firmware may reuse them. */
+	qedr_cqe_barrier();
+	/* If it was the arming that an overflow dropped, the replay must arm. */
+	qedr_publish64(cq->db.record, doorbell | cq->armed);
+	mmio_write64_le(cq->db.reg, htole64(doorbell | arm));
+	mmio_flush_writes();
 }
 
 static inline struct qedr_member *qedr_cq_member(const struct qedr_cq *cq,

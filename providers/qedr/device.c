@@ -126,6 +126,7 @@ static const struct verbs_context_ops qedr_common_ops = {
 	.create_cq = qedr_create_cq,
 	.create_cq_ex = qedr_create_cq_ex,
 	.destroy_cq = qedr_destroy_cq,
+	.resize_cq = qedr_resize_cq,
 	.req_notify_cq = qedr_req_notify_cq,
 	.cq_event = qedr_cq_event,
 	.poll_cq = qedr_poll_cq,
@@ -182,7 +183,7 @@ static int qedr_get_context(struct qedr_context *ctx, struct qedr_alloc_ucontext
 	struct qedr_context_cmd cmd = {
 		.context_flags = QEDR_ALLOC_UCTX_EDPM_MODE | QEDR_ALLOC_UCTX_DB_REC |
 				 QEDR_SUPPORT_DPM_SIZES,
-		.reserved = QEDR_EXT_COMPACT_RINGS | QEDR_EXT_IWARP_RENEWAL,
+		.reserved = QEDR_EXT_COMPACT_RINGS | QEDR_EXT_IWARP_RENEWAL | QEDR_EXT_RESIZE_CQ,
 	};
 	struct qedr_context_cmd_resp resp = {};
 	int err;
@@ -210,7 +211,7 @@ static int qedr_context_start(struct qedr_context *ctx, const struct qedr_alloc_
 	ctx->max_recv_wr = resp->max_recv_wr;
 	ctx->max_srq_wr = resp->max_srq_wr;
 	ctx->max_cqe = resp->max_cqes;
-	return qedr_dpm_init(ctx, resp);
+	return qedr_resize_init(ctx, resp->reserved) ?: qedr_dpm_init(ctx, resp);
 }
 
 static struct verbs_context *qedr_new_context(struct ibv_device *ibdev, int cmd_fd, bool import)

@@ -160,7 +160,8 @@ static uint32_t qedr_cq_pace(struct qedr_cq *cq, uint32_t now)
 
 	cq->idle_period = min_t(uint32_t, max(period, 1U), QEDR_IDLE_POLLS);
 	cq->checked_at = now;
-	qedr_store(&cq->idle_polls, list_empty(&cq->failed) ? cq->idle_period : 0);
+	qedr_store(&cq->idle_polls, list_empty(&cq->failed) && !cq->handover.active ?
+				    cq->idle_period : 0);
 
 	if (count != cq->idle_count) {
 		cq->idle_count = count;

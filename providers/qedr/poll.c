@@ -5,7 +5,7 @@
  */
 #include <ccan/array_size.h>
 
-#include "cq.h"
+#include "handover.h"
 #include "wq.h"
 
 static const uint8_t qedr_send_statuses[] = {
@@ -378,6 +378,16 @@ static QEDR_NOINLINE int qedr_poll_first_unlocked(struct qedr_cq *cq, int budget
 	return budget < 1 ? 0 : qedr_poll_one(cq, budget, wc, true);
 }
 
+/* After a resize, the cursor does not find the next entry by itself. */
+static QEDR_NOINLINE int qedr_poll_empty(struct qedr_cq *cq, int budget, struct ibv_wc *wc)
+{
+	qedr_lock(&cq->lock);
+	if (unlikely(cq->handover.active) && qedr_handover_seek(cq) && budget > 0)
+		return qedr_poll_rest(cq, budget, wc, wc);
+	qedr_unlock(&cq->lock);
+	return qedr_poll_idle(cq, budget, wc);
+}
+
 /* Aligned, so that the whole of an empty poll is in one cache line. */
 __attribute__((aligned(QEDR_CACHE_LINE)))
 int qedr_poll_cq(struct ibv_cq *ibcq, int budget, struct ibv_wc *wc)
@@ -386,7 +396,7 @@ int qedr_poll_cq(struct ibv_cq *ibcq, int budget, struct ibv_wc *wc)
 
 	if (unlikely(!qedr_cq_looks_empty(qedr_load(&cq->cursor))))
 		return qedr_poll_first(cq, budget, wc);
-	return qedr_cq_stays_idle(cq) ? 0 : qedr_poll_idle(cq, budget, wc);
+	return qedr_cq_stays_idle(cq) ? 0 : qedr_poll_empty(cq, budget, wc);
 }
 
 __attribute__((aligned(QEDR_CACHE_LINE)))
@@ -397,5 +407,5 @@ int qedr_poll_cq_either(struct ibv_cq *ibcq, int budget, struct ibv_wc *wc)
 	if (unlikely(!qedr_cq_looks_empty(qedr_load(&cq->cursor))))
 		return cq->unlocked ? qedr_poll_first_unlocked(cq, budget, wc) :
 				      qedr_poll_first(cq, budget, wc);
-	return qedr_cq_stays_idle(cq) ? 0 : qedr_poll_idle(cq, budget, wc);
+	return qedr_cq_stays_idle(cq) ? 0 : qedr_poll_empty(cq, budget, wc);
 }

@@ -56,6 +56,13 @@ struct qedr_dpm_slot {
 	bool owned;		/* by a thread domain, which keeps @lock held */
 } __attribute__((aligned(QEDR_CACHE_LINE)));
 
+/* What becomes of the count in a CQ's doorbell when firmware changes its ring */
+enum qedr_resize_count {
+	QEDR_COUNT_UNKNOWN,
+	QEDR_COUNT_RESTARTS,
+	QEDR_COUNT_CONTINUES,
+};
+
 struct qedr_context {
 	struct verbs_context ibctx;
 	size_t page_size;
@@ -65,6 +72,7 @@ struct qedr_context {
 	bool iwarp;
 	bool compact_rings;
 	bool renews_iwarp_qps;
+	bool resizes_cqs;
 	uint8_t bind_elems;	/* 0 unless the kernel offers memory windows */
 
 	uint32_t max_send_wr;
@@ -79,6 +87,7 @@ struct qedr_context {
 	uint32_t slot_count;
 	struct qedr_dpm_slot *slots;
 
+	atomic_uint resize_count;
 	atomic_uint qps_created;
 	atomic_uint probed_at;
 	atomic_bool lost;
@@ -187,6 +196,19 @@ struct qedr_completion {
 	__be32 imm_data;
 };
 
+/* While @active, this has the CQ's place in its rings, and the cursor only follows. */
+struct qedr_handover {
+	bool active;
+	bool unannounced;	/* the old rings' entries have raised no event */
+	uintptr_t next;		/* a cursor on firmware's ring; 0 until its start is found */
+	uint32_t count;		/* the consumer count at @next */
+	uint32_t rung;
+	uint32_t moved_at;	/* firmware's count when it came to the ring */
+	uint32_t unwritten;	/* entries to consume before phases alone can be trusted */
+	struct list_head unread;	/* old rings, oldest first */
+	struct list_head spent;
+};
+
 struct qedr_cq {
 	struct verbs_cq ibcq;
 
@@ -214,6 +236,7 @@ struct qedr_cq {
 
 	uint32_t orphans;	/* purged CQEs of members that have left */
 	uint64_t corrupt_cqes;
+	struct qedr_handover handover;
 
 	struct list_head failed;	/* queues that software may have to flush */
 	struct list_head drained;	/* failed ones that were last seen empty */
@@ -493,6 +516,10 @@ void qedr_cq_event(struct ibv_cq *ibcq);
 
 /* cq_ex.c */
 struct ibv_cq_ex *qedr_create_cq_ex(struct ibv_context *ibctx, struct ibv_cq_init_attr_ex *init);
+
+/* resize.c */
+int qedr_resize_init(struct qedr_context *ctx, uint8_t extensions);
+int qedr_resize_cq(struct ibv_cq *ibcq, int cqe);
 
 /* poll.c. Here and below, a verb that ends in _either takes unlocked objects too. */
 int qedr_poll_cq(struct ibv_cq *ibcq, int budget, struct ibv_wc *wc);

@@ -66,8 +66,8 @@ need_model() {
 	MODEL=$PRODUCT/fastlinq
 }
 
-# Print the snapshot's patches of the companion series $1, in order, after any that
-# the driver's series has for the same subsystem.
+# Print the snapshot's patches of the companion series $1, in order, with any that
+# the driver's series and its follow-up have for the same subsystem.
 series() {
 	find "$SNAPSHOT/patches" -name '*.patch' ! -name '0000-*' | LC_ALL=C sort
 }
@@ -105,7 +105,8 @@ need_patched() {
 	local files
 
 	need_source
-	mapfile -t files < <(cd "$TOP" && find patches -maxdepth 1 -name "$1" -o -name "????-$1-*")
+	mapfile -t files < <(cd "$TOP" && find patches -name "$1" -prune -print -o \
+		-name "????-$1-*" -print)
 	snapshot "${files[@]}"
 	product "$1" "Building the modules that patches/$1 changes" \
 		"$KERNEL_ID $KSRC_ID $(series "$1" | xargs -d '\n' cat)" build_patched "$1" "${*:2}"

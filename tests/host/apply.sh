@@ -47,7 +47,7 @@ plain_am() {
 takes_every_patch_once() {
 	local wanted
 
-	plain_am . selftests "$@"
+	plain_am . resize selftests "$@"
 	wanted=$(git -C "$tree" log --format='%T %s')
 	new_tree
 	make -s -C "$TOP" apply KSRC="$tree" WITH="$*"

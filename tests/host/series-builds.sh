@@ -181,10 +181,9 @@ lock "$CACHE/workshops/series.lock" "building the series"
 whole_tree "$tree"
 "$TOP/scripts/apply-series" "$tree" qed smb >/dev/null || exit
 mapfile -t commits < <(git -C "$tree" rev-list --reverse --grep='^RDMA/qedr: ' \
-	--grep='^qed: let the RDMA driver read' main)
+	--grep='^qed: let the RDMA driver ' main)
 mapfile -t selftest_commits < <(git -C "$tree" rev-list --reverse --grep='^selftests/qedr: ' main)
-# The driver's last patch makes it the default.
-switch=${commits[-1]}
+switch=$(git -C "$tree" rev-list --grep='^RDMA/qedr: .* make it the default' main)
 # Only these can change which driver a user gets.
 mapfile -t choosing_commits < <(git -C "$tree" rev-list --reverse main --min-parents=1 -- \
 	drivers/infiniband/{Kconfig,hw/Makefile} {"$DRIVER","$OLD_DRIVER"}/Kconfig)

@@ -3,6 +3,8 @@
 #ifndef __QEDR_ABI_EXT_H__
 #define __QEDR_ABI_EXT_H__
 
+#include <linux/types.h>
+
 /*
  * A library asks for extensions in qedr_alloc_ucontext_req.reserved, and gets
  * those that the kernel has in qedr_alloc_ucontext_resp.reserved. An older
@@ -16,6 +18,33 @@ enum qedr_ucontext_extensions {
 	 * leaves RESET. The library rewinds its rings and doorbell records.
 	 */
 	QEDR_EXT_IWARP_RENEWAL	= 1 << 1,
+	/* IB_USER_VERBS_CMD_RESIZE_CQ works. */
+	QEDR_EXT_RESIZE_CQ	= 1 << 2,
+};
+
+enum qedr_resize_cq_flags {
+	/*
+	 * Keep the ring, and raise a completion event. That is for entries on an
+	 * earlier ring, which firmware has forgotten.
+	 */
+	QEDR_RESIZE_CQ_ONLY_NOTIFY = 1 << 0,
+};
+
+struct qedr_resize_cq_ureq {
+	/*
+	 * The ring that firmware is to go on to, in whole pages. Naming the
+	 * present one only repeats the last reply.
+	 */
+	__aligned_u64 addr;
+	__aligned_u64 len;
+	__u32 flags;
+	__u32 reserved;
+};
+
+struct qedr_resize_cq_uresp {
+	/* How far firmware says that the CQ had got on the old ring */
+	__u32 consumed;
+	__u32 produced;
 };
 
 /*

@@ -93,6 +93,8 @@ other_behaviours() {
 		roce:iwarp-* | iwarp:qp-id-* | iwarp:last-wqe-* | iwarp:comm-est-*) continue ;;
 		# Nothing here has a window; memory.sh probes these.
 		*:bind-* | *:window-* | *:parent-*) continue ;;
+		# Nor does a CQ grow; resize.sh tries these.
+		*:resize-*) continue ;;
 		# Without loopback nothing here could connect; iwarp/network.sh tests that.
 		*:iwarp-loopback) continue ;;
 		# A kind of peer, not of firmware, and one whose passive end may not post first.

@@ -8,3 +8,4 @@
 #include "doorbells.c"
 #include "lifecycle.c"
 #include "requests.c"
+#include "resize.c"

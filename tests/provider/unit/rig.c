@@ -112,7 +112,7 @@ static int rig_choose_way(void **state)
 }
 
 /* Every test also shows that all it made is given back. */
-static int rig_close(void **state)
+int rig_close(void **state)
 {
 	if (!rig.context)
 		return 0;

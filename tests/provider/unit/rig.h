@@ -54,6 +54,8 @@ extern struct rig {
 } rig;
 
 void rig_open(struct fake_config config);
+/* Runs after each test by itself. */
+int rig_close(void **state);
 
 #define ROCE(...)	rig_open((struct fake_config) { .extensions = ALL_EXTENSIONS, __VA_ARGS__ })
 #define IWARP(...)	ROCE(.iwarp = true, __VA_ARGS__)

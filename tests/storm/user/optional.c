@@ -130,11 +130,21 @@ static void use_window(struct client *client, struct link *link)
 	verb(!ibv_dereg_mr(parent));
 }
 
+/* With a write on its way */
+static void use_resize(struct client *client, struct link *link)
+{
+	link_post(client, link, IBV_WR_RDMA_WRITE, SLOT_SIZE);
+	errno = ibv_resize_cq(client->cq, 1 + random() % (2 * client->cq->cqe) % 50000);
+	offered(!errno);
+	connection(client_poll(client) == IBV_WC_SUCCESS);
+	link_verify(client, link);
+}
+
 void link_use_optional_verb(struct client *client, struct link *link)
 {
-	enum { USES = 4 };
+	enum { USES = 5 };
 	static void (* const uses[USES])(struct client *client, struct link *link) = {
-		use_rereg, use_dmabuf, use_import, use_window,
+		use_rereg, use_dmabuf, use_import, use_window, use_resize,
 	};
 
 	/* These take a buffer's address for its iova. */

@@ -9,6 +9,6 @@ ccflags-y += -I$(src)
 qedr-y += main.o roce.o iwarp.o iw_restart.o
 qedr-y += iw_cm.o iw_listen.o iw_ep.o iw_offload.o
 qedr-y += device.o stats.o stats_fw.o restrack.o
-qedr-y += verbs.o post.o poll.o qp.o gsi.o srq.o mr.o wq.o cq.o
+qedr-y += verbs.o post.o poll.o qp.o gsi.o srq.o mr.o wq.o cq_resize.o cq.o
 qedr-y += event.o doorbell.o object.o qed_quirks.o cmd.o queue.o
 qedr-y += attr.o gsi_hdr.o iw_state.o mad_pma.o wqe.o sizes.o

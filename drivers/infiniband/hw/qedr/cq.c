@@ -16,12 +16,21 @@
 static int qedr_cq_check(const struct qedr_dev *dev,
 			 const struct ib_cq_init_attr *init)
 {
-	if (init->flags)
-		return -EOPNOTSUPP;
-	if (!init->cqe || init->cqe > dev->limits.cq_depth ||
-	    init->comp_vector >= dev->ibdev.num_comp_vectors)
-		return -EINVAL;
-	return 0;
+	const struct ib_device *ibdev = &dev->ibdev;
+
+	return qedr_check_flags(ibdev, "flags", init->flags, 0) ?:
+	       qedr_check_range(ibdev, "cqe", init->cqe, 1, dev->limits.cq_depth) ?:
+	       qedr_check_range(ibdev, "comp_vector", init->comp_vector, 0,
+				ibdev->num_comp_vectors - 1);
+}
+
+/* Whether user space's @bytes at @addr will do as the ring of a CQ of @depth */
+int qedr_cq_check_ring(const struct qedr_dev *dev, u64 addr, u64 bytes, u32 depth)
+{
+	if (qedr_user_ring_ok(addr, bytes, qedr_cq_bytes(depth, PAGE_SIZE),
+			      qedr_cq_bytes(dev->limits.cq_depth, PAGE_SIZE), PAGE_SIZE))
+		return 0;
+	return qedr_refuse_ring(&dev->ibdev, "CQ", addr, bytes, depth);
 }
 
 static void qedr_cq_free(struct qedr_cq *cq)
@@ -63,6 +72,7 @@ static int qedr_cq_start(struct qedr_cq *cq, u8 vector,
 	int err;
 
 	spin_lock_init(&cq->lock);
+	mutex_init(&cq->resize_lock);
 	INIT_LIST_HEAD(&cq->soft_sources);
 	cq->vector = vector;
 	cq->phase = QEDR_CQE_PHASE;
@@ -125,14 +135,10 @@ int qedr_create_user_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *init,
 	int err;
 
 	err = ib_copy_validate_udata_in(udata, req, len) ?:
-	      qedr_cq_check(dev, init);
+	      qedr_cq_check(dev, init) ?:
+	      qedr_cq_check_ring(dev, req.addr, req.len, init->cqe);
 	if (err)
 		return err;
-	if (!qedr_user_ring_ok(req.addr, req.len,
-			       qedr_cq_bytes(init->cqe, PAGE_SIZE),
-			       qedr_cq_bytes(dev->limits.cq_depth, PAGE_SIZE),
-			       PAGE_SIZE))
-		return -EINVAL;
 
 	cq->object = qedr_object_alloc(dev, QEDR_RES_CQ);
 	if (IS_ERR(cq->object))

@@ -92,6 +92,7 @@ static const struct ib_device_ops qedr_common_ops = {
 	INIT_RDMA_OBJ_SIZE(ib_cq, qedr_cq, ibcq),
 	.create_cq = qedr_create_cq,
 	.create_user_cq = qedr_create_user_cq,
+	.resize_user_cq = qedr_resize_user_cq,
 	.poll_cq = qedr_poll_cq,
 	.req_notify_cq = qedr_req_notify_cq,
 	.pre_destroy_cq = qedr_pre_destroy_cq,

@@ -7,7 +7,7 @@
 #include <kunit/visibility.h>
 #include <rdma/ib_pma.h>
 
-#include "mad_pma.h"
+#include "verbs.h"
 
 #define QEDR_PMA_CLASS_VERSION	1
 #define QEDR_PMA_PORT		1

@@ -11,6 +11,7 @@
  *   restart->listens_lock	the listeners that a restart makes again
  *   stats->mutex		what the counter interfaces remember
  *   qp->mutex			one QP's state and its handle in qed
+ *   cq->resize_lock		moving a user CQ to another ring
  *   dev->qp_id_lock		reclaiming a particular QP id from qed
  *   dev->qed_sem		qed's presence, for callers that hold no object
  *   pd->windows_sem		deregistering what a window may be bound to
@@ -428,6 +429,10 @@ struct qedr_cq {
 	u8 vector;
 	spinlock_t handler_lock; /* held while a handler runs */
 	struct work_struct notify_work;
+
+	struct mutex resize_lock; /* for a user CQ's ring, and firmware's counts on its last */
+	u32 resize_consumed;
+	u32 resize_produced;
 
 	/* Protects all below, and the consumer side of each member. */
 	spinlock_t lock ____cacheline_aligned_in_smp;

@@ -7,7 +7,6 @@
 
 #include "cmd.h"
 #include "gsi.h"
-#include "mad_pma.h"
 #include "verbs.h"
 
 /**

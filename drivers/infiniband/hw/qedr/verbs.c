@@ -179,6 +179,8 @@ int qedr_alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *udata)
 		return err;
 	ucontext->flags = req.context_flags;
 	ucontext->extensions = req.reserved & QEDR_EXTENSIONS;
+	if (qedr_can_resize_cq(to_qedr_dev(ibucontext->device)))
+		ucontext->extensions |= req.reserved & QEDR_EXT_RESIZE_CQ;
 
 	err = qedr_dpi_open(ucontext);
 	if (err)

@@ -3,6 +3,8 @@
 #ifndef QEDR_VERBS_H
 #define QEDR_VERBS_H
 
+#include <rdma/ib_mad.h>
+
 #include "qedr.h"
 #include "trace.h"
 
@@ -27,6 +29,41 @@ void qedr_stats_cleanup(struct qedr_dev *dev);
 void qedr_stats_carry_over(struct qedr_dev *dev);
 extern const struct ib_device_ops qedr_stats_ops;
 extern const struct ib_device_ops qedr_restrack_ops;
+
+/* mad_pma.c */
+
+/* The port counters that have a source on this adapter. The rest read 0. */
+enum qedr_pma_counter {
+	QEDR_PMA_LINK_DOWNED,
+	QEDR_PMA_RCV_ERRORS,
+	QEDR_PMA_XMIT_WORDS,
+	QEDR_PMA_RCV_WORDS,
+	QEDR_PMA_XMIT_PACKETS,
+	QEDR_PMA_RCV_PACKETS,
+	QEDR_PMA_COUNTERS
+};
+
+#define QEDR_PMA_BASIC_FIELDS		6
+#define QEDR_PMA_EXTENDED_FIELDS	6
+
+/**
+ * struct qedr_pma - state of a port's performance management agent
+ * @total: what the port has counted so far; the caller keeps this current
+ * @basic_zero: for each field of PortCounters, its total when last reset
+ * @extended_zero: the same for PortCountersExtended
+ *
+ * The totals never go back. Resetting a field only moves its zero, so that
+ * no other view of the same counter is disturbed.
+ */
+struct qedr_pma {
+	u64 total[QEDR_PMA_COUNTERS];
+	u64 basic_zero[QEDR_PMA_BASIC_FIELDS];
+	u64 extended_zero[QEDR_PMA_EXTENDED_FIELDS];
+};
+
+bool qedr_pma_answers(const struct ib_mad_hdr *hdr);
+void qedr_pma_answer(struct qedr_pma *pma, const struct ib_mad *request,
+		     struct ib_mad *response);
 
 /* stats_fw.c */
 enum qedr_fw_counter {
@@ -97,6 +134,7 @@ int qedr_alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata);
 int qedr_dealloc_mw(struct ib_mw *ibmw);
 
 /* cq.c */
+int qedr_cq_check_ring(const struct qedr_dev *dev, u64 addr, u64 bytes, u32 depth);
 int qedr_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *init,
 		   struct uverbs_attr_bundle *attrs);
 int qedr_create_user_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *init,
@@ -105,6 +143,10 @@ int qedr_pre_destroy_cq(struct ib_cq *ibcq);
 int qedr_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata);
 int qedr_cq_suspend(struct qedr_cq *cq);
 int qedr_cq_resume(struct qedr_cq *cq);
+
+/* cq_resize.c */
+bool qedr_can_resize_cq(const struct qedr_dev *dev);
+int qedr_resize_user_cq(struct ib_cq *ibcq, unsigned int cqe, struct ib_udata *udata);
 
 /* srq.c */
 unsigned int qedr_advertised_srqs(const struct qedr_dev *dev);

@@ -4,7 +4,7 @@
 #include <kunit/test.h>
 #include <linux/unaligned.h>
 
-#include "../mad_pma.h"
+#include "../verbs.h"
 
 /* Byte offsets in a MAD, and values for them. */
 enum { BASE_VERSION, CLASS, CLASS_VERSION, METHOD, STATUS };

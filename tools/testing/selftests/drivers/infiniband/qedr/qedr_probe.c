@@ -193,4 +193,5 @@ TEST_F_NEEDS(qedr, qp1_source_port, ROCE)
 
 /* The harness finds only the cases of one translation unit. */
 #include "qedr_probe_iwarp.c"
+#include "qedr_probe_resize.c"
 #include "qedr_probe_window.c"

@@ -432,5 +432,6 @@ TEST_F_NEEDS(qedr, doorbell_replay_after_bursts, ROCE | INJECT | LONG)
 #include "qedr_verbs_error.c"
 #include "qedr_verbs_event.c"
 #include "qedr_verbs_qp.c"
+#include "qedr_verbs_resize.c"
 #include "qedr_verbs_slow.c"
 #include "qedr_verbs_srq.c"

@@ -285,7 +285,6 @@ TEST_F(qedr, unsupported_is_refused_quietly)
 		attr.qp_type = types[i];
 		ASSERT_EQ(EOPNOTSUPP, ERRNO_OF(ibv_create_qp(end.pd, &attr)));
 	}
-	ASSERT_EQ(EOPNOTSUPP, ibv_resize_cq(end.cq, 1000));
 	ASSERT_EQ(EOPNOTSUPP, ibv_attach_mcast(end.qp, &group, 0));
 	ASSERT_EQ(EOPNOTSUPP, ERRNO_OF(ibv_alloc_mw(end.pd, IBV_MW_TYPE_1)));
 	ASSERT_TRUE(refuses_paging(ERRNO_OF(ibv_reg_mr(end.pd, end.buf, 4096,

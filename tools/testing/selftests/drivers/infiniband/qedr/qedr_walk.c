@@ -110,6 +110,21 @@ static void wait_for_event(struct slot *slot)
 	expect_wc(&p->a, 2, IBV_WC_SEND);
 }
 
+/* While a message is on its way. Few kernels and providers can grow a CQ. */
+static void resize_cq(struct slot *slot)
+{
+	struct pair *p = &slot->pair;
+	struct ibv_cq *cq = roll(2) ? p->a.cq : p->b.cq;
+	int wanted = 1 + roll(4000), error;
+
+	post_recv(&p->b, 1, 0, 0);
+	post_send(&p->a, 2, 0, 0);
+	error = ibv_resize_cq(cq, wanted);
+	ASSERT_TRUE(error ? error == EOPNOTSUPP : cq->cqe >= wanted);
+	expect_wc(&p->b, 1, IBV_WC_RECV);
+	expect_wc(&p->a, 2, IBV_WC_SEND);
+}
+
 static void replace_mr(struct slot *slot)
 {
 	struct ibv_mr **mr = &slot->mrs[roll(SPARE_MRS)];
@@ -243,7 +258,7 @@ typedef void move_fn(struct slot *slot);
 static move_fn * const basic_moves[] = {
 	send_both_ways, send_both_ways, send_both_ways, write_and_read_back, write_and_read_back,
 	wait_for_event, wait_for_event, replace_mr, replace_mr, query, break_connection,
-	close_under_traffic, close_slot,
+	close_under_traffic, close_slot, resize_cq,
 };
 
 static move_fn * const optional_moves[OPTIONAL_VERBS] = {

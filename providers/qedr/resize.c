@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Resizing a CQ. A ring only ever grows: under traffic, nobody can promise that
+ * a smaller one would hold what is on its way.
+ *
+ * Nothing says whether firmware keeps the CQ armed, so it is armed again. Nor is
+ * it known whether the doorbell's count starts again, so a context finds that out.
+ */
+#include <stdlib.h>
+
+#include "handover.h"
+
+/* What firmware has said of a ring that it left */
+struct qedr_departure {
+	uint32_t produced;
+	uint32_t unrung;	/* entries that no doorbell had covered */
+};
+
+/* Has firmware go on to a new ring for @cqe entries. After an error, nothing has changed. */
+static int qedr_cq_move(struct qedr_cq *cq, uint32_t cqe, struct qedr_departure *from)
+{
+	struct qedr_cq_size size = qedr_cq_size(to_qedr_context(cq->ibcq.cq.context), cqe);
+	struct qedr_resize_cq_ureq req = { .len = (size_t)size.entries * sizeof(*cq->ring) };
+	struct qedr_resize_cq_uresp resp;
+	struct qedr_old_ring *old;
+	struct qedr_pages pages;
+	int err;
+
+	err = qedr_ring_alloc(&pages, cq->domain, QEDR_RESOURCE_CQ, req.len);
+	if (err)
+		return err;
+	req.addr = (uintptr_t)pages.base;
+	old = qedr_handover_prepare(&pages);
+	err = old ? qedr_resize_command(cq, size.capacity, &req, &resp) : ENOMEM;
+	if (err) {
+		free(old);
+		qedr_ring_free(&pages);
+		return err;
+	}
+
+	/* The two may be counts, or indices of the ring. */
+	from->produced = resp.produced;
+	from->unrung = resp.produced - resp.consumed;
+	if ((int32_t)from->unrung < 0)
+		from->unrung += cq->entries;
+
+	qedr_handover_change(cq, old, &pages);
+	cq->slack = size.slack;
+	cq->ibcq.cq.cqe = size.capacity - size.slack;
+	return 0;
+}
+
+/*
+ * Judges by the replies to two moves, with @before entries written ahead of the
+ * first, and @between after it with no doorbell. If the first ring's last entries
+ * still wait for one, firmware has kept its counts.
+ */
+static enum qedr_resize_count qedr_learn_count(struct qedr_context *ctx, uint32_t before,
+					       uint32_t between, const struct qedr_departure *first,
+					       const struct qedr_departure *second)
+{
+	enum qedr_resize_count count;
+
+	/* If none waited, only the producer tells. It may be an index, so this is not kept. */
+	if (!first->unrung)
+		return first->produced == before && second->produced == before + between ?
+		       QEDR_COUNT_CONTINUES : QEDR_COUNT_RESTARTS;
+
+	count = second->unrung == between ? QEDR_COUNT_RESTARTS : QEDR_COUNT_CONTINUES;
+	qedr_store(&ctx->resize_count, count);
+	return count;
+}
+
+/* Sets @between to the entries that went to a ring that was used only in passing. */
+static int qedr_cq_grow(struct qedr_cq *cq, uint32_t cqe, uint32_t *between)
+{
+	struct qedr_context *ctx = to_qedr_context(cq->ibcq.cq.context);
+	enum qedr_resize_count count = qedr_load(&ctx->resize_count);
+	struct qedr_handover *handover = &cq->handover;
+	uint32_t old_cqe = cq->ibcq.cq.cqe, before;
+	struct qedr_departure first, second;
+	int err;
+
+	err = qedr_cq_move(cq, cqe, &first);
+	if (err)
+		return err;
+
+	before = handover->count;
+	if (count == QEDR_COUNT_UNKNOWN && before) {
+		/* If the limit on pinned memory is in the way, it has room for the old size. */
+		err = qedr_cq_move(cq, cqe, &second);
+		if (!err || !qedr_cq_move(cq, old_cqe, &second)) {
+			*between = handover->count - before;
+			count = qedr_learn_count(ctx, before, *between, &first, &second);
+			if (count == QEDR_COUNT_RESTARTS)
+				handover->moved_at = *between;
+		}
+	}
+	/* Of the two mistakes, a count that is too low gives an event, and overwrites nothing. */
+	if (count != QEDR_COUNT_CONTINUES)
+		handover->count = 0;
+	return err;
+}
+
+static int qedr_cq_resize_locked(struct qedr_cq *cq, uint32_t cqe)
+{
+	uint32_t most = to_qedr_context(cq->ibcq.cq.context)->max_cqe;
+	uint32_t now = cq->ibcq.cq.cqe, between = 0;
+	int err;
+
+	/* Old rings keep their addresses, so growing by half at least keeps them few. */
+	cqe = max(cqe, min(now + now / 2, most));
+
+	qedr_handover_begin(cq);
+	/* Replayed on the new ring, the old count might be too high, and firmware would keep it. */
+	qedr_publish64(cq->db.record, 0);
+	err = qedr_cq_grow(cq, cqe, &between);
+	/* After a time-out the device is dead, and nobody knows which ring or count it has. */
+	if (err != ETIMEDOUT)
+		qedr_handover_ring(cq, cq->armed);
+
+	cq->handover.unannounced = !cq->armed;
+	if (cq->armed && between)
+		qedr_handover_announce(cq);
+	qedr_handover_seek(cq);
+	return err;
+}
+
+/* The kernel is asked all the same, so that its dynamic debug says what is missing. */
+static int qedr_cq_refuse_growth(struct qedr_cq *cq, uint32_t cqe)
+{
+	struct qedr_resize_cq_ureq req = {};
+	struct qedr_resize_cq_uresp resp;
+
+	qedr_resize_command(cq, cqe, &req, &resp);
+	verbs_err(&to_qedr_context(cq->ibcq.cq.context)->ibctx,
+		  "CQ %u stays at %d entries: growing it needs a patched qed and unproven=1\n",
+		  cq->id, cq->ibcq.cq.cqe);
+	return EOPNOTSUPP;
+}
+
+int qedr_resize_cq(struct ibv_cq *ibcq, int cqe)
+{
+	struct qedr_context *ctx = to_qedr_context(ibcq->context);
+	struct qedr_cq *cq = to_qedr_cq(ibcq);
+	int err;
+
+	qedr_lock(&cq->lock);
+	if (cqe < 1 || (uint32_t)cqe > ctx->max_cqe)
+		err = EINVAL;
+	else if (cqe <= ibcq->cqe)
+		err = 0;
+	else if (ctx->resizes_cqs)
+		err = qedr_cq_resize_locked(cq, cqe);
+	else
+		err = qedr_cq_refuse_growth(cq, cqe);
+	qedr_unlock(&cq->lock);
+
+	if (err)
+		errno = err;
+	return err;
+}
+
+/* qedr_probe says what a card does with the count. Told that, a resize is one command. */
+int qedr_resize_init(struct qedr_context *ctx, uint8_t extensions)
+{
+	const char *count = getenv("QEDR_RESIZE_DOORBELL");
+
+	ctx->resizes_cqs = extensions & QEDR_EXT_RESIZE_CQ;
+	if (!ctx->resizes_cqs || !count)
+		return 0;
+	if (strcmp(count, "restart") && strcmp(count, "continue")) {
+		verbs_err(&ctx->ibctx, "QEDR_RESIZE_DOORBELL must be restart or continue\n");
+		return EINVAL;
+	}
+	qedr_store(&ctx->resize_count,
+		   strcmp(count, "restart") ? QEDR_COUNT_CONTINUES : QEDR_COUNT_RESTARTS);
+	return 0;
+}
