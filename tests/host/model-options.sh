@@ -114,6 +114,8 @@ check "an adapter without a socket" refused ".*needs ,socket=" --adapter roce
 check "a multicast address" refused ".*not a unicast" --adapter roce,socket=a,mac=1:2:3:4:5:6
 check "one address twice" refused ".*same address" \
 	--adapter roce,socket=a --adapter iwarp,socket=b,mac=2:0:0:0:0:1
+check "a function that the card lacks" refused ".*function takes" --adapter roce,socket=a,function=2
+check "an unknown setting" refused ".*'ports=2' is neither" --adapter roce,socket=a,ports=2
 check "a bad control line" refused ".*no adapter 2" --adapter roce,socket=a --set "link 2 up"
 check "a wire that is not there" refused "cannot connect to w" --wire-connect w
 check "a closed descriptor" refused ".*not an open descriptor" --ready-fd 99

@@ -95,6 +95,8 @@ other_behaviours() {
 		*:bind-* | *:window-* | *:parent-*) continue ;;
 		# Nor does a CQ grow; resize.sh tries these.
 		*:resize-*) continue ;;
+		# Nor is there DCBX; model/dcbx.sh tries both.
+		*:dcb-*) continue ;;
 		# Without loopback nothing here could connect; iwarp/network.sh tests that.
 		*:iwarp-loopback) continue ;;
 		# A kind of peer, not of firmware, and one whose passive end may not post first.

@@ -14,12 +14,13 @@
 struct doorbells {
 	struct adapter *a;
 	bool enabled;
+	bool dpm_off;
 
 	u64 to_drop;	/* before the overflow is announced */
 	struct work overflow_work;
 
 	u64 rung, dropped, overflows;
-	u64 sq, rq, rq_flags, cq;
+	u64 sq, rq, rq_flags, cq, demoted;
 };
 
 static void dispatch(struct adapter *a, struct doorbell *doorbell)
@@ -27,6 +28,12 @@ static void dispatch(struct adapter *a, struct doorbell *doorbell)
 	const struct engine *engine;
 
 	doorbell->replay = a->doorbells->overflows;
+	/* Assumed: qed turns DPM off under contexts that go on using it, so a burst still rings. */
+	if (doorbell->burst && a->doorbells->dpm_off) {
+		doorbell->burst = NULL;
+		doorbell->burst_len = 0;
+		a->doorbells->demoted++;
+	}
 	for (size_t cursor = 0; (engine = engine_next(a, &cursor));)
 		if (engine->doorbell)
 			engine->doorbell(a, doorbell);
@@ -203,10 +210,16 @@ static void status_cleared(struct adapter *a, u32 index, u32 value)
 	grc_set(a, DORQ_REG_INT_STS, grc_get(a, DORQ_REG_INT_STS) & ~value);
 }
 
+static void dpm_enable_written(struct adapter *a, u32 index, u32 value)
+{
+	a->doorbells->dpm_off = !value;
+}
+
 void doorbell_init(struct adapter *a)
 {
 	static const struct grc_watch watches[] = {
 		{ DORQ_REG_INT_STS_WR, 1, status_cleared },
+		{ DORQ_REG_PF_DPM_ENABLE, 1, dpm_enable_written },
 		{}
 	};
 
@@ -252,6 +265,7 @@ static void doorbell_stats(struct adapter *a, struct request *req)
 	      a->doorbells->rung, a->doorbells->dropped, a->doorbells->overflows);
 	reply(req, "sq_doorbells=%llu rq_doorbells=%llu rq_flags_doorbells=%llu cq_doorbells=%llu",
 	      a->doorbells->sq, a->doorbells->rq, a->doorbells->rq_flags, a->doorbells->cq);
+	reply(req, "dpm_off=%d dpm_demoted=%llu", a->doorbells->dpm_off, a->doorbells->demoted);
 }
 
 static const struct engine doorbell_engine = {

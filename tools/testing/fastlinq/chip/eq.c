@@ -24,7 +24,7 @@ static void drain(struct work *work)
 	struct eq *eq = container_of(work, struct eq, resume_work);
 
 	while (eq->waiting.first) {
-		u16 used = eq->producer - grc_get16(eq->a, EQ_CONSUMER);
+		u16 used = eq->producer - grc_get16(eq->a, EQ_CONSUMER(eq->a->shape.function));
 		struct fifo_entry *entry;
 
 		if (used >= chain_slots(&eq->ring) - 1) {

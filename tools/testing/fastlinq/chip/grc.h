@@ -17,8 +17,9 @@
 #define PSTORM_RAM 0x1f00000
 
 /* USTORM_EQE_CONS and USTORM_COMMON_QUEUE_CONS. */
-#define EQ_CONSUMER (USTORM_RAM + 0)
-#define CNQ_CONSUMER(zone) (USTORM_RAM + 0x84 + 8 * (zone))
+#define EQ_CONSUMER(function) (USTORM_RAM + 8 * (function))
+#define QUEUE_ZONE(zone) (USTORM_RAM + 0x80 + 8 * (zone))
+#define CNQ_CONSUMER(zone) (QUEUE_ZONE(zone) + 4)
 
 struct adapter;
 

@@ -2,7 +2,6 @@
 #include "chip/dmae.h"
 #include "chip/grc.h"
 #include "chip/grc_trace.h"
-#include "chip/igu.h"
 #include "chip/mcp.h"
 #include "core/adapter.h"
 #include "core/engine.h"
@@ -35,19 +34,20 @@ static const struct register_array {
 	const char *name;
 	u32 addr, count, stride, width;
 	void (*add_value)(u64 value);
+	bool per_function;	/* so its index tells nothing */
 } arrays[] = {
-	{ "igu_ack", IGU_COMMANDS, IGU_BLOCKS, 8, 4, add_acknowledgment },
+	{ "igu_ack", IGU_COMMANDS, MAX_SB_PER_PATH_K2, 8, 4, add_acknowledgment },
 	{ "cnq_consumer", CNQ_CONSUMER(0), MAX_NUM_L2_QUEUES_K2, 8, 2, add_number },
-	{ "eq_consumer", EQ_CONSUMER, 1, 2, 2, add_number },
+	{ "eq_consumer", EQ_CONSUMER(0), MAX_NUM_PFS, 8, 2, add_number, .per_function = true },
 	{ "prs_search_roce", PRS_REG_SEARCH_ROCE, 1, 4, 4, add_number },
 	{ "prs_search_tcp", PRS_REG_SEARCH_TCP, 1, 4, 4, add_number },
 	{ "prs_roce_dest_qp_max", PRS_REG_ROCE_DEST_QP_MAX_PF, 1, 4, 4, add_number },
 	{ "prs_light_l2_ethertype", PRS_REG_LIGHT_L2_ETHERTYPE_EN, 1, 4, 4, add_number },
 	{ "prs_use_light_l2", PRS_REG_USE_LIGHT_L2, 1, 4, 4, add_number },
 	{ "dpm_enable", DORQ_REG_PF_DPM_ENABLE, 1, 4, 4, add_number },
-	{ "cau_sb_address", CAU_REG_SB_ADDR_MEMORY, IGU_BLOCKS, 8, 8, add_address },
-	{ "cau_sb", CAU_REG_SB_VAR_MEMORY, IGU_BLOCKS, 8, 8, add_number },
-	{ "cau_pi", CAU_REG_PI_MEMORY, IGU_BLOCKS * PIS_PER_SB, 4, 4, add_number },
+	{ "cau_sb_address", CAU_REG_SB_ADDR_MEMORY, MAX_SB_PER_PATH_K2, 8, 8, add_address },
+	{ "cau_sb", CAU_REG_SB_VAR_MEMORY, MAX_SB_PER_PATH_K2, 8, 8, add_number },
+	{ "cau_pi", CAU_REG_PI_MEMORY, MAX_SB_PER_PATH_K2 * PIS_PER_SB, 4, 4, add_number },
 	{ "ilt", PSWRQ2_REG_ILT_MEMORY, PXP_NUM_ILT_RECORDS_K2, 8, 8, add_address },
 };
 
@@ -68,7 +68,7 @@ static bool is_vehicle(u32 addr)
 {
 	return addr - DMAE_REG_CMD_MEM < DMAE_CHANNELS * sizeof(struct dmae_cmd) ||
 	       addr - DMAE_REG_GO_C0 < DMAE_CHANNELS * sizeof(u32) ||
-	       addr - MCP_FIELD(drv_mb) < sizeof(struct public_drv_mb);
+	       addr - MCP_FIELD(drv_mb) < MCP_GLOB_FUNC_MAX * sizeof(struct public_drv_mb);
 }
 
 void grc_trace_write(struct adapter *a, u32 addr, const u8 *data, size_t len)
@@ -85,7 +85,7 @@ void grc_trace_write(struct adapter *a, u32 addr, const u8 *data, size_t len)
 		memcpy(&value, data + done, part);
 		if (array) {
 			trace_begin(a, "register", array->name);
-			if (array->count > 1)
+			if (array->count > 1 && !array->per_function)
 				trace_add("index=%u", (at - array->addr) / array->stride);
 			array->add_value(value);
 		} else {

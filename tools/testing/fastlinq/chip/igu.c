@@ -3,6 +3,7 @@
 #include "chip/igu.h"
 #include "core/adapter.h"
 #include "core/engine.h"
+#include "core/share.h"
 
 #define IGU_FUNCTION_ENABLED BIT(0)
 #define IGU_COMMAND_SLOTS 512
@@ -16,6 +17,8 @@ struct block {
 
 struct igu {
 	struct adapter *a;
+	/* The chip's number for the first block, and how many follow from there. */
+	unsigned int first, count;
 	struct block blocks[IGU_BLOCKS];
 	struct work fire_work;
 
@@ -37,9 +40,24 @@ static bool enabled(const struct adapter *a)
 	return grc_get(a, IGU_REG_PF_CONFIGURATION) & IGU_FUNCTION_ENABLED;
 }
 
+static struct block *find_block(const struct adapter *a, unsigned int sb)
+{
+	struct igu *igu = a->igu;
+
+	return sb - igu->first < igu->count ? &igu->blocks[sb - igu->first] : NULL;
+}
+
+/* Sourced: two paths take the vectors in turn. */
+static unsigned int vector_of(const struct adapter *a, const struct block *block)
+{
+	return (block - a->igu->blocks) * shape_paths(&a->shape) + a->path;
+}
+
 bool sb_check(struct adapter *a, unsigned int sb, unsigned int index)
 {
-	if (sb < IGU_BLOCKS && index < PIS_PER_SB && block_address(a, sb))
+	if (!share_check(a, SHARE_BLOCKS, sb))
+		return false;
+	if (find_block(a, sb) && index < PIS_PER_SB && block_address(a, sb))
 		return true;
 	violation(a, "status-block", "index %u of block %u is not set up", index, sb);
 	return false;
@@ -52,7 +70,7 @@ void sb_update(struct adapter *a, unsigned int sb, unsigned int index, u16 value
 
 	if (!sb_check(a, sb, index))
 		return;
-	block = &a->igu->blocks[sb];
+	block = find_block(a, sb);
 	block->producer = (block->producer + 1) & INDEX_MASK;
 
 	addr = block_address(a, sb);
@@ -81,9 +99,9 @@ static void fire(struct work *work)
 	if (!enabled(igu->a))
 		return;
 
-	for (unsigned int sb = 0; sb < IGU_BLOCKS; sb++) {
-		bool attention = !sb && igu->attention.sb_index != igu->attention_consumer;
-		struct block *block = &igu->blocks[sb];
+	for (unsigned int i = 0; i < igu->count; i++) {
+		bool attention = !i && igu->attention.sb_index != igu->attention_consumer;
+		struct block *block = &igu->blocks[i];
 
 		if (block->disabled || (block->producer == block->consumer && !attention))
 			continue;
@@ -92,7 +110,7 @@ static void fire(struct work *work)
 			publish_attention(igu);
 		block->disabled = true;
 		igu->interrupts++;
-		igu->a->host->interrupt(igu->a->host, sb);
+		igu->a->host->interrupt(igu->a->host, vector_of(igu->a, block));
 	}
 }
 
@@ -127,9 +145,12 @@ static void acknowledge(struct adapter *a, unsigned int sb, u32 value)
 {
 	u32 consumer = HSI_GET(value, IGU_PROD_CONS_UPDATE_SB_INDEX);
 	u32 interrupt = HSI_GET(value, IGU_PROD_CONS_UPDATE_ENABLE_INT);
+	struct block *block = find_block(a, sb);
 	struct igu *igu = a->igu;
 
-	if (sb >= IGU_BLOCKS) {
+	if (!share_check(a, SHARE_BLOCKS, sb))
+		return;
+	if (!block) {
 		violation(a, "status-block", "block %u was acknowledged", sb);
 		return;
 	}
@@ -137,10 +158,10 @@ static void acknowledge(struct adapter *a, unsigned int sb, u32 value)
 		if (HSI_GET(value, IGU_PROD_CONS_UPDATE_SEGMENT_ACCESS) == IGU_SEG_ACCESS_ATTN)
 			igu->attention_consumer = consumer;
 		else
-			igu->blocks[sb].consumer = consumer;
+			block->consumer = consumer;
 	}
 	if (interrupt == IGU_INT_ENABLE || interrupt == IGU_INT_DISABLE)
-		igu->blocks[sb].disabled = interrupt == IGU_INT_DISABLE;
+		block->disabled = interrupt == IGU_INT_DISABLE;
 	work_schedule(&igu->fire_work);
 }
 
@@ -173,22 +194,26 @@ static void cleanup_written(struct adapter *a, u32 index, u32 value)
 {
 	u32 sb = HSI_GET(value >> 16, IGU_COMMAND_REG_CTRL_PXP_BAR_ADDR) - IGU_CMD_INT_ACK_BASE;
 	u32 set = HSI_GET(grc_get(a, IGU_REG_COMMAND_REG_32LSB_DATA), IGU_CLEANUP_CLEANUP_SET);
-	u32 status = grc_get(a, IGU_REG_CLEANUP_STATUS_0);
+	u32 status = IGU_REG_CLEANUP_STATUS_0 + sb / 32 * sizeof(u32);
+	struct block *block = find_block(a, sb);
 
-	if (sb >= IGU_BLOCKS) {
+	if (!block) {
 		violation(a, "status-block", "block %u was cleaned up", sb);
 		return;
 	}
 	if (set) {
-		a->igu->blocks[sb] = (struct block){};
-		a->host->withdraw(a->host, sb);
+		*block = (struct block){};
+		a->host->withdraw(a->host, vector_of(a, block));
 	}
-	grc_set(a, IGU_REG_CLEANUP_STATUS_0, (status & ~BIT(sb)) | set << sb);
+	grc_set(a, status, (grc_get(a, status) & ~BIT(sb % 32)) | set << sb % 32);
 }
 
 static void address_written(struct adapter *a, u32 dword, u32 value)
 {
-	a->igu->blocks[dword / 2] = (struct block){};
+	struct block *block = find_block(a, dword / 2);
+
+	if (block)
+		*block = (struct block){};
 }
 
 static void attention_address_written(struct adapter *a, u32 dword, u32 value)
@@ -208,7 +233,7 @@ static const struct grc_watch watches[] = {
 	{ IGU_REG_COMMAND_REG_CTRL, 1, cleanup_written },
 	{ IGU_REG_PF_CONFIGURATION, 1, configuration_written },
 	{ IGU_REG_ATTN_MSG_ADDR_L, 2, attention_address_written },
-	{ CAU_REG_SB_ADDR_MEMORY, 2 * IGU_BLOCKS, address_written },
+	{ CAU_REG_SB_ADDR_MEMORY, 2 * MAX_SB_PER_PATH_K2, address_written },
 	{}
 };
 
@@ -217,14 +242,17 @@ void igu_create(struct adapter *a)
 	struct igu *igu = xzalloc(sizeof(*igu));
 
 	igu->a = a;
+	igu->first = share_first(a, SHARE_BLOCKS);
+	igu->count = shape_blocks(&a->shape);
 	work_init(&igu->fire_work, fire);
 	TAILQ_INIT(&igu->attention_waiters);
 	a->igu = igu;
 
-	for (u32 sb = 0; sb < IGU_BLOCKS; sb++)
-		grc_set(a, IGU_REG_MAPPING_MEMORY + 4 * sb,
+	for (u32 i = 0; i < igu->count; i++)
+		grc_set(a, IGU_REG_MAPPING_MEMORY + 4 * (igu->first + i),
 			HSI_PUT(IGU_MAPPING_LINE_VALID, 1) | HSI_PUT(IGU_MAPPING_LINE_PF_VALID, 1) |
-			HSI_PUT(IGU_MAPPING_LINE_VECTOR_NUMBER, sb));
+			HSI_PUT(IGU_MAPPING_LINE_FUNCTION_NUMBER, a->shape.function) |
+			HSI_PUT(IGU_MAPPING_LINE_VECTOR_NUMBER, i));
 	grc_watch(a, watches);
 }
 
@@ -238,7 +266,7 @@ static void interrupt_command(struct request *req)
 {
 	u64 vector;
 
-	if (arg_number(req, 0, IGU_BLOCKS - 1, &vector))
+	if (arg_number(req, 0, shape_vectors(&req->adapter->shape) - 1, &vector))
 		req->adapter->host->interrupt(req->adapter->host, vector);
 }
 

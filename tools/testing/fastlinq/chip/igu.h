@@ -3,10 +3,12 @@
 #ifndef FASTLINQ_IGU_H
 #define FASTLINQ_IGU_H
 
+#include "core/shape.h"
 #include "lib/loop.h"
 
-/* The slow path's, then as many for Ethernet as for CNQs. One MSI-X vector each. */
-#define IGU_BLOCKS 9
+/* The most that a path, and an adapter, can have. Each block has an MSI-X vector. */
+#define IGU_BLOCKS (1 + 2 * SHAPE_MAX_CNQS)
+#define IGU_VECTORS (IGU_BLOCKS * SHAPE_MAX_PATHS)
 
 struct adapter;
 

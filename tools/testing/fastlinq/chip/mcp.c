@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <assert.h>
 
+#include "chip/dcbx.h"
 #include "chip/doorbell.h"
 #include "chip/grc.h"
 #include "chip/igu.h"
@@ -20,15 +21,19 @@
 #define PARAM_RDMA_ROCE 1
 #define PARAM_RDMA_IWARP 2
 
-#define LINK_UP_25G (LINK_STATUS_LINK_UP | LINK_STATUS_SPEED_AND_DUPLEX_25G | \
-		     LINK_STATUS_AUTO_NEGOTIATE_ENABLED | LINK_STATUS_AUTO_NEGOTIATE_COMPLETE | \
-		     LINK_STATUS_LINK_PARTNER_25G_CAPABLE)
+#define LINK_UP (LINK_STATUS_LINK_UP | LINK_STATUS_AUTO_NEGOTIATE_ENABLED | \
+		 LINK_STATUS_AUTO_NEGOTIATE_COMPLETE)
+#define LINK_25G (LINK_STATUS_SPEED_AND_DUPLEX_25G | LINK_STATUS_LINK_PARTNER_25G_CAPABLE)
+#define LINK_100G (LINK_STATUS_SPEED_AND_DUPLEX_100G | LINK_STATUS_LINK_PARTNER_100G_CAPABLE)
 
 static_assert(MCP_PUBLIC + sizeof(struct mcp_public_data) <= MCP_REG_SCRATCH + NVM_IMAGE,
 	      "the public data runs into the NVM image");
 
+/* A card has one for both paths. Here each has its own, and the port is kept alike in both. */
 struct mcp {
 	struct adapter *a;
+	struct grc_watch watches[4];
+	struct dcbx_local_params dcbx_settings;	/* path 0's count */
 	bool loaded;
 	bool rdma_off;	/* in NVM */
 	u32 pending;	/* a bit for each MFW_DRV_MSG_* not yet announced */
@@ -44,11 +49,26 @@ static struct mcp_public_data *public_data(const struct adapter *a)
 	return grc_at(a, MCP_PUBLIC);
 }
 
+unsigned int mcp_function(const struct adapter *a)
+{
+	return a->shape.function + a->path * MAX_NUM_PFS_BB;
+}
+
+static struct public_port *public_port(const struct adapter *a)
+{
+	return &public_data(a)->port[shape_port(&a->shape)];
+}
+
+static struct public_drv_mb *driver_mailbox(const struct adapter *a)
+{
+	return &public_data(a)->drv_mb[mcp_function(a)];
+}
+
 /* One batch at a time: qed complains of an attention that brings no new message. */
 static void announce(struct work *work)
 {
 	struct mcp *mcp = container_of(work, struct mcp, announce_work);
-	u8 *counters = (u8 *)public_data(mcp->a)->mfw_mb[0].msg;
+	u8 *counters = (u8 *)public_data(mcp->a)->mfw_mb[mcp_function(mcp->a)].msg;
 
 	if (!mcp->loaded || !mcp->pending || !igu_raise(mcp->a, ATTENTION_MANAGEMENT, work))
 		return;
@@ -64,13 +84,44 @@ static void notify(struct adapter *a, unsigned int message)
 	work_schedule(&a->mcp->announce_work);
 }
 
-static void publish_link(struct adapter *a)
+/* Without DCBX before or after, there is nothing to tell. */
+static void renegotiate(struct adapter *card)
 {
-	struct public_port *port = &public_data(a)->port[0];
-	u32 status = phy_link_up(a) ? LINK_UP_25G : 0;
+	const struct dcbx_mib *offer = phy_link_up(card) ? &phy_of(card)->dcbx_offer : NULL;
 
-	port->link_change_count += port->link_status != status;
-	port->link_status = status;
+	for (struct adapter *a = adapter_path(card, 0); a; a = next_path(a)) {
+		struct public_port *port = public_port(a);
+		u32 before = port->operational_dcbx_mib.flags;
+
+		dcbx_negotiate(port, &adapter_path(a, 0)->mcp->dcbx_settings, offer);
+		if (port->remote_dcbx_mib.flags)
+			notify(a, MFW_DRV_MSG_DCBX_REMOTE_MIB_UPDATED);
+		if (before || port->operational_dcbx_mib.flags)
+			notify(a, MFW_DRV_MSG_DCBX_OPERATIONAL_MIB_UPDATED);
+	}
+}
+
+static void set_dcbx(struct adapter *a, u32 param)
+{
+	if (param & DRV_MB_PARAM_LLDP_SEND_MASK) {
+		adapter_path(a, 0)->mcp->dcbx_settings = public_port(a)->local_admin_dcbx_mib;
+		renegotiate(a);
+	}
+	if (param & DRV_MB_PARAM_DCBX_NOTIFY_MASK && public_port(a)->operational_dcbx_mib.flags)
+		notify(a, MFW_DRV_MSG_DCBX_OPERATIONAL_MIB_UPDATED);
+}
+
+static void publish_link(struct adapter *card)
+{
+	u32 status = phy_link_up(card) ? LINK_UP | (card->twin ? LINK_100G : LINK_25G) : 0;
+
+	if (public_port(card)->link_status == status)
+		return;
+	for (struct adapter *a = adapter_path(card, 0); a; a = next_path(a)) {
+		public_port(a)->link_change_count++;
+		public_port(a)->link_status = status;
+	}
+	renegotiate(card);
 }
 
 static void set_phy(struct adapter *a, bool on)
@@ -81,9 +132,9 @@ static void set_phy(struct adapter *a, bool on)
 
 static u32 load_request(struct adapter *a)
 {
-	struct public_drv_mb *mailbox = &public_data(a)->drv_mb[0];
+	struct public_drv_mb *mailbox = driver_mailbox(a);
 
-	adapter_reset_function(a);
+	adapter_reset_path(a);
 	grc_clear_storms(a);
 	doorbell_enable(a);
 	set_phy(a, false);
@@ -101,7 +152,7 @@ static u32 execute(struct adapter *a, u32 command, u32 *param)
 	switch (command) {
 	case DRV_MSG_CODE_GET_PF_RDMA_PROTOCOL:
 		*param = a->protocol == PROTOCOLID_ROCE ? PARAM_RDMA_ROCE : PARAM_RDMA_IWARP;
-		if (a->mcp->rdma_off)
+		if (adapter_path(a, 0)->mcp->rdma_off)
 			*param = PARAM_RDMA_NONE;
 		return FW_MSG_CODE_OK;
 	case DRV_MSG_CODE_LOAD_REQ:
@@ -121,8 +172,19 @@ static u32 execute(struct adapter *a, u32 command, u32 *param)
 		set_phy(a, command == DRV_MSG_CODE_INIT_PHY);
 		return FW_MSG_CODE_OK;
 	case DRV_MSG_CODE_NIG_DRAIN:
-		a->mcp->drains++;
-		spq_drained(a);
+		for (struct adapter *each = adapter_path(a, 0); each; each = next_path(each)) {
+			each->mcp->drains++;
+			spq_drained(each);
+		}
+		return FW_MSG_CODE_OK;
+	case DRV_MSG_CODE_SET_DCBX:
+		set_dcbx(a, driver_mailbox(a)->drv_mb_param);
+		return FW_MSG_CODE_OK;
+	case DRV_MSG_CODE_GET_ENGINE_CONFIG:
+		*param = FW_MB_PARAM_ENG_CFG_FIR_AFFIN_VALID_MASK |
+			 FW_MB_PARAM_ENG_CFG_L2_AFFIN_VALID_MASK |
+			 a->shape.rdma_path << FW_MB_PARAM_ENG_CFG_FIR_AFFIN_VALUE_SHIFT |
+			 a->shape.rdma_path << FW_MB_PARAM_ENG_CFG_L2_AFFIN_VALUE_SHIFT;
 		return FW_MSG_CODE_OK;
 	default:
 		/* Sourced: qed has a fallback for each, for the sake of older firmware. */
@@ -132,7 +194,7 @@ static u32 execute(struct adapter *a, u32 command, u32 *param)
 
 static void mailbox_written(struct adapter *a, u32 index, u32 header)
 {
-	struct public_drv_mb *mailbox = &public_data(a)->drv_mb[0];
+	struct public_drv_mb *mailbox = driver_mailbox(a);
 	u32 command = header & DRV_MSG_CODE_MASK, param = 0;
 	u32 response = execute(a, command, &param);
 
@@ -148,11 +210,14 @@ static void attention_written(struct adapter *a, u32 index, u32 value)
 		igu_lower(a, ATTENTION_MANAGEMENT);
 }
 
-static void start_recovery(struct adapter *a)
+static void start_recovery(struct adapter *card)
 {
-	trace(a, "fault", "recovery", "count=%llu", ++a->mcp->recoveries);
-	public_data(a)->path[0].process_kill = a->mcp->recoveries & PROCESS_KILL_COUNTER_MASK;
-	notify(a, MFW_DRV_MSG_ERROR_RECOVERY);
+	trace(card, "fault", "recovery", "count=%llu", card->mcp->recoveries + 1);
+	for (struct adapter *a = adapter_path(card, 0); a; a = next_path(a)) {
+		public_data(a)->path[a->path].process_kill =
+			++a->mcp->recoveries & PROCESS_KILL_COUNTER_MASK;
+		notify(a, MFW_DRV_MSG_ERROR_RECOVERY);
+	}
 }
 
 /* Sourced: this is how qed asks for a recovery, for devlink or after a stuck ramrod. */
@@ -162,12 +227,16 @@ static void recovery_requested(struct adapter *a, u32 index, u32 value)
 		start_recovery(a);
 }
 
-static const struct grc_watch watches[] = {
-	{ MCP_FIELD(drv_mb[0].drv_mb_header), 1, mailbox_written },
-	{ MISC_REG_AEU_GENERAL_ATTN_0, 1, attention_written },
-	{ MISC_REG_AEU_GENERAL_ATTN_35, 1, recovery_requested },
-	{}
-};
+static void watch_registers(struct adapter *a)
+{
+	const struct grc_watch watches[ARRAY_SIZE(a->mcp->watches)] = {
+		{ MCP_FIELD(drv_mb[mcp_function(a)].drv_mb_header), 1, mailbox_written },
+		{ MISC_REG_AEU_GENERAL_ATTN_0 + 8 * a->shape.function, 1, attention_written },
+		{ MISC_REG_AEU_GENERAL_ATTN_35, 1, recovery_requested },
+	};
+
+	grc_watch(a, memcpy(a->mcp->watches, watches, sizeof(watches)));
+}
 
 static u32 section(u32 addr, size_t element_size)
 {
@@ -177,6 +246,8 @@ static u32 section(u32 addr, size_t element_size)
 static void fill_public_data(struct adapter *a)
 {
 	struct mcp_public_data *data = public_data(a);
+	struct public_func *func = &data->func[mcp_function(a)];
+	struct public_port *port = public_port(a);
 	u32 *sections = data->sections;
 
 	grc_set(a, MISC_REG_SHARED_MEM_ADDR, MCP_PUBLIC - GRC_MCP_BASE);
@@ -188,34 +259,44 @@ static void fill_public_data(struct adapter *a)
 	sections[PUBLIC_PORT] = section(MCP_FIELD(port), sizeof(*data->port));
 	sections[PUBLIC_FUNC] = section(MCP_FIELD(func), sizeof(*data->func));
 
-	data->mfw_mb[0].sup_msgs = MFW_DRV_MSG_MAX;
-	data->global.max_path = 1;
-	data->global.max_ports = 1;
+	data->mfw_mb[mcp_function(a)].sup_msgs = MFW_DRV_MSG_MAX;
+	data->global.max_path = shape_paths(&a->shape);
+	data->global.max_ports = shape_ports(&a->shape);
 	data->global.mfw_ver = MFW_VERSION;
-	data->port[0].media_type = MEDIA_DA_TWINAX;
-	data->port[0].transceiver_data = ETH_TRANSCEIVER_STATE_PRESENT |
-		ETH_TRANSCEIVER_TYPE_25G_CA_N << ETH_TRANSCEIVER_TYPE_OFFSET;
+	port->media_type = MEDIA_DA_TWINAX;
+	port->transceiver_data = ETH_TRANSCEIVER_STATE_PRESENT |
+		(a->twin ? ETH_TRANSCEIVER_TYPE_100G_CR4 : ETH_TRANSCEIVER_TYPE_25G_CA_N)
+			<< ETH_TRANSCEIVER_TYPE_OFFSET;
+	port->local_admin_dcbx_mib = a->mcp->dcbx_settings;
 
-	data->func[0].config = FUNC_MF_CFG_PROTOCOL_ETHERNET | 1 << FUNC_MF_CFG_MIN_BW_SHIFT |
-			       100 << FUNC_MF_CFG_MAX_BW_SHIFT;
-	data->func[0].mac_upper = get_be16(a->mac);
-	data->func[0].mac_lower = get_be32(a->mac + 2);
-	data->func[0].mtu_size = ETH_DATA_LEN;
-	data->func[0].ovlan_stag = FUNC_MF_CFG_OV_STAG_DEFAULT;
+	func->config = FUNC_MF_CFG_PROTOCOL_ETHERNET | 1 << FUNC_MF_CFG_MIN_BW_SHIFT |
+		       100 << FUNC_MF_CFG_MAX_BW_SHIFT;
+	func->mac_upper = get_be16(a->mac);
+	func->mac_lower = get_be32(a->mac + 2);
+	func->mtu_size = ETH_DATA_LEN;
+	func->ovlan_stag = FUNC_MF_CFG_OV_STAG_DEFAULT;
 }
 
 static void fill_nvm(struct adapter *a)
 {
 	struct nvm_cfg1 *nvm = grc_at(a, MCP_REG_SCRATCH + NVM_IMAGE);
+	struct nvm_cfg1_port *port = &nvm->port[shape_port(&a->shape)];
+	u32 mode = a->shape.npar ? NVM_CFG1_GLOB_MF_MODE_NPAR1_0 : NVM_CFG1_GLOB_MF_MODE_DEFAULT;
 
 	grc_set(a, MISC_REG_GEN_PURP_CR0, NVM_DIRECTORY);
 	grc_set(a, NVM_DIRECTORY + 4, NVM_IMAGE);
-	nvm->glob.generic_cont0 = NVM_CFG1_GLOB_MF_MODE_DEFAULT << NVM_CFG1_GLOB_MF_MODE_OFFSET;
-	nvm->glob.core_cfg = NVM_CFG1_GLOB_NETWORK_PORT_MODE_1X25G;
+	nvm->glob.generic_cont0 = mode << NVM_CFG1_GLOB_MF_MODE_OFFSET;
+	if (a->twin)
+		nvm->glob.core_cfg = NVM_CFG1_GLOB_NETWORK_PORT_MODE_BB_1X100G;
+	else if (shape_ports(&a->shape) == 2)
+		nvm->glob.core_cfg = NVM_CFG1_GLOB_NETWORK_PORT_MODE_2X25G;
+	else
+		nvm->glob.core_cfg = NVM_CFG1_GLOB_NETWORK_PORT_MODE_1X25G;
 	nvm->glob.device_capabilities = NVM_CFG1_GLOB_DEVICE_CAPABILITIES_ETHERNET |
 					NVM_CFG1_GLOB_DEVICE_CAPABILITIES_ROCE;
-	nvm->port[0].speed_cap_mask = NVM_CFG1_PORT_DRV_SPEED_CAPABILITY_MASK_25G;
-	nvm->port[0].board_cfg = NVM_CFG1_PORT_PORT_TYPE_MODULE;
+	port->speed_cap_mask = a->twin ? NVM_CFG1_PORT_DRV_SPEED_CAPABILITY_MASK_BB_100G :
+					 NVM_CFG1_PORT_DRV_SPEED_CAPABILITY_MASK_25G;
+	port->board_cfg = NVM_CFG1_PORT_PORT_TYPE_MODULE;
 }
 
 void mcp_create(struct adapter *a)
@@ -223,10 +304,11 @@ void mcp_create(struct adapter *a)
 	a->mcp = xzalloc(sizeof(*a->mcp));
 	a->mcp->a = a;
 	work_init(&a->mcp->announce_work, announce);
+	dcbx_default_settings(&a->mcp->dcbx_settings);
 	fill_public_data(a);
 	fill_nvm(a);
-	set_phy(a, false);
-	grc_watch(a, watches);
+	phy_enable(a, false);
+	watch_registers(a);
 }
 
 void mcp_destroy(struct adapter *a)
@@ -247,7 +329,13 @@ static void link_command(struct request *req)
 	phy_plug(a, up);
 	publish_link(a);
 	if (phy_link_up(a) != was_up)
-		notify(a, MFW_DRV_MSG_LINK_CHANGE);
+		notify(adapter_path(a, 0), MFW_DRV_MSG_LINK_CHANGE);
+}
+
+static void dcbx_command(struct request *req)
+{
+	if (dcbx_parse_offer(req, &phy_of(req->adapter)->dcbx_offer))
+		renegotiate(req->adapter);
 }
 
 static void nvm_rdma_command(struct request *req)
@@ -255,7 +343,7 @@ static void nvm_rdma_command(struct request *req)
 	int off = arg_choice(req, 0, "on|off");
 
 	if (off >= 0)
-		req->adapter->mcp->rdma_off = off;
+		adapter_path(req->adapter, 0)->mcp->rdma_off = off;
 }
 
 /* Whether firmware still runs while the driver learns of a recovery is unknown. */
@@ -284,6 +372,7 @@ static void mcp_stats(struct adapter *a, struct request *req)
 static const struct engine mcp_engine = {
 	.commands = (const struct command[]){
 		{ "link", NULL, true, "up|down", link_command },
+		{ "dcbx", NULL, true, DCBX_USAGE, dcbx_command },
 		{ "nvm", "rdma", true, "on|off", nvm_rdma_command },
 		{ "recover", NULL, true, "[orderly|abrupt]", recover_command },
 		{}

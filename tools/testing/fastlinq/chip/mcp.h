@@ -11,6 +11,9 @@
 
 struct adapter;
 
+/* The index of the function's mailboxes and settings. */
+unsigned int mcp_function(const struct adapter *a);
+
 void mcp_create(struct adapter *a);
 void mcp_destroy(struct adapter *a);
 

@@ -9,6 +9,7 @@
 
 #define VENDOR_QLOGIC 0x1077
 #define DEVICE_QL41000 0x8070
+#define DEVICE_QL45000_100G 0x1644
 #define CLASS_ETHERNET 0x020000
 #define REVISION 2
 
@@ -35,14 +36,11 @@ static const struct config_field {
 	u64 writable;
 } config_fields[] = {
 	{ PCI_VENDOR_ID, 2, VENDOR_QLOGIC },
-	{ PCI_DEVICE_ID, 2, DEVICE_QL41000 },
 	{ PCI_COMMAND, 2, 0, PCI_COMMAND_MEMORY | PCI_COMMAND_MASTER | PCI_COMMAND_PARITY |
 			     PCI_COMMAND_SERR | PCI_COMMAND_INTX_DISABLE },
 	{ PCI_STATUS, 2, PCI_STATUS_CAP_LIST },
 	{ PCI_CLASS_REVISION, 4, CLASS_ETHERNET << 8 | REVISION },
 	{ PCI_CACHE_LINE_SIZE, 1, 0, 0xff },
-	{ BAR(REGION_REGISTERS), 8, BAR_FLAGS, -(u64)REGS_BAR_SIZE },
-	{ BAR(REGION_DOORBELLS), 8, BAR_FLAGS, -(u64)DOORBELL_BAR_SIZE },
 	{ BAR(REGION_MSIX), 8, BAR_FLAGS, -(u64)MSIX_BAR_SIZE },
 	{ PCI_SUBSYSTEM_VENDOR_ID, 2, VENDOR_QLOGIC },
 	{ PCI_CAPABILITY_LIST, 1, CAP_PM },
@@ -63,21 +61,31 @@ static const struct config_field {
 	{ CAP_EXPRESS + PCI_EXP_DEVCTL2, 2, PCI_EXP_DEVCTL2_ATOMIC_REQ, 0xffff },
 
 	{ CAP_MSIX, 2, PCI_CAP_ID_MSIX },
-	{ CAP_MSIX + PCI_MSIX_FLAGS, 2, IGU_BLOCKS - 1,
-	  PCI_MSIX_FLAGS_ENABLE | PCI_MSIX_FLAGS_MASKALL },
 	{ CAP_MSIX + PCI_MSIX_TABLE, 4, REGION_MSIX },
 	{ CAP_MSIX + PCI_MSIX_PBA, 4, MSIX_PBA_OFFSET | REGION_MSIX },
 };
 
+static void fill(struct pci *pci, const struct config_field *fields, size_t count)
+{
+	for (const struct config_field *field = fields; field < fields + count; field++) {
+		memcpy(pci->config + field->offset, &field->value, field->size);
+		memcpy(pci->writable + field->offset, &field->writable, field->size);
+	}
+}
+
 void pci_create(struct adapter *a)
 {
-	a->pci = xzalloc(sizeof(*a->pci));
-	for (size_t i = 0; i < ARRAY_SIZE(config_fields); i++) {
-		const struct config_field *field = &config_fields[i];
+	const struct config_field by_shape[] = {
+		{ PCI_DEVICE_ID, 2, a->twin ? DEVICE_QL45000_100G : DEVICE_QL41000 },
+		{ BAR(REGION_REGISTERS), 8, BAR_FLAGS, -pci_region_size(a, REGION_REGISTERS) },
+		{ BAR(REGION_DOORBELLS), 8, BAR_FLAGS, -pci_region_size(a, REGION_DOORBELLS) },
+		{ CAP_MSIX + PCI_MSIX_FLAGS, 2, shape_vectors(&a->shape) - 1,
+		  PCI_MSIX_FLAGS_ENABLE | PCI_MSIX_FLAGS_MASKALL },
+	};
 
-		memcpy(a->pci->config + field->offset, &field->value, field->size);
-		memcpy(a->pci->writable + field->offset, &field->writable, field->size);
-	}
+	a->pci = xzalloc(sizeof(*a->pci));
+	fill(a->pci, config_fields, ARRAY_SIZE(config_fields));
+	fill(a->pci, by_shape, ARRAY_SIZE(by_shape));
 }
 
 void pci_destroy(struct adapter *a)
@@ -90,13 +98,14 @@ static bool pci_is_bus_master(const struct adapter *a)
 	return a->pci->config[PCI_COMMAND] & PCI_COMMAND_MASTER;
 }
 
-u64 pci_region_size(u32 region)
+/* Sourced: each path has one half of the first two BARs. */
+u64 pci_region_size(const struct adapter *a, u32 region)
 {
 	switch (region) {
 	case REGION_REGISTERS:
-		return REGS_BAR_SIZE;
+		return REGS_BAR_SIZE * shape_paths(&a->shape);
 	case REGION_DOORBELLS:
-		return DOORBELL_BAR_SIZE;
+		return DOORBELL_BAR_SIZE * shape_paths(&a->shape);
 	case REGION_MSIX:
 		return MSIX_BAR_SIZE;
 	case REGION_CONFIG:
@@ -106,9 +115,9 @@ u64 pci_region_size(u32 region)
 	}
 }
 
-static bool within(u32 region, u64 offset, size_t len)
+static bool within(const struct adapter *a, u32 region, u64 offset, size_t len)
 {
-	u64 size = pci_region_size(region);
+	u64 size = pci_region_size(a, region);
 
 	return offset < size && len <= size - offset;
 }
@@ -123,7 +132,7 @@ static bool well_formed(struct adapter *a, u32 region, u64 offset, size_t len)
 
 bool pci_read(struct adapter *a, u32 region, u64 offset, void *data, size_t len)
 {
-	if (!within(region, offset, len))
+	if (!within(a, region, offset, len))
 		return false;
 
 	/* Doorbells read as zero, and the MSI-X table is the client's to emulate. */
@@ -131,7 +140,8 @@ bool pci_read(struct adapter *a, u32 region, u64 offset, void *data, size_t len)
 	if (region == REGION_CONFIG)
 		memcpy(data, a->pci->config + offset, len);
 	else if (region == REGION_REGISTERS && well_formed(a, region, offset, len))
-		regs_read(a, offset, data, len);
+		regs_read(adapter_path(a, offset / REGS_BAR_SIZE), offset % REGS_BAR_SIZE, data,
+			  len);
 	return true;
 }
 
@@ -151,14 +161,16 @@ static void write_config(struct adapter *a, u32 offset, const u8 *data, size_t l
 
 bool pci_write(struct adapter *a, u32 region, u64 offset, const void *data, size_t len)
 {
-	if (!within(region, offset, len))
+	if (!within(a, region, offset, len))
 		return false;
 
 	if (region == REGION_CONFIG)
 		write_config(a, offset, data, len);
 	else if (region == REGION_REGISTERS && well_formed(a, region, offset, len))
-		regs_write(a, offset, data, len);
+		regs_write(adapter_path(a, offset / REGS_BAR_SIZE), offset % REGS_BAR_SIZE, data,
+			   len);
 	else if (region == REGION_DOORBELLS && well_formed(a, region, offset, len))
-		doorbell_write(a, offset, data, len);
+		doorbell_write(adapter_path(a, offset / DOORBELL_BAR_SIZE),
+			       offset % DOORBELL_BAR_SIZE, data, len);
 	return true;
 }

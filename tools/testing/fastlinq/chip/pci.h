@@ -16,7 +16,7 @@ enum pci_region {
 struct adapter;
 
 /* 0 for a region that the function lacks. */
-u64 pci_region_size(u32 region);
+u64 pci_region_size(const struct adapter *a, u32 region);
 
 /* False if the access does not lie within the region. */
 bool pci_read(struct adapter *a, u32 region, u64 offset, void *data, size_t len);

@@ -5,19 +5,24 @@
 
 #include "core/adapter.h"
 
+static inline struct phy *phy_of(const struct adapter *a)
+{
+	return &adapter_path(a, 0)->phy;
+}
+
 static inline bool phy_link_up(const struct adapter *a)
 {
-	return a->phy.enabled && !a->phy.unplugged;
+	return phy_of(a)->enabled && !phy_of(a)->unplugged;
 }
 
 static inline void phy_enable(struct adapter *a, bool enabled)
 {
-	a->phy.enabled = enabled;
+	phy_of(a)->enabled = enabled;
 }
 
 static inline void phy_plug(struct adapter *a, bool plugged)
 {
-	a->phy.unplugged = !plugged;
+	phy_of(a)->unplugged = !plugged;
 }
 
 #endif

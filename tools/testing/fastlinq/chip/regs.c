@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "chip/doorbell.h"
+#include "chip/eq.h"
 #include "chip/grc.h"
 #include "chip/regs.h"
 #include "core/adapter.h"
+#include "core/share.h"
 
 #define WINDOW_SIZE 0x1000
 #define FIRST_GLOBAL_WINDOW (1 + PXP_NUM_PF_WINDOWS)
-#define FINAL_CLEANUP_ACK (USTORM_RAM + 0xa80)
+#define FINAL_CLEANUP_ACK(function) (USTORM_RAM + 0xa80 + 8 * (function))
+#define BAR_SIZE_CODE(size) (__builtin_ctz(size) - 15)
+#define CHIP_REV_B0 1
+#define ILT_VALID_HIGH BIT(20)
 
 /* BAR0's first page, which positions the windows. */
 struct regs {
@@ -16,15 +21,6 @@ struct regs {
 struct preset {
 	u32 addr;
 	u32 value;
-};
-
-/* What management firmware and an earlier engine load leave behind. */
-static const struct preset presets[] = {
-	/* Valid, and functions 1 to 15 hidden: function 0 gets every resource. */
-	{ MISCS_REG_FUNCTION_HIDE, 0xffff },
-	{ PGLUE_B_REG_PF_BAR1_SIZE, __builtin_ctz(DOORBELL_BAR_SIZE) - 15 },
-	/* 51 contexts of 1280 bytes to an ILT line. */
-	{ CDU_REG_CID_ADDR_PARAMS, 0x33100500 },
 };
 
 static const u32 global_windows[] = {
@@ -90,7 +86,7 @@ void regs_write(struct adapter *a, u32 offset, const void *data, size_t len)
 
 static void final_cleanup(struct adapter *a, u32 index, u32 value)
 {
-	grc_set(a, FINAL_CLEANUP_ACK, 1);
+	grc_set(a, FINAL_CLEANUP_ACK(a->shape.function), 1);
 }
 
 /* Sourced: this ends every unload and starts every recovery. No DMA follows it. */
@@ -100,11 +96,48 @@ static void master_enable_written(struct adapter *a, u32 index, u32 value)
 		adapter_reset_function(a);
 }
 
+static void ilt_written(struct adapter *a, u32 index, u32 value)
+{
+	if (index % 2 && value & ILT_VALID_HIGH)
+		share_check(a, SHARE_ILT_LINES, index / 2);
+}
+
+/* Before PF_START, an engine load fills all of this RAM. */
+static void zone_written(struct adapter *a, u32 index, u32 value)
+{
+	if (eq_running(a))
+		share_check(a, SHARE_QUEUE_ZONES, index / 2);
+}
+
 static const struct grc_watch watches[] = {
+	{ PSWRQ2_REG_ILT_MEMORY, 2 * PXP_NUM_ILT_RECORDS_K2, ilt_written },
+	{ QUEUE_ZONE(0), 2 * MAX_NUM_L2_QUEUES_K2, zone_written },
 	{ XSDM_REG_OPERATION_GEN, 1, final_cleanup },
 	{ PGLUE_B_REG_INTERNAL_PFID_ENABLE_MASTER, 1, master_enable_written },
 	{}
 };
+
+/* What management firmware and an earlier engine load leave behind. */
+static void apply_presets(struct adapter *a)
+{
+	const struct shape *shape = &a->shape;
+	const struct preset presets[] = {
+		/* Bit 0 makes the others valid, each of which hides a function. */
+		{ MISCS_REG_FUNCTION_HIDE, (u16)(0xffff << shape_functions(shape)) | 1 },
+		{ MISC_REG_PORT_MODE, shape_ports(shape) - 1 },
+		{ MISCS_REG_CMT_ENABLED_FOR_PAIR, shape->two_paths },
+		{ MISCS_REG_CHIP_REV, shape->two_paths ? CHIP_REV_B0 : 0 },
+		{ PGLUE_B_REG_PF_BAR0_SIZE, BAR_SIZE_CODE(REGS_BAR_SIZE * shape_paths(shape)) },
+		{ PGLUE_B_REG_PF_BAR1_SIZE, BAR_SIZE_CODE(DOORBELL_BAR_SIZE * shape_paths(shape)) },
+		/* 51 contexts of 1280 bytes to an ILT line. */
+		{ CDU_REG_CID_ADDR_PARAMS, 0x33100500 },
+		/* The queue manager stops and starts its queues at once. */
+		{ QM_REG_SDMCMDREADY, 1 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(presets); i++)
+		grc_set(a, presets[i].addr, presets[i].value);
+}
 
 void regs_create(struct adapter *a)
 {
@@ -114,8 +147,11 @@ void regs_create(struct adapter *a)
 	a->regs = regs;
 	for (size_t i = 0; i < ARRAY_SIZE(global_windows); i++)
 		global[i] = global_windows[i] / WINDOW_SIZE;
-	for (size_t i = 0; i < ARRAY_SIZE(presets); i++)
-		grc_set(a, presets[i].addr, presets[i].value);
+	regs->admin[PXP_PF_ME_OPAQUE_ADDR / 4] = share_fid(a);
+	/* Sourced: the upper half numbers the functions of both paths in turn. */
+	regs->admin[PXP_PF_ME_CONCRETE_ADDR / 4] = (a->shape.function + a->path) << 16 |
+						   share_fid(a);
+	apply_presets(a);
 	grc_watch(a, watches);
 }
 

@@ -9,6 +9,7 @@
 #include "core/adapter.h"
 #include "core/engine.h"
 #include "core/fault.h"
+#include "core/share.h"
 #include "core/trace.h"
 #include "core/unkind.h"
 
@@ -230,7 +231,7 @@ static void admit(struct adapter *a, const struct slow_path_element *elem)
 	if (starts == eq_running(a))
 		violation(a, "ramrod-order", "command %u of protocol %u %s PF_START", ramrod.cmd,
 			  ramrod.protocol, starts ? "repeats" : "precedes");
-	else
+	else if (share_check_cid(a, elem->hdr.cid))
 		job = fetch_job(a, &ramrod, regpair_get(elem->data_ptr));
 
 	if (!job)
@@ -254,15 +255,16 @@ static void fetch(struct work *work)
 	}
 }
 
-/* The ILT maps the lines of connection contexts, which start at line 0, to host memory. */
+/* The ILT maps the lines of connection contexts, a function's first, to host memory. */
 static bool find_context(struct adapter *a, u32 cid, u64 *addr)
 {
 	u32 params = grc_get(a, CDU_REG_CID_ADDR_PARAMS);
 	u32 per_line = params >> CDU_REG_CID_ADDR_PARAMS_NCIB_SHIFT;
+	u64 index = share_first(a, SHARE_ILT_LINES) + (per_line ? cid / per_line : 0);
 	u64 line = 0;
 
-	if (per_line && cid / per_line < PXP_NUM_ILT_RECORDS_K2)
-		line = grc_get64(a, PSWRQ2_REG_ILT_MEMORY + sizeof(line) * (cid / per_line));
+	if (per_line && index < PXP_NUM_ILT_RECORDS_K2)
+		line = grc_get64(a, PSWRQ2_REG_ILT_MEMORY + sizeof(line) * index);
 	if (!(line & ILT_VALID)) {
 		violation(a, "ilt-invalid", "CID %#x has no context", cid);
 		return false;
@@ -324,7 +326,6 @@ static int pf_stop(struct adapter *a, const struct ramrod *ramrod)
 	return RAMROD_DEFERRED;
 }
 
-/* PF_UPDATE sets DCB priorities and tunnel ports, neither of which the model acts on. */
 static int no_effect(struct adapter *a, const struct ramrod *ramrod)
 {
 	return 0;
@@ -334,8 +335,6 @@ static const struct ramrod_handler ramrods[] = {
 	{ "PF_START", PROTOCOLID_COMMON, COMMON_RAMROD_PF_START, LAYOUT(pf_start_ramrod_data),
 	  pf_start },
 	{ "PF_STOP", PROTOCOLID_COMMON, COMMON_RAMROD_PF_STOP, NULL, pf_stop },
-	{ "PF_UPDATE", PROTOCOLID_COMMON, COMMON_RAMROD_PF_UPDATE, LAYOUT(pf_update_ramrod_data),
-	  no_effect },
 	{ "EMPTY", PROTOCOLID_COMMON, COMMON_RAMROD_EMPTY, NULL, no_effect },
 	{}
 };

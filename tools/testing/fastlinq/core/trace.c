@@ -43,6 +43,8 @@ void trace_begin(const struct adapter *a, const char *kind, const char *name)
 		fprintf(file, "%s %s", kind, name);
 	if (a)
 		trace_add("adapter=%u", a->number);
+	if (a && a->twin)
+		trace_add("engine=%u", a->path);
 }
 
 static __printf(1, 0) void add(const char *format, va_list args)

@@ -27,7 +27,7 @@ static void feed_header(struct vfio *v, u16 command, size_t len, int fd)
 /* Records of a command, a length and a body. Command 0 feeds the rest unframed. */
 int fuzz_one(const u8 *data, size_t size)
 {
-	struct vfio *v = vfio_create(PROTOCOLID_ROCE, NULL, check_reply, NULL);
+	struct vfio *v = vfio_create(PROTOCOLID_ROCE, NULL, NULL, check_reply, NULL);
 	int guest = memfd_create("guest", 0);
 
 	if (guest < 0 || ftruncate(guest, GUEST_SIZE))

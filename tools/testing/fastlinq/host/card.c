@@ -12,49 +12,60 @@
 #include "host/card.h"
 #include "net/port.h"
 
-static void power_on(struct adapter *a)
+static void power_on(struct adapter *card)
 {
-	pci_create(a);
-	grc_create(a);
-	regs_create(a);
-	igu_create(a);
-	mcp_create(a);
-	dmae_init(a);
-	doorbell_init(a);
-	engines_start(a);
+	pci_create(card);
+	for (struct adapter *a = adapter_path(card, 0); a; a = next_path(a)) {
+		a->pci = card->pci;
+		grc_create(a);
+		regs_create(a);
+		igu_create(a);
+		mcp_create(a);
+		dmae_init(a);
+		doorbell_init(a);
+		engines_start(a);
+	}
 }
 
-static void power_off(struct adapter *a)
+static void power_off(struct adapter *card)
 {
-	engines_stop(a);
-	mcp_destroy(a);
-	igu_destroy(a);
-	regs_destroy(a);
-	grc_destroy(a);
-	pci_destroy(a);
+	for (struct adapter *a = adapter_path(card, 0); a; a = next_path(a)) {
+		engines_stop(a);
+		mcp_destroy(a);
+		igu_destroy(a);
+		regs_destroy(a);
+		grc_destroy(a);
+	}
+	pci_destroy(card);
 }
 
-struct adapter *card_create(struct host *host, u8 protocol, const u8 *mac)
+struct adapter *card_create(struct host *host, u8 protocol, const u8 *mac,
+			    const struct shape *shape)
 {
-	struct adapter *a = adapter_alloc(host, protocol, mac);
+	struct adapter *card = adapter_alloc(host, protocol, mac, shape);
 
-	unkind_create(a);
-	port_create(a);
-	power_on(a);
-	return a;
+	port_create(card);
+	for (struct adapter *a = adapter_path(card, 0); a; a = next_path(a)) {
+		a->port = card->port;
+		unkind_create(a);
+	}
+	power_on(card);
+	return card;
 }
 
-void card_destroy(struct adapter *a)
+void card_destroy(struct adapter *card)
 {
-	power_off(a);
-	port_destroy(a);
-	fault_clear(a);
-	unkind_destroy(a);
-	adapter_free(a);
+	power_off(card);
+	port_destroy(card);
+	for (struct adapter *a = adapter_path(card, 0); a; a = next_path(a)) {
+		fault_clear(a);
+		unkind_destroy(a);
+	}
+	adapter_free(card);
 }
 
-void card_reset(struct adapter *a)
+void card_reset(struct adapter *card)
 {
-	power_off(a);
-	power_on(a);
+	power_off(card);
+	power_on(card);
 }

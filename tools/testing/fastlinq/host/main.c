@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* fastlinq: a PCI-level model of QLogic FastLinQ 41000 adapters, served over vfio-user. */
+/* fastlinq: a PCI-level model of QLogic FastLinQ adapters, served over vfio-user. */
 #include <fcntl.h>
 #include <getopt.h>
 #include <limits.h>
@@ -15,9 +15,15 @@
 #include "net/pcap.h"
 
 static const char usage[] =
-	"Usage: fastlinq --adapter roce|iwarp,socket=PATH[,mac=MAC]... [OPTION...]\n"
+	"Usage: fastlinq --adapter roce|iwarp,socket=PATH[,SETTING...]... [OPTION...]\n"
 	"\n"
 	"  --adapter SPEC       add an adapter, for one vfio-user client\n"
+	"      mac=MAC          its address\n"
+	"      function=K       1 is a card's second port; up to npar - 1\n"
+	"      npar=4|8|16      the card is partitioned into so many functions\n"
+	"      cnqs=1..4        completion vectors (default: 4, or 2 with npar)\n"
+	"      engines=2        a 100G 45000\n"
+	"      affinity=0|1     the engine for RDMA (default: 1)\n"
 	"  --wire PATH          accept peers on the wire; frames have a 4-byte length\n"
 	"  --wire-connect PATH  join the wire of another model, or a QEMU stream netdev\n"
 	"  --control PATH       accept control lines; 'help' lists the commands\n"
@@ -51,10 +57,13 @@ static void request_stop(int signal)
 
 static void add_adapter(char *spec)
 {
-	const char *kind = strsep(&spec, ","), *path = NULL, *word;
+	const char *kind = strsep(&spec, ","), *path = NULL, *complaint;
+	char *word, *settings[16];
 	struct ether_addr address;
 	const u8 *mac = NULL;
+	struct shape shape;
 	struct adapter *a;
+	size_t count = 0;
 
 	if (strcmp(kind, "roce") && strcmp(kind, "iwarp"))
 		die("--adapter: '%s' is neither roce nor iwarp", kind);
@@ -67,14 +76,20 @@ static void add_adapter(char *spec)
 			if (!ether_aton_r(word + strlen("mac="), &address) || mac[0] & 1 ||
 			    !(get_be16(mac) | get_be32(mac + 2)))
 				die("--adapter: %s is not a unicast address", word);
+		} else if (count < ARRAY_SIZE(settings)) {
+			settings[count++] = word;
 		} else {
-			die("--adapter: '%s' is neither socket=PATH nor mac=MAC", word);
+			die("--adapter: too many settings");
 		}
 	}
+	complaint = shape_parse(&shape, settings, count);
+	if (complaint)
+		die("--adapter: %s", complaint);
 	if (!path)
 		die("--adapter %s needs ,socket=PATH", kind);
 
-	a = serve_adapter(path, strcmp(kind, "roce") ? PROTOCOLID_IWARP : PROTOCOLID_ROCE, mac);
+	a = serve_adapter(path, strcmp(kind, "roce") ? PROTOCOLID_IWARP : PROTOCOLID_ROCE, mac,
+			  &shape);
 	for (unsigned int other = 1; other < a->number; other++)
 		if (!memcmp(adapter_find(other)->mac, a->mac, ETH_ALEN))
 			die("adapters %u and %u have the same address", other, a->number);

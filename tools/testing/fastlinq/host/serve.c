@@ -70,7 +70,8 @@ static void client_close(void *context)
 	clients--;
 }
 
-struct adapter *serve_adapter(const char *path, u8 protocol, const u8 *mac)
+struct adapter *serve_adapter(const char *path, u8 protocol, const u8 *mac,
+			      const struct shape *shape)
 {
 	static const struct stream_ops ops = {
 		.open = client_open,
@@ -79,7 +80,7 @@ struct adapter *serve_adapter(const char *path, u8 protocol, const u8 *mac)
 	};
 	struct slot *slot = &slots[slot_count];
 
-	slot->vfio = vfio_create(protocol, mac, client_send, slot);
+	slot->vfio = vfio_create(protocol, mac, shape, client_send, slot);
 	slot_count++;
 	stream_listen(path, &ops, slot);
 	return vfio_adapter(slot->vfio);

@@ -3,10 +3,12 @@
 #ifndef FASTLINQ_SERVE_H
 #define FASTLINQ_SERVE_H
 
+#include "core/shape.h"
 #include "lib/base.h"
 
 /* Creates an adapter and offers it to one vfio-user client at a time. */
-struct adapter *serve_adapter(const char *path, u8 protocol, const u8 *mac);
+struct adapter *serve_adapter(const char *path, u8 protocol, const u8 *mac,
+			      const struct shape *shape);
 /* Whether clients have come, and all have left again. */
 bool serve_is_over(void);
 

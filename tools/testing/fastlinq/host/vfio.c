@@ -50,8 +50,8 @@ struct vfio {
 	struct iomap map;
 
 	/* QEMU takes all eventfds away while it adds one. Interrupts wait meanwhile. */
-	int eventfds[IGU_BLOCKS];
-	bool pending[IGU_BLOCKS];
+	int eventfds[IGU_VECTORS];
+	bool pending[IGU_VECTORS];
 
 	/* The message being received. */
 	size_t received;
@@ -163,7 +163,7 @@ static int on_region_info(struct vfio *v, const void *body, size_t len)
 	struct vfio_region_info info = {
 		.argsz = sizeof(info),
 		.index = index,
-		.size = pci_region_size(index),
+		.size = pci_region_size(v->a, index),
 	};
 
 	if (index >= VFIO_PCI_NUM_REGIONS)
@@ -182,7 +182,7 @@ static int on_irq_info(struct vfio *v, const void *body, size_t len)
 		return -EINVAL;
 	if (index == VFIO_PCI_MSIX_IRQ_INDEX) {
 		info.flags = VFIO_IRQ_INFO_EVENTFD | VFIO_IRQ_INFO_NORESIZE;
-		info.count = IGU_BLOCKS;
+		info.count = shape_vectors(&v->a->shape);
 	}
 	return answer(v, &info, sizeof(info));
 }
@@ -192,13 +192,14 @@ static int on_set_irqs(struct vfio *v, const void *body, size_t len)
 	const struct vfio_irq_set *set = body;
 
 	if (set->flags == (VFIO_IRQ_SET_DATA_NONE | VFIO_IRQ_SET_ACTION_TRIGGER) && !set->count) {
-		for (u32 vector = 0; set->index == VFIO_PCI_MSIX_IRQ_INDEX && vector < IGU_BLOCKS;)
+		for (u32 vector = 0; set->index == VFIO_PCI_MSIX_IRQ_INDEX && vector < IGU_VECTORS;)
 			set_eventfd(v, vector++, -1);
 		return 0;
 	}
 
 	if (set->flags != (VFIO_IRQ_SET_DATA_EVENTFD | VFIO_IRQ_SET_ACTION_TRIGGER) ||
-	    set->index != VFIO_PCI_MSIX_IRQ_INDEX || (u64)set->start + set->count > IGU_BLOCKS ||
+	    set->index != VFIO_PCI_MSIX_IRQ_INDEX ||
+	    (u64)set->start + set->count > shape_vectors(&v->a->shape) ||
 	    (v->fd_count && v->fd_count != set->count))
 		return -EINVAL;
 	for (u32 i = 0; i < set->count; i++)
@@ -348,7 +349,7 @@ bool vfio_feed(struct vfio *v, const void *data, size_t len, const int *fds, siz
 	return true;
 }
 
-struct vfio *vfio_create(u8 protocol, const u8 *mac,
+struct vfio *vfio_create(u8 protocol, const u8 *mac, const struct shape *shape,
 			 void (*send)(void *context, const void *data, size_t len), void *context)
 {
 	struct vfio *v = xzalloc(sizeof(*v));
@@ -357,7 +358,7 @@ struct vfio *vfio_create(u8 protocol, const u8 *mac,
 	v->send = send;
 	v->context = context;
 	memset(v->eventfds, -1, sizeof(v->eventfds));
-	v->a = card_create(&v->host, protocol, mac);
+	v->a = card_create(&v->host, protocol, mac, shape);
 	return v;
 }
 
@@ -371,7 +372,7 @@ void vfio_disconnect(struct vfio *v)
 	on_reset(v, NULL, 0);
 	forget_message(v);
 	iomap_clear(&v->map);
-	for (unsigned int vector = 0; vector < IGU_BLOCKS; vector++)
+	for (unsigned int vector = 0; vector < IGU_VECTORS; vector++)
 		set_eventfd(v, vector, -1);
 	v->negotiated = false;
 }

@@ -3,6 +3,7 @@
 #ifndef FASTLINQ_VFIO_H
 #define FASTLINQ_VFIO_H
 
+#include "core/shape.h"
 #include "lib/base.h"
 
 #define VFIO_MAX_FDS 16
@@ -37,7 +38,7 @@ struct vfio_header {
 struct vfio;
 
 /* Creates the adapter too. Replies go to @send. */
-struct vfio *vfio_create(u8 protocol, const u8 *mac,
+struct vfio *vfio_create(u8 protocol, const u8 *mac, const struct shape *shape,
 			 void (*send)(void *context, const void *data, size_t len), void *context);
 void vfio_destroy(struct vfio *v);
 struct adapter *vfio_adapter(struct vfio *v);

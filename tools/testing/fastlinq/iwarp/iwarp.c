@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The iWARP engine's place in the adapter: its ramrods, its frames and its life. */
+#include "core/share.h"
 #include "iwarp/iwarp.h"
 #include "net/ll2.h"
 #include "net/parser.h"
@@ -7,7 +8,7 @@
 #include "rdma/rdma_stats.h"
 
 /* qed opens it before any other context-based queue. */
-#define SYN_QUEUE MAX_NUM_LL2_RX_RAM_QUEUES
+#define SYN_QUEUE(a) share_first(a, SHARE_LL2_CONTEXT_QUEUES)
 
 static struct adapter *stack_adapter(struct tcp_stack *stack)
 {
@@ -35,8 +36,11 @@ static bool ready(struct tcp_stack *stack, struct work *resume)
 
 static void retransmitting(struct tcp_stack *stack, bool fast)
 {
-	grc_count(stack_adapter(stack), fast ? IWARP_RXMIT_STAT(tx_fast_retransmit_event_cnt) :
-		  IWARP_RXMIT_STAT(tx_go_to_slow_start_event_cnt), 1);
+	struct function_stat stat = fast ? IWARP_RXMIT_STAT(tx_fast_retransmit_event_cnt) :
+					   IWARP_RXMIT_STAT(tx_go_to_slow_start_event_cnt);
+	struct adapter *a = stack_adapter(stack);
+
+	grc_count(a, rdma_stat_address(a, stat), 1);
 }
 
 static bool receive(struct adapter *a, const struct frame *frame)
@@ -53,7 +57,7 @@ static bool receive(struct adapter *a, const struct frame *frame)
 	return tcp_parse_segment(frame->data + frame->l4, frame->end - frame->l4, &seg) &&
 	       (seg.flags & (TCP_SYN | TCP_ACK | TCP_RST)) == TCP_SYN &&
 	       frame_ip_csum_ok(frame) && frame_l4_csum_ok(frame) &&
-	       ll2_deliver(a, SYN_QUEUE, frame);
+	       ll2_deliver(a, SYN_QUEUE(a), frame);
 }
 
 static void forget_all(struct iwarp *iw)

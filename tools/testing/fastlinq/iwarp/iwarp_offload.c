@@ -100,8 +100,10 @@ int iwarp_tcp_offload(struct adapter *a, const struct ramrod *ramrod)
 			  ramrod->cid, bad);
 		return RAMROD_FAILED;
 	}
+	/* Sourced: qed leaves this ramrod's counter set at 0, whichever function it drives. */
 	if (!iwarp_cid_is_free(a, ramrod->cid, "TCP_OFFLOAD") ||
-	    !rdma_stat_check(a, params.counter_id) || (passive && !fetch_syn(a, &data->tcp, &syn)))
+	    (params.counter_id && !rdma_stat_check(a, params.counter_id)) ||
+	    (passive && !fetch_syn(a, &data->tcp, &syn)))
 		return RAMROD_FAILED;
 	check_macs(a, ramrod->cid, &params.path);
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The ramrods of a QP's life. */
+#include "core/share.h"
 #include "iwarp/iwarp.h"
 
 #define MAX_SQ_PAGES (IWARP_SHARED_QUEUE_PAGE_SQ_PBL_MAX_SIZE / sizeof(u64))
@@ -60,7 +61,9 @@ int iwarp_create_qp(struct adapter *a, const struct ramrod *ramrod)
 	struct iwarp *iw = a->iwarp;
 	struct iwarp_qp *qp;
 
-	if (!iwarp_cid_is_free(a, ramrod->cid, "CREATE_QP"))
+	if (!iwarp_cid_is_free(a, ramrod->cid, "CREATE_QP") ||
+	    !share_check(a, SHARE_TX_QUEUES, data->physical_q0) ||
+	    !share_check(a, SHARE_TX_QUEUES, data->physical_q1))
 		return RAMROD_FAILED;
 	if (data->sq_num_pages > MAX_SQ_PAGES || data->rq_num_pages > MAX_RQ_PAGES) {
 		violation(a, "iwarp-ring-size", "QP %u has %u SQ and %u RQ pages", ramrod->cid,

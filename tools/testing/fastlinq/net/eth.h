@@ -6,9 +6,8 @@
 #include "core/ramrod.h"
 #include "lib/frame.h"
 
-/* Receive and transmit queues each share these numbers. */
-#define ETH_QUEUES 32
-#define ETH_TX_QUEUES (8 * ETH_QUEUES)
+#define ETH_QUEUES MAX_NUM_L2_QUEUES_K2
+#define ETH_TX_QUEUES 256
 #define ETH_FILTERS 1024
 
 struct eth_filter {

@@ -3,6 +3,7 @@
 #include "chip/igu.h"
 #include "core/adapter.h"
 #include "core/chain.h"
+#include "core/share.h"
 #include "lib/fifo.h"
 #include "net/eth.h"
 #include "net/parser.h"
@@ -94,17 +95,17 @@ static void resume(struct work *work)
 }
 
 /* RSS is not modelled: the lowest queue takes every frame. */
-static struct eth_rxq *choose_queue(const struct eth *eth)
+static struct eth_rxq *choose_queue(const struct adapter *a)
 {
-	for (unsigned int id = 0; id < ETH_QUEUES; id++)
-		if (eth->rxqs[id])
-			return eth->rxqs[id];
+	for (unsigned int id = share_first(a, SHARE_QUEUE_ZONES); id < ETH_QUEUES; id++)
+		if (a->eth->rxqs[id])
+			return a->eth->rxqs[id];
 	return NULL;
 }
 
 void eth_receive(struct adapter *a, const struct frame *frame)
 {
-	struct eth_rxq *rxq = choose_queue(a->eth);
+	struct eth_rxq *rxq = choose_queue(a);
 	struct eth *eth = a->eth;
 
 	if (!rxq || !eth_accepts(a, frame)) {
@@ -136,7 +137,9 @@ int eth_rx_start(struct adapter *a, const struct ramrod *ramrod)
 			  data->rx_queue_id, data->bd_max_bytes);
 		return RAMROD_FAILED;
 	}
-	if (!eth_check_vport(a, data->vport_id) || !sb_check(a, data->sb_id, data->sb_index) ||
+	if (!share_check(a, SHARE_QUEUE_ZONES, data->rx_queue_id) ||
+	    !share_check(a, SHARE_VPORTS, data->stats_counter_id) ||
+	    !eth_check_vport(a, data->vport_id) || !sb_check(a, data->sb_id, data->sb_index) ||
 	    !chain_init(a, &cqes, regpair_get(data->cqe_pbl_addr), data->num_of_pbl_pages,
 			sizeof(union eth_rx_cqe), "an Ethernet completion ring"))
 		return RAMROD_FAILED;

@@ -4,6 +4,7 @@
 #include "chip/igu.h"
 #include "core/adapter.h"
 #include "core/chain.h"
+#include "core/share.h"
 #include "net/eth.h"
 #include "net/port.h"
 
@@ -198,7 +199,10 @@ int eth_tx_start(struct adapter *a, const struct ramrod *ramrod)
 		violation(a, "eth-queue", "transmit queue %#x cannot start", ramrod->cid);
 		return RAMROD_FAILED;
 	}
-	if (!eth_check_vport(a, data->vport_id) || !sb_check(a, data->sb_id, data->sb_index) ||
+	if (!share_check(a, SHARE_QUEUE_ZONES, data->queue_zone_id) ||
+	    !share_check(a, SHARE_TX_QUEUES, data->qm_pq_id) ||
+	    !share_check(a, SHARE_VPORTS, data->stats_counter_id) ||
+	    !eth_check_vport(a, data->vport_id) || !sb_check(a, data->sb_id, data->sb_index) ||
 	    !chain_init(a, &ring, regpair_get(data->pbl_base_addr), data->pbl_size,
 			sizeof(union eth_tx_bd_types), "an Ethernet transmit ring"))
 		return RAMROD_FAILED;

@@ -4,6 +4,7 @@
 
 #include "chip/grc.h"
 #include "core/adapter.h"
+#include "core/share.h"
 #include "net/eth.h"
 
 enum destination { UNICAST, MULTICAST, BROADCAST, DESTINATIONS };
@@ -95,6 +96,8 @@ int eth_vport_start(struct adapter *a, const struct ramrod *ramrod)
 	const struct vport_start_ramrod_data *data = ramrod->data;
 	struct vport *vport = &a->eth->vport;
 
+	if (!share_check(a, SHARE_VPORTS, data->vport_id))
+		return RAMROD_FAILED;
 	if (vport->started) {
 		violation(a, "eth-vport", "vport %u starts while vport %u runs", data->vport_id,
 			  vport->id);
@@ -114,7 +117,8 @@ int eth_vport_update(struct adapter *a, const struct ramrod *ramrod)
 	const struct vport_update_ramrod_data_cmn *common = &data->common;
 	struct vport *vport = &a->eth->vport;
 
-	if (!eth_check_vport(a, common->vport_id))
+	if (!eth_check_vport(a, common->vport_id) ||
+	    (common->update_rss_flg && !share_check(a, SHARE_RSS_ENGINES, data->rss_config.rss_id)))
 		return RAMROD_FAILED;
 	if (common->update_rx_active_flg)
 		vport->rx_active = common->rx_active_flg;

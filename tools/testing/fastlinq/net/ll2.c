@@ -5,6 +5,7 @@
 #include "core/adapter.h"
 #include "core/chain.h"
 #include "core/engine.h"
+#include "core/share.h"
 #include "core/trace.h"
 #include "lib/fifo.h"
 #include "net/eth.h"
@@ -355,7 +356,9 @@ static int rx_start(struct adapter *a, const struct ramrod *ramrod)
 		violation(a, "ll2-queue", "receive queue %u cannot start", data->queue_id);
 		return RAMROD_FAILED;
 	}
-	if (!sb_check(a, data->sb_id, data->sb_index) ||
+	if (!share_check(a, data->queue_id < MAX_NUM_LL2_RX_RAM_QUEUES ? SHARE_LL2_RAM_QUEUES :
+			 SHARE_LL2_CONTEXT_QUEUES, data->queue_id) ||
+	    !sb_check(a, data->sb_id, data->sb_index) ||
 	    !chain_init(a, &cqes, regpair_get(data->cqe_pbl_addr), data->num_of_pbl_pages,
 			sizeof(union core_rx_cqe_union), "an LL2 completion ring"))
 		return RAMROD_FAILED;
@@ -388,7 +391,8 @@ static int tx_start(struct adapter *a, const struct ramrod *ramrod)
 		violation(a, "ll2-queue", "transmit queue %#x cannot start", ramrod->cid);
 		return RAMROD_FAILED;
 	}
-	if (!sb_check(a, data->sb_id, data->sb_index) ||
+	if (!share_check(a, SHARE_TX_QUEUES, data->qm_pq_id) ||
+	    !sb_check(a, data->sb_id, data->sb_index) ||
 	    !chain_init(a, &bds, regpair_get(data->pbl_base_addr), data->pbl_size,
 			sizeof(struct core_tx_bd), "an LL2 transmit ring"))
 		return RAMROD_FAILED;

@@ -4,8 +4,10 @@
 #include "core/adapter.h"
 #include "core/engine.h"
 #include "lib/fifo.h"
+#include "net/dcb.h"
 #include "net/eth.h"
 #include "net/port.h"
+#include "net/steering.h"
 #include "net/wire.h"
 
 #define LOOP_WINDOW (256 << 10)
@@ -21,6 +23,7 @@ struct port {
 	u64 tx_frames, tx_bytes, rx_frames, rx_bytes, looped_frames, link_down_drops;
 };
 
+/* Sourced: only path 0's filters are in use. */
 static bool llh_has_mac(const struct adapter *a, const u8 *mac)
 {
 	u64 value = (u64)get_be16(mac) << 32 | get_be32(mac + 2);
@@ -35,12 +38,14 @@ static bool llh_has_mac(const struct adapter *a, const u8 *mac)
 
 bool port_owns_mac(const struct adapter *a, const u8 *mac)
 {
-	return !memcmp(mac, a->mac, ETH_ALEN) || eth_has_mac(a, mac) || llh_has_mac(a, mac);
+	return !memcmp(mac, a->mac, ETH_ALEN) || eth_has_mac(a, mac) ||
+	       llh_has_mac(adapter_path(a, 0), mac);
 }
 
 /* Assumed: what an offload engine takes does not also reach Ethernet. */
-static bool sort(struct adapter *a, const struct frame *frame)
+static bool sort(struct adapter *card, const struct frame *frame)
 {
+	struct adapter *a = steer_frame(card, frame);
 	const struct engine *engine;
 
 	if (port_owns_mac(a, frame->data))
@@ -109,10 +114,15 @@ static void transmit(struct adapter *a, const void *data, size_t len, bool offlo
 
 void port_send(struct adapter *a, const void *data, size_t len)
 {
-	if (len >= ETH_HLEN && port_owns_mac(a, data))
+	u8 marked[FRAME_MAX];
+	size_t marked_len;
+
+	if (len >= ETH_HLEN && port_owns_mac(a, data)) {
 		port_loop_back(a, data, len);
-	else
-		transmit(a, data, len, true);
+		return;
+	}
+	marked_len = dcb_mark(a, data, len, marked);
+	transmit(a, marked_len ? marked : data, marked_len ?: len, true);
 }
 
 void port_send_raw(struct adapter *a, const void *data, size_t len)

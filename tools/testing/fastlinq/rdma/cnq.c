@@ -3,6 +3,7 @@
 #include "chip/grc.h"
 #include "chip/igu.h"
 #include "core/chain.h"
+#include "core/share.h"
 #include "core/trace.h"
 #include "rdma/cnq.h"
 
@@ -95,7 +96,8 @@ static bool cnq_start(struct adapter *a, struct cnq *cnq, const struct rdma_cnq_
 		violation(a, "cnq-zone", "there is no queue zone %u", params->queue_zone_num);
 		return false;
 	}
-	if (!sb_check(a, params->sb_num, params->sb_index) ||
+	if (!share_check(a, SHARE_QUEUE_ZONES, params->queue_zone_num) ||
+	    !sb_check(a, params->sb_num, params->sb_index) ||
 	    !chain_init(a, &cnq->ring, regpair_get(params->pbl_base_addr), params->num_pbl_pages,
 			sizeof(struct rdma_cnqe), "CNQ"))
 		return false;
@@ -121,6 +123,9 @@ bool cnq_start_all(struct adapter *a, const struct rdma_init_func_ramrod_data *d
 		return false;
 	}
 	rdma->first_cnq = data->params_header.cnq_start_offset;
+	if (!share_check(a, SHARE_CNQS, rdma->first_cnq) ||
+	    !share_check(a, SHARE_CNQS, rdma->first_cnq + count - 1))
+		return false;
 	rdma->cnqs = xzalloc(count * sizeof(*rdma->cnqs));
 	for (unsigned int i = 0; i < count; i++, rdma->cnq_count++) {
 		if (!cnq_start(a, &rdma->cnqs[i], &data->cnq_params[i])) {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Completion queues: the ring, arming, overflow and resizing. */
+#include "core/share.h"
 #include "core/trace.h"
 #include "rdma/cnq.h"
 #include "rdma/cq.h"
@@ -29,6 +30,8 @@ struct cq *cq_get(struct adapter *a, u32 cid, const char *user)
 {
 	struct cq *cq = a->rdma->cqs[(u16)cid];
 
+	if (!share_check_cid(a, cid))
+		return NULL;
 	if (cq)
 		cq->references++;
 	else
@@ -182,6 +185,8 @@ static bool cq_check_create(struct adapter *a, u32 cid,
 {
 	if (cid >= RDMA_IDS || a->rdma->cqs[cid])
 		violation(a, "cq-id", "CREATE_CQ on CID %u, which is not free", cid);
+	else if (!share_check(a, SHARE_CNQS, data->cnq_id))
+		return false;
 	else if (!cnq_find(a, data->cnq_id))
 		violation(a, "cnq-unknown", "CQ %u names CNQ %u", cid, data->cnq_id);
 	else
@@ -230,7 +235,7 @@ static bool cq_check_new_pages(struct cq *cq, const struct chain *ring)
 		if (!chain_address(cq->a, ring, slot, &page))
 			return false;
 		if (in_use - page < ring->page_size) {
-			violation(cq->a, "cq-ring-reused", "CQ %u is resized onto its own page %#llx",
+			violation(cq->a, "cq-ring-reused", "CQ %u is given its own page %#llx",
 				  cq->icid, page);
 			return false;
 		}
@@ -259,8 +264,10 @@ static bool cq_report_old_ring(struct cq *cq, u64 addr)
 	u32 slots = chain_slots(&cq->ring);
 
 	if (resize_replies_indices) {
+		u32 waiting = cq->produced - cq->consumed;
+
 		output.old_cq_prod = cq->ring.next;
-		output.old_cq_cons = (cq->ring.next + slots - (cq->produced - cq->consumed)) % slots;
+		output.old_cq_cons = (cq->ring.next + slots - waiting) % slots;
 	}
 	return dma_write(cq->a, addr, &output, sizeof(output), "RESIZE_CQ's output");
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The RDMA function: its start and end, and the way from a doorbell to its queue. */
 #include "chip/burst.h"
+#include "net/steering.h"
 #include "rdma/cnq.h"
 #include "rdma/cq.h"
 #include "rdma/rdma_event.h"
@@ -31,6 +32,9 @@ static int func_init(struct adapter *a, const struct ramrod *ramrod)
 		violation(a, "not-modelled", "FUNC_INIT asks for 16-bit CQ indices");
 		return RDMA_RETURN_GENERAL_ERR;
 	}
+	if (!steering_favours(a))
+		violation(a, "wrong-engine", "FUNC_INIT on engine %u, to which RDMA is not steered",
+			  a->path);
 	if (!cnq_start_all(a, data))
 		return RDMA_RETURN_GENERAL_ERR;
 	a->rdma->first_plain_srq = data->params_header.first_reg_srq_id;
@@ -63,6 +67,9 @@ static int func_close(struct adapter *a, const struct ramrod *ramrod)
 /* A doorbell for a queue that firmware does not have yet, or any more, is dropped. */
 static void drop_doorbell(struct adapter *a, const struct doorbell *doorbell)
 {
+	if (a->twin && a->twin->rdma->running && !a->rdma->running)
+		violation(a, "wrong-engine", "CID %u is rung on engine %u, which has no RDMA",
+			  doorbell->icid, a->path);
 	a->rdma->stray_doorbells++;
 	if (doorbell->kind == DOORBELL_SQ)
 		bursts_forget(a, doorbell->icid);

@@ -1,19 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Firmware's RDMA statistics, which drivers read from storm RAM. */
+#include "core/share.h"
 #include "rdma/rdma_stats.h"
 
 #define SENT_STAT(id, member)	STAT_IN(PSTORM_RAM + 0x46d0 + 0x80 * (id), rdma_sent_stats, member)
 #define RCV_STAT(id, member)	STAT_IN(TSTORM_RAM + 0x3618 + 0x10 * (id), rdma_rcv_stats, member)
 
-void rdma_stat_inc(struct adapter *a, u32 stat)
+u32 rdma_stat_address(const struct adapter *a, struct function_stat stat)
 {
-	grc_set(a, stat, grc_get(a, stat) + 1);
+	return stat.first + a->shape.function * stat.stride;
+}
+
+u32 rdma_stat_get(const struct adapter *a, struct function_stat stat)
+{
+	return grc_get(a, rdma_stat_address(a, stat));
+}
+
+void rdma_stat_inc(struct adapter *a, struct function_stat stat)
+{
+	grc_set(a, rdma_stat_address(a, stat), rdma_stat_get(a, stat) + 1);
 }
 
 bool rdma_stat_check(struct adapter *a, u8 counter_id)
 {
 	if (counter_id < RDMA_NUM_STATISTIC_COUNTERS_K2)
-		return true;
+		return share_check(a, SHARE_RDMA_COUNTERS, counter_id);
 	violation(a, "stats-counter", "there is no counter set %u", counter_id);
 	return false;
 }

@@ -67,11 +67,11 @@ static void roce_gsi_transmit(struct adapter *a, u8 *data, size_t len, bool loop
 static void roce_stats(struct adapter *a, struct request *req)
 {
 	reply(req, "qps=%u retransmits=%u ack_timeouts=%u rnr_naks=%u icrc_errors=%u roce_drops=%u",
-	      a->roce->qp_count, grc_get(a, ROCE_EVENT_STAT(retransmit_count)),
-	      grc_get(a, ROCE_EVENT_STAT(local_ack_timeout_err)),
-	      grc_get(a, ROCE_EVENT_STAT(rnr_naks_sent)),
-	      grc_get(a, ROCE_EVENT_STAT(icrc_error_count)),
-	      grc_get(a, ROCE_EVENT_STAT(silent_drops)));
+	      a->roce->qp_count, rdma_stat_get(a, ROCE_EVENT_STAT(retransmit_count)),
+	      rdma_stat_get(a, ROCE_EVENT_STAT(local_ack_timeout_err)),
+	      rdma_stat_get(a, ROCE_EVENT_STAT(rnr_naks_sent)),
+	      rdma_stat_get(a, ROCE_EVENT_STAT(icrc_error_count)),
+	      rdma_stat_get(a, ROCE_EVENT_STAT(silent_drops)));
 }
 
 static unsigned int count_qps(const struct adapter *a)

@@ -2,6 +2,7 @@
 /* RoCE QPs: a responder on an even CID and a requester on the next, with their ramrods. */
 #include "chip/eq.h"
 #include "chip/spq.h"
+#include "core/share.h"
 #include "rdma/cq.h"
 #include "rdma/rdma_event.h"
 #include "rdma/rdma_stats.h"
@@ -199,6 +200,8 @@ static int create_responder(struct adapter *a, const struct ramrod *ramrod)
 	resp->xrc_domain = data->xrc_domain;
 
 	if (responder_open(resp, &params, data->initial_psn & ROCE_PSN_MASK) &&
+	    share_check(a, SHARE_TX_QUEUES, data->regular_latency_phy_queue) &&
+	    share_check(a, SHARE_TX_QUEUES, data->low_latency_phy_queue) &&
 	    finish_half(&resp->half, data->local_mac_addr, data->remote_mac_addr,
 			ADDRESS_VECTOR(data)) &&
 	    in_range(a, "max_ird", data->max_ird, ROCE_MAX_IRD) &&
@@ -263,6 +266,8 @@ static int create_requester(struct adapter *a, const struct ramrod *ramrod)
 	req->timeout_ms = data->ack_timeout_val;
 
 	if (!requester_open(req, &params, data->initial_psn & ROCE_PSN_MASK) ||
+	    !share_check(a, SHARE_TX_QUEUES, data->regular_latency_phy_queue) ||
+	    !share_check(a, SHARE_TX_QUEUES, data->low_latency_phy_queue) ||
 	    !finish_half(&req->half, data->local_mac_addr, data->remote_mac_addr,
 			 ADDRESS_VECTOR(data)) ||
 	    !requester_is_sound(qp, ramrod->cid) ||

@@ -108,6 +108,16 @@ static void a_legacy_burst_passes(void **state)
 	assert_int_equal(stat_of("dpm_legacy"), 1);
 }
 
+static void without_dpm_a_burst_only_rings(void **state)
+{
+	prepare();
+	fake_write(near->f, DORQ_REG_PF_DPM_ENABLE, 0);
+	post_burst(&legacy_write);
+	rig_expect_sent(near, 1, 0);
+	assert_int_equal(stat_of("dpm_demoted"), 1);
+	assert_int_equal(stat_of("dpm_legacy"), 0);
+}
+
 static void the_xrceth_is_in_no_size(void **state)
 {
 	struct example e = { { SEND, INLINE, 0, 8, .xrc_srq = 2 }, 0x50080442,
@@ -319,6 +329,7 @@ int main(void)
 	const struct cmocka_case tests[] = {
 		rig_test(enhanced_bursts_pass),
 		rig_test(a_legacy_burst_passes),
+		rig_test(without_dpm_a_burst_only_rings),
 		rig_test(the_xrceth_is_in_no_size),
 		rig_test(every_wrong_byte_is_found),
 		rig_test(every_wrong_parameter_is_found),

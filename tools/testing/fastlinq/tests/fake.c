@@ -2,10 +2,13 @@
 #include <linux/pci_regs.h>
 #include <sys/mman.h>
 
+#include "chip/doorbell.h"
 #include "chip/grc.h"
 #include "chip/mcp.h"
 #include "chip/pci.h"
+#include "chip/regs.h"
 #include "core/control.h"
+#include "core/share.h"
 #include "host/card.h"
 #include "lib/fifo.h"
 #include "net/wire.h"
@@ -93,23 +96,25 @@ void fake_advance(u64 ns)
 		loop_set_clock(loop_now() + min(loop_next(), end - loop_now()));
 }
 
-static void aim_window(struct fake *f, u32 addr)
+/* Returns the window's offset in the BAR. */
+static u32 aim_window(struct fake *f, u32 addr)
 {
-	pci_write(f->a, REGION_REGISTERS, 0, &(u32){ addr / 4 }, sizeof(u32));
+	u32 half = f->a->path * REGS_BAR_SIZE;
+
+	pci_write(f->a, REGION_REGISTERS, half, &(u32){ addr / 4 }, sizeof(u32));
+	return half + PXP_EXTERNAL_BAR_PF_WINDOW_START;
 }
 
 void fake_write(struct fake *f, u32 addr, u32 value)
 {
-	aim_window(f, addr);
-	pci_write(f->a, REGION_REGISTERS, PXP_EXTERNAL_BAR_PF_WINDOW_START, &value, sizeof(value));
+	pci_write(f->a, REGION_REGISTERS, aim_window(f, addr), &value, sizeof(value));
 }
 
 u32 fake_read(struct fake *f, u32 addr)
 {
 	u32 value;
 
-	aim_window(f, addr);
-	pci_read(f->a, REGION_REGISTERS, PXP_EXTERNAL_BAR_PF_WINDOW_START, &value, sizeof(value));
+	pci_read(f->a, REGION_REGISTERS, aim_window(f, addr), &value, sizeof(value));
 	return value;
 }
 
@@ -121,28 +126,30 @@ static void write64(struct fake *f, u32 addr, u64 value)
 
 u32 fake_mailbox(struct fake *f, u32 command, u32 *param)
 {
-	u16 sequence = fake_read(f, MCP_FIELD(drv_mb[0].drv_mb_header)) + 1;
+	unsigned int own = mcp_function(f->a);
+	u16 sequence = fake_read(f, MCP_FIELD(drv_mb[own].drv_mb_header)) + 1;
 	u32 response;
 
-	fake_write(f, MCP_FIELD(drv_mb[0].drv_mb_param), *param);
-	fake_write(f, MCP_FIELD(drv_mb[0].drv_mb_header), command | sequence);
-	response = fake_read(f, MCP_FIELD(drv_mb[0].fw_mb_header));
+	fake_write(f, MCP_FIELD(drv_mb[own].drv_mb_param), *param);
+	fake_write(f, MCP_FIELD(drv_mb[own].drv_mb_header), command | sequence);
+	response = fake_read(f, MCP_FIELD(drv_mb[own].fw_mb_header));
 	if ((u16)response != sequence)
 		die("the mailbox did not answer");
-	*param = fake_read(f, MCP_FIELD(drv_mb[0].fw_mb_param));
+	*param = fake_read(f, MCP_FIELD(drv_mb[own].fw_mb_param));
 	return response & FW_MSG_CODE_MASK;
 }
 
 void fake_doorbell(struct fake *f, unsigned int dpi, u32 offset, u64 value, size_t len)
 {
-	pci_write(f->a, REGION_DOORBELLS, (FIRST_DPI_PAGE + dpi) * HSI_PAGE_SIZE + offset, &value,
-		  len);
+	offset += f->a->path * DOORBELL_BAR_SIZE + (FIRST_DPI_PAGE + dpi) * HSI_PAGE_SIZE;
+	pci_write(f->a, REGION_DOORBELLS, offset, &value, len);
 	fake_run();
 }
 
 void fake_cid_doorbell(struct fake *f, u32 cid, u16 producer)
 {
-	pci_write(f->a, REGION_DOORBELLS, 4 * cid, &(u32){ (u32)producer << 16 }, sizeof(u32));
+	pci_write(f->a, REGION_DOORBELLS, f->a->path * DOORBELL_BAR_SIZE + 4 * cid,
+		  &(u32){ (u32)producer << 16 }, sizeof(u32));
 	fake_run();
 }
 
@@ -161,7 +168,7 @@ static void drain_eq(struct fake *f)
 		bool async = HSI_GET(entry->flags, EVENT_RING_ENTRY_ASYNC);
 
 		fifo_add(async ? &f->events : &f->completions, entry, sizeof(*entry));
-		fake_write(f, USTORM_RAM, f->eq_seen);
+		fake_write(f, EQ_CONSUMER(f->a->shape.function), f->eq_seen);
 	}
 }
 
@@ -198,7 +205,7 @@ int fake_ramrod(struct fake *f, u8 protocol, u8 cmd, u32 cid, const void *data, 
 	if (len)
 		memcpy(fake_ptr(f, f->ramrod_data), data, len);
 	ring[echo % 256] = (struct slow_path_element){
-		{ cid, cmd, protocol, echo }, regpair_of(f->ramrod_data)
+		{ cid ^ share_fid(f->a) << 16, cmd, protocol, echo }, regpair_of(f->ramrod_data)
 	};
 	fake_cid_doorbell(f, FAKE_SPQ_CID, f->spq_producer);
 
@@ -217,13 +224,17 @@ static void map_slow_path(struct fake *f)
 	f->spq = fake_alloc(f, HSI_PAGE_SIZE);
 	f->ramrod_data = fake_alloc(f, HSI_PAGE_SIZE);
 	context->xstorm_st_context.spq_base_addr = regpair_of(f->spq);
-	write64(f, PSWRQ2_REG_ILT_MEMORY + 8 * (FAKE_SPQ_CID / CONTEXTS_PER_LINE),
+	write64(f, PSWRQ2_REG_ILT_MEMORY +
+		8 * (share_first(f->a, SHARE_ILT_LINES) + FAKE_SPQ_CID / CONTEXTS_PER_LINE),
 		BIT_ULL(52) | line >> 12);
 }
 
 void fake_load(struct fake *f)
 {
-	struct pf_start_ramrod_data start = { .event_ring_num_pages = EQ_PAGES };
+	u32 first_block = share_first(f->a, SHARE_BLOCKS);
+	struct pf_start_ramrod_data start = {
+		.event_ring_num_pages = EQ_PAGES, .event_ring_sb_id = first_block,
+	};
 	u64 first;
 
 	f->spq_producer = 0;
@@ -234,7 +245,7 @@ void fake_load(struct fake *f)
 
 	for (unsigned int sb = 0; sb < IGU_BLOCKS; sb++) {
 		f->blocks[sb] = fake_alloc(f, sizeof(struct status_block));
-		write64(f, CAU_REG_SB_ADDR_MEMORY + 8 * sb, f->blocks[sb]);
+		write64(f, CAU_REG_SB_ADDR_MEMORY + 8 * (first_block + sb), f->blocks[sb]);
 	}
 	f->attention = fake_alloc(f, sizeof(struct atten_status_block));
 	write64(f, IGU_REG_ATTN_MSG_ADDR_L, f->attention);
@@ -251,7 +262,16 @@ void fake_load(struct fake *f)
 	fake_mailbox(f, DRV_MSG_CODE_INIT_PHY, &(u32){ 0 });
 }
 
-struct fake *fake_create(u8 protocol)
+static struct fake *create_twin(const struct fake *f)
+{
+	struct fake *twin = xzalloc(sizeof(*twin));
+
+	*twin = (struct fake) { .a = f->a->twin, .ram = f->ram, .used = FAKE_RAM_SIZE / 2 };
+	fake_load(twin);
+	return twin;
+}
+
+struct fake *fake_create_shaped(u8 protocol, const struct shape *shape)
 {
 	struct fake *f = xzalloc(sizeof(*f));
 
@@ -262,18 +282,32 @@ struct fake *fake_create(u8 protocol)
 		      0);
 	if (f->ram == MAP_FAILED)
 		die("cannot allocate the fake host's memory: %m");
-	f->a = card_create(&f->host, protocol, NULL);
+	f->a = card_create(&f->host, protocol, NULL, shape);
+	if (f->a->twin)
+		f->twin = create_twin(f);
 	fake_load(f);
 	return f;
+}
+
+struct fake *fake_create(u8 protocol)
+{
+	return fake_create_shaped(protocol, NULL);
+}
+
+static void free_fake(struct fake *f)
+{
+	fifo_clear(&f->events);
+	fifo_clear(&f->completions);
+	free(f);
 }
 
 void fake_destroy(struct fake *f)
 {
 	card_destroy(f->a);
-	fifo_clear(&f->events);
-	fifo_clear(&f->completions);
 	munmap(f->ram, FAKE_RAM_SIZE);
-	free(f);
+	if (f->twin)
+		free_fake(f->twin);
+	free_fake(f);
 	if (--fakes)
 		return;
 

@@ -23,7 +23,7 @@ struct fake {
 	struct adapter *a;
 	u8 *ram;
 	size_t used;
-	unsigned int interrupts[IGU_BLOCKS];
+	unsigned int interrupts[IGU_VECTORS];
 	u64 blocks[IGU_BLOCKS];
 	u64 spq;
 	u16 spq_producer;
@@ -32,6 +32,7 @@ struct fake {
 	u64 attention;
 	u64 ramrod_data;
 	struct fifo events, completions;
+	struct fake *twin;	/* drives the other path, in the upper half of the same memory */
 };
 
 /*
@@ -40,6 +41,7 @@ struct fake {
  * switches and the violations.
  */
 struct fake *fake_create(u8 protocol);
+struct fake *fake_create_shaped(u8 protocol, const struct shape *shape);
 void fake_destroy(struct fake *f);
 /* Loads the function again, as after a recovery. */
 void fake_load(struct fake *f);
@@ -55,12 +57,16 @@ void fake_run(void);
 /* Moves the clock on, running timers and work in order. */
 void fake_advance(u64 ns);
 
-/* Posts a ramrod and runs. Returns its return code, or -1 if it did not complete. */
+/*
+ * Posts a ramrod and runs. Returns its return code, or -1 if it did not complete.
+ * The function's ID is XORed into @cid.
+ */
 int fake_ramrod(struct fake *f, u8 protocol, u8 cmd, u32 cid, const void *data, size_t len);
 /* Takes the next asynchronous event. */
 bool fake_event(struct fake *f, struct event_ring_entry *entry);
 /* Takes the next completion that came after its fake_ramrod() returned. */
 bool fake_completion(struct fake *f, struct event_ring_entry *entry);
+/* @sb counts from the function's first. */
 u16 fake_index(struct fake *f, unsigned int sb, unsigned int index);
 
 /* Writes 4 or 8 bytes at @offset of a DPI, and runs. */

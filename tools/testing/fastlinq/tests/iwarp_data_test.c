@@ -52,8 +52,7 @@ static void moves_every_size(void **state)
 	ends_establish();
 	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++)
 		move_everything(sizes[i]);
-	assert_int_equal(grc_get64(client->f->a, IWARP_RXMIT_STAT(tx_fast_retransmit_event_cnt)),
-			 0);
+	assert_false(rdma_stat_get(client->f->a, IWARP_RXMIT_STAT(tx_fast_retransmit_event_cnt)));
 }
 
 static void survives_a_bad_wire(void **state)
@@ -61,8 +60,8 @@ static void survives_a_bad_wire(void **state)
 	ends_establish();
 	command("wire loss=0.05 reorder=0.05 duplicate=0.02 delay=0.1 seed=3");
 	move_everything(MIB - 1);
-	assert_true(grc_get64(client->f->a, IWARP_RXMIT_STAT(tx_fast_retransmit_event_cnt)));
-	assert_true(grc_get64(client->f->a, IWARP_RXMIT_STAT(tx_go_to_slow_start_event_cnt)));
+	assert_true(rdma_stat_get(client->f->a, IWARP_RXMIT_STAT(tx_fast_retransmit_event_cnt)));
+	assert_true(rdma_stat_get(client->f->a, IWARP_RXMIT_STAT(tx_go_to_slow_start_event_cnt)));
 }
 
 static void fast_register(struct end *e)
@@ -144,7 +143,7 @@ static void establish_with_window(void)
 		.flags1 = HSI_PUT(RDMA_REGISTER_TID_RAMROD_DATA_TID_TYPE, RDMA_TID_MW),
 	};
 
-	assert_int_equal(end_ramrod(server, RDMA_RAMROD_REGISTER_MR, 0, &window, sizeof(window)), 0);
+	assert_false(end_ramrod(server, RDMA_RAMROD_REGISTER_MR, 0, &window, sizeof(window)));
 	ends_establish();
 	bind_window(RDMA_CQE_REQ_STS_OK);
 }

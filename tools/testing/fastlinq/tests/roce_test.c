@@ -13,9 +13,9 @@
 #define RQ_FLUSHED	RDMA_CQE_RESP_STS_WORK_REQUEST_FLUSHED_ERR
 #define MS		NSEC_PER_MSEC
 
-static u32 event_count(struct rig_end *end, u32 stat)
+static u32 event_count(struct rig_end *end, struct function_stat stat)
 {
-	return fake_read(end->f, stat);
+	return fake_read(end->f, stat.first);
 }
 
 static void skip_captured(void)

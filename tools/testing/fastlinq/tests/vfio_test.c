@@ -42,7 +42,7 @@ static u32 call(struct vfio *v, u16 command, const void *body, size_t len, int f
 
 static int vfio_setup(void **state)
 {
-	*state = vfio_create(PROTOCOLID_ROCE, NULL, note_answer, NULL);
+	*state = vfio_create(PROTOCOLID_ROCE, NULL, NULL, note_answer, NULL);
 	return call(*state, VFIO_USER_VERSION, (u16[]){ 0, 1 }, 4, -1);
 }
 
@@ -197,7 +197,7 @@ static void model_ends_with_its_client(void **state)
 	int first, second;
 	char byte;
 
-	serve_adapter(address.sun_path, PROTOCOLID_IWARP, NULL);
+	serve_adapter(address.sun_path, PROTOCOLID_IWARP, NULL, NULL);
 	first = dial();
 	second = dial();
 	assert_int_equal(read(second, &byte, 1), 0);

@@ -77,7 +77,9 @@ static void bind_window(u8 status)
 static void invalidate(u32 key, u8 status)
 {
 	struct rdma_sq_local_inv_wqe request = {
-		.inv_l_key = key, .req_type = RDMA_SQ_REQ_TYPE_LOCAL_INVALIDATE, .flags = RIG_SIGNAL,
+		.inv_l_key = key,
+		.req_type = RDMA_SQ_REQ_TYPE_LOCAL_INVALIDATE,
+		.flags = RIG_SIGNAL,
 	};
 
 	run_wqe(&request, 1, status);
@@ -85,7 +87,8 @@ static void invalidate(u32 key, u8 status)
 
 static void expect_served(u8 type, u32 key, u32 offset, u32 length)
 {
-	post(near, type, RIG_SIGNAL, 0, length, .rkey = key, .remote_offset = offset, .swap_add = 1);
+	post(near, type, RIG_SIGNAL, 0, length, .rkey = key, .remote_offset = offset,
+	     .swap_add = 1);
 	rig_expect_sent(near, near->sq.wqes, 0);
 }
 
@@ -172,15 +175,16 @@ static void access_is_checked(void **state)
 static void binds_are_checked(void **state)
 {
 	static const struct {
-		u16 flipped, parent_pd, window_pd;
+		u16 flipped;
+		bool foreign_parent, foreign_window;
 		u32 key, parent;
 		s64 shift, growth;
 	} cases[] = {
 		{ .flipped = RIG_BINDABLE },
 		{ .flipped = LOCAL_WRITE },
 		{ .flipped = ZERO_BASED, .shift = -RIG_VA },
-		{ .parent_pd = RIG_PD + 1 },
-		{ .window_pd = RIG_PD + 1 },
+		{ .foreign_parent = true },
+		{ .foreign_window = true },
 		{ .key = 0x900 },
 		{ .key = RIG_KEY },
 		{ .parent = PARENT + 1 },
@@ -191,9 +195,9 @@ static void binds_are_checked(void **state)
 		{ .growth = -LENGTH },
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(cases); i++, restart()) {
-		prepare_with(cases[i].flipped, cases[i].parent_pd ?: RIG_PD,
-			     cases[i].window_pd ?: RIG_PD);
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		prepare_with(cases[i].flipped, RIG_PD + cases[i].foreign_parent,
+			     RIG_PD + cases[i].foreign_window);
 		wqe.l_key = cases[i].key ?: WINDOW;
 		wqe.parent_l_key = cases[i].parent ?: PARENT;
 		wqe.addr = regpair_of(RIG_VA + START + cases[i].shift);
@@ -202,6 +206,7 @@ static void binds_are_checked(void **state)
 		assert_causes("local-key", bind_window(BIND_ERROR));
 		assert_int_equal(bound_windows(), 0);
 		bind_window(RDMA_CQE_REQ_STS_WORK_REQUEST_FLUSHED_ERR);
+		restart();
 	}
 
 	prepare_with(LOCAL_WRITE, RIG_PD, RIG_PD);
@@ -281,7 +286,7 @@ static void bind_through_another_qp(void)
 	req.sq_pbl_addr = regpair_of(fake_ring(far->f, req.sq_num_pages, &ring));
 	assert_int_equal(rig_ramrod(far, ROCE_RAMROD_CREATE_QP, OTHER_CID, &far->resp,
 				    sizeof(far->resp)), 0);
-	assert_int_equal(rig_ramrod(far, ROCE_RAMROD_CREATE_QP, OTHER_CID + 1, &req, sizeof(req)), 0);
+	assert_false(rig_ramrod(far, ROCE_RAMROD_CREATE_QP, OTHER_CID + 1, &req, sizeof(req)));
 	wqe.wqe_size = 3;
 	memcpy(fake_ptr(far->f, ring), &wqe, sizeof(wqe));
 	fake_doorbell(far->f, RIG_DPI, FAKE_DB_SQ, BIT(16) | (OTHER_CID + 1), 4);
