@@ -176,6 +176,8 @@ static int qedr_affinity_init(struct qedr_dev *dev)
 	if (cmd.err == -EINVAL)
 		dev_err(&dev->pdev->dev,
 			"iWARP would confine Ethernet to one engine; set the devlink parameter iwarp_cmt to allow it\n");
+	/* Until now qed has answered with the first engine's context. */
+	dev->rdma_ctx = dev->ops->rdma_get_rdma_ctx(dev->cdev);
 	return qedr_cmd_end(&cmd);
 }
 
@@ -372,6 +374,19 @@ static void qedr_ibdev_cleanup(struct qedr_dev *dev)
 	ib_device_set_netdev(&dev->ibdev, NULL, QEDR_PORT);
 }
 
+/* qed would free an earlier start's state under its running queues. */
+static int qedr_finish_earlier_stop(struct qedr_dev *dev)
+{
+	if (!qedr_quirk_iwarp_is_running(dev) || !qedr_firmware_stop(dev))
+		return 0;
+
+	dev_err(&dev->pdev->dev,
+		"cannot start RDMA: it never stopped; reload qedr later, or unbind the function from qede and bind it again\n");
+	/* Nothing that still runs knows of this device. */
+	dev->fw_owned = false;
+	return -EBUSY;
+}
+
 /* A stage that fails has undone itself. */
 static const struct qedr_stage {
 	const char *name;
@@ -381,6 +396,7 @@ static const struct qedr_stage {
 } qedr_stages[] = {
 	{ "workqueue", qedr_workqueue_init, qedr_workqueue_cleanup },
 	{ "engine", qedr_affinity_init, qedr_affinity_cleanup },
+	{ "earlier stop", qedr_finish_earlier_stop, NULL, true },
 	{ "interrupts", qedr_cnq_alloc_all, qedr_cnq_free_all },
 	{ "firmware", qedr_firmware_init, qedr_firmware_cleanup, true },
 	{ "doorbells", qedr_dpi_init, qedr_dpi_cleanup, true },
@@ -425,15 +441,6 @@ struct qedr_dev *qedr_device_alloc(struct qed_dev *cdev, struct pci_dev *pdev,
 /* Starts each stage that is down. Even if it fails, qedr_device_stop() follows. */
 int qedr_device_start(struct qedr_dev *dev)
 {
-	/* qed would free the earlier start's state under its running queues. */
-	if (qedr_quirk_iwarp_is_running(dev) && qedr_firmware_stop(dev)) {
-		dev_err(&dev->pdev->dev,
-			"cannot start RDMA: it never stopped; reload qedr later, or unbind the function from qede and bind it again\n");
-		/* Nothing that still runs knows of this device. */
-		dev->fw_owned = false;
-		return -EBUSY;
-	}
-
 	for (int i = 0; i < ARRAY_SIZE(qedr_stages); i++) {
 		const struct qedr_stage *stage = &qedr_stages[i];
 		int err = test_bit(i, &dev->stages) ? 0 : stage->init(dev);
