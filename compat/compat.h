@@ -19,6 +19,11 @@
 #include "work.h"
 #endif
 
+#ifndef HAVE_ACCESS_FLUSH
+#define IB_ACCESS_FLUSH_GLOBAL		(1 << 8)
+#define IB_ACCESS_FLUSH_PERSISTENT	(1 << 9)
+#endif
+
 #ifndef HAVE_UMEM_GET_VA
 #include <rdma/ib_umem.h>
 

@@ -7,9 +7,11 @@
 #include "attr.h"
 
 #define QEDR_QP_ATTRS	(IB_QP_ATTR_STANDARD_BITS & ~(IB_QP_ALT_PATH | IB_QP_CAP))
+/* Programs allow flushes without asking whether the adapter has them. That changes nothing. */
 #define QEDR_QP_ACCESS	(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE | \
 			 IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_ATOMIC | \
-			 IB_ACCESS_MW_BIND | IB_ACCESS_OPTIONAL)
+			 IB_ACCESS_MW_BIND | IB_ACCESS_OPTIONAL | \
+			 IB_ACCESS_FLUSH_GLOBAL | IB_ACCESS_FLUSH_PERSISTENT)
 #define QEDR_MAX_TIMER	31
 #define QEDR_MAX_RETRY	7
 #define QEDR_MAX_QPN	0xffffff

@@ -68,7 +68,7 @@ static void one_past_each_limit(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, qedr_attr_check(NULL, &attr, ALL_MASK, &limits), -EINVAL);
 	attr.qp_access_flags = BIT(12);
 	KUNIT_EXPECT_EQ(test, qedr_attr_check(NULL, &attr, INIT_MASK, &limits), -EOPNOTSUPP);
-	attr.qp_access_flags = IB_ACCESS_RELAXED_ORDERING;
+	attr.qp_access_flags = IB_ACCESS_RELAXED_ORDERING | IB_ACCESS_FLUSH_GLOBAL;
 	KUNIT_EXPECT_EQ(test, qedr_attr_check(NULL, &attr, INIT_MASK, &limits), 0);
 	KUNIT_EXPECT_EQ(test, qedr_attr_check(NULL, &highest, IB_QP_RATE_LIMIT, &limits),
 			-EOPNOTSUPP);
