@@ -2,7 +2,7 @@
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
 
-.PHONY: help demo test check soak bench modules deb deb-provider apply patches clean
+.PHONY: help demo test check soak bench modules deb deb-qed deb-provider rpm apply patches clean
 .NOTPARALLEL:
 
 help:
@@ -13,7 +13,9 @@ help:
 	@echo 'make bench             benchmarks'
 	@echo 'make modules [KDIR=]   qedr.ko for a kernel, by default the running one'
 	@echo 'make deb               a DKMS package'
+	@echo 'make deb-qed           a DKMS package of qed and qede with our patches'
 	@echo 'make deb-provider      a package of the user-space provider'
+	@echo 'make rpm               the two DKMS packages as RPMs'
 	@echo 'make apply KSRC=       apply the patch series to a kernel git tree'
 	@echo 'make patches           refresh the series from the tree'
 	@echo 'make clean             remove build/; the cache stays'
@@ -37,8 +39,14 @@ modules:
 deb:
 	@scripts/enter scripts/build-deb build
 
+deb-qed:
+	@scripts/enter --with qed-sources scripts/build-deb build qed
+
 deb-provider:
 	@scripts/enter scripts/build-deb build provider
+
+rpm:
+	@scripts/enter --with qed-sources --with rpm scripts/build-rpm build
 
 apply:
 	@scripts/apply-series '$(KSRC)' $(WITH)

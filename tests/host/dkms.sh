@@ -1,25 +1,60 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Usage: dkms.sh KERNEL
-# Build the package from a fresh clone, and try it in a guest.
+# Build both packages from a fresh clone, install and purge them, and boot after each step.
 # shellcheck source=tests/ktap.sh
 . "$(dirname "$0")/../ktap.sh"
+# shellcheck source=tests/host/overlay.sh
+. "$(dirname "$0")/overlay.sh"
 
-CHECK_TIMEOUT=7200
+CHECK_TIMEOUT=1800
+need_kernel "$1"
+INITRD=/boot/initrd.img-$KRELEASE
+# Full debugging information would be a good part of the time, and 6.12's BTF step fails with none.
+export KCFLAGS=-g1
 
-build_from_clone() {
-	local clone
-
-	git rev-parse --git-dir || skip_case "this is not a git checkout"
-	clone=$(mktemp -d)
-	defer rm -rf "$clone"
-	git clone "file://$PWD" "$clone"
-	make -C "$clone" deb
-	cp "$clone"/build/qedr-dkms_*_all.deb "$QEDR_LOGS/qedr-dkms.deb"
+prepare() {
+	make_host
+	on_host dpkg --purge --force-depends tiny-initramfs
+	on_host dpkg --install "$OTHER_KERNELS/debs/$SUITE"/initramfs-tools_*.deb
+	printf '%s\n' MODULES=list BUSYBOX=n COMPRESS=gzip |
+		on_host tee /etc/initramfs-tools/conf.d/small
+	echo qede | on_host tee /etc/initramfs-tools/modules
+	on_host update-initramfs -c -k "$KRELEASE"
+	host_modules >"$OVERLAY/pristine"
 }
 
-check "the package builds from a fresh clone" build_from_clone
-[[ ! -e $QEDR_LOGS/qedr-dkms.deb ]] ||
-	check_ktap "the package works on $1" scripts/vm --kernel "$1" --driver stock \
-		--timeout 7000 --logs "$QEDR_LOGS" -- tests/guest/delivery/dkms.sh "$QEDR_LOGS/qedr-dkms.deb"
+installs() {
+	install_package "$1-dkms"
+	assert_match "$(on_host dkms status -m "$1" -k "$KRELEASE")" ': installed' "what DKMS says"
+	assert_match "$(on_host modinfo -k "$KRELEASE" -n "${1#qedr-}")" /updates/dkms/ "the module's file"
+}
+
+# initramfs_has FOLDER: its qed and qede are those in that folder of the kernel's modules.
+initramfs_has() {
+	local found
+
+	found=$(on_host lsinitramfs "$INITRD" | grep -E '/qede?[.]ko' | sed "s|.*/$KRELEASE/||; s|/.*||")
+	assert_eq "${found//$'\n'/ }" "$1 $1" "where the initramfs has qed and qede"
+}
+
+purges() {
+	on_host apt-get purge --yes qedr-dkms qedr-qed-dkms
+	assert_eq "$(host_modules)" "$(<"$OVERLAY/pristine")" "the digest of the modules"
+	assert_eq "$(on_host dkms status)" "" "what DKMS says"
+	initramfs_has kernel
+}
+
+guest=(-- tests/guest/delivery/installed.sh "$ROOT$KMODULES")
+
+check "the packages build from a fresh clone" build_packages HEAD deb deb-qed
+have_packages || finish
+check "a host has Linux $KRELEASE, with qede in its initramfs" prepare
+check "qedr-dkms installs" installs qedr
+check_ktap "it works on the kernel's qed" boot_host "$1" "${guest[@]}"
+check "qedr-qed-dkms installs" installs qedr-qed
+check "it has updated the initramfs" initramfs_has updates
+check_ktap "both work after a reboot" boot_host "$1" --qed patched "${guest[@]}"
+check "a purge leaves the modules and the initramfs as they were" purges
+check_ktap "stock runs again" boot_host "$1" --driver stock "${guest[@]}"
 finish

@@ -1,12 +1,31 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Usage: dkms.sh PACKAGE
-# Installing the package brings our driver; removing it brings back the kernel's.
+# Usage: dkms.sh FOLDER
+# Nothing that the packages in FOLDER do touches Ethernet.  All is as on an owner's host but
+# for the compiler: DKMS is told to copy FOLDER's modules instead.
 # shellcheck source=tests/guest/lib.sh
 . "$(dirname "$0")/../lib.sh"
 
-# The driver is compiled under emulation.
-CHECK_TIMEOUT=6000
+CHECK_TIMEOUT=1200
+FILES=$1
+
+# compiles_by NAME 'COMMAND LINE'
+compiles_by() {
+	printf 'MAKE[0]="%s"\nCLEAN=true\n' "$2" >"/etc/dkms/$1.conf"
+}
+
+ethernet_state() {
+	cat /sys/class/net/eth1/{ifindex,carrier,carrier_changes} /sys/module/qed{,e}/taint
+}
+
+keeps_ethernet() {
+	local before
+
+	before=$(ethernet_state)
+	"$@"
+	assert_eq "$(ethernet_state)" "$before" "eth1's index and carrier, and the marks of qed and qede"
+	ping -c 1 -w 60 "$(addr 2)"
+}
 
 # runs_from FOLDER: after a reload, RDMA works through the qedr.ko in FOLDER.
 runs_from() {
@@ -19,24 +38,39 @@ runs_from() {
 	rping_between 1 2
 }
 
-install_package() {
-	local kernel
-
-	# DKMS would build for each kernel in the environment.
-	for kernel in /lib/modules/*; do
-		[[ $kernel == */$QEDR_RELEASE ]] || mount -t tmpfs none "$kernel"
-	done
-	cp "$1" /tmp/qedr-dkms.deb
-	cd /tmp || return
-	# Full debugging information would be a good part of the time, and 6.12's
-	# BTF step fails with none.
-	KCFLAGS=-g1 dpkg --install qedr-dkms.deb ||
-		fail "DKMS's log ends: $(tail /var/lib/dkms/qedr/*/build/make.log)"
-	assert_match "$(dkms status -k "$QEDR_RELEASE")" ': installed' "what DKMS says"
+installs() {
+	compiles_by qedr "cp $FILES/qedr.ko ."
+	dpkg --install "$1"
+	assert_match "$(dkms status -m qedr)" "^qedr/$(dpkg-deb --field "$1" Version), [^/]*: installed[^/]*$" \
+		"what DKMS says"
+	runs_from updates/dkms
 }
 
-check "the package installs" install_package "$1"
-check "rping runs through the packaged driver" runs_from updates/dkms
-check "the package is removed" dpkg --purge qedr-dkms
-check "rping runs through the kernel's driver again" runs_from kernel/drivers/infiniband/hw/qedr
+fails_to_build() {
+	compiles_by qedr false
+	assert_fails dpkg --install "$1"
+	runs_from kernel/drivers/infiniband/hw/qedr
+}
+
+installs_qed() {
+	local to=linux-${QEDR_RELEASE%.*}/drivers/net/ethernet/qlogic
+
+	compiles_by qedr-qed "cp $FILES/qed.ko $to/qed && cp $FILES/qede.ko $to/qede"
+	dpkg --install "$FILES"/qedr-qed-dkms_*.deb
+	assert_match "$(modinfo -n qede)" /updates/dkms/ "qede's file"
+	runs_from updates/dkms
+}
+
+purges() {
+	dpkg --purge qedr-dkms qedr-qed-dkms
+	assert_match "$(modinfo -n qede)" /kernel/drivers/ "qede's file"
+	runs_from kernel/drivers/infiniband/hw/qedr
+}
+
+check "the first release installs" keeps_ethernet installs "$FILES/first.deb"
+check "it is upgraded" keeps_ethernet installs "$FILES"/qedr-dkms_*.deb
+check "the patched qed installs, and waits for a reboot" keeps_ethernet installs_qed
+check "an upgrade that fails to build leaves the stock driver" \
+	keeps_ethernet fails_to_build "$FILES"/qedr-dkms_*.deb
+check "both are purged" keeps_ethernet purges
 finish
