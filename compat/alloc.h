@@ -6,8 +6,12 @@
 #include <linux/overflow.h>
 #include <linux/slab.h>
 
+struct qedr_gfp {
+	gfp_t flags;
+};
+
 /* No flags that are in use have the value 0. */
-#define qedr_gfp(...) ((gfp_t)(__VA_ARGS__ + 0) ?: GFP_KERNEL)
+#define qedr_gfp(...) (((struct qedr_gfp){ __VA_ARGS__ }).flags ?: GFP_KERNEL)
 
 #define kmalloc_objs(obj, n, ...) kmalloc_array(n, sizeof(obj), qedr_gfp(__VA_ARGS__))
 #define kzalloc_objs(obj, n, ...) kcalloc(n, sizeof(obj), qedr_gfp(__VA_ARGS__))
