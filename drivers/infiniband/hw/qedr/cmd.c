@@ -227,6 +227,22 @@ int qedr_cmd_create_mr(struct qedr_dev *dev,
 	return err;
 }
 
+/* For an id that the caller has, and firmware has not */
+int qedr_cmd_register_mr(struct qedr_dev *dev,
+			 struct qed_rdma_register_tid_in_params *params)
+{
+	struct qedr_cmd cmd = qedr_cmd_begin(dev, "create_mr");
+
+	if (!cmd.err)
+		cmd.err = dev->ops->rdma_register_tid(dev->rdma_ctx, params);
+	return qedr_cmd_end_as(&cmd, -EIO);
+}
+
+void qedr_cmd_free_mr_id(struct qedr_dev *dev, u32 id)
+{
+	dev->ops->rdma_free_tid(dev->rdma_ctx, id);
+}
+
 int qedr_cmd_create_cq(struct qedr_dev *dev,
 		       struct qed_rdma_create_cq_in_params *params, u16 *id)
 {

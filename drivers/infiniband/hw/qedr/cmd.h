@@ -60,6 +60,9 @@ int qedr_cmd_alloc_pd(struct qedr_dev *dev, u16 *id);
 int qedr_cmd_alloc_xrcd(struct qedr_dev *dev, u16 *id);
 int qedr_cmd_create_mr(struct qedr_dev *dev,
 		       struct qed_rdma_register_tid_in_params *params);
+int qedr_cmd_register_mr(struct qedr_dev *dev,
+			 struct qed_rdma_register_tid_in_params *params);
+void qedr_cmd_free_mr_id(struct qedr_dev *dev, u32 id);
 int qedr_cmd_create_cq(struct qedr_dev *dev,
 		       struct qed_rdma_create_cq_in_params *params, u16 *id);
 int qedr_cmd_create_srq(struct qedr_dev *dev,
@@ -106,6 +109,7 @@ void qedr_quirk_limit_depths(const struct qed_iwarp_cm_info *info, u8 *ord, u8 *
 enum qedr_object_state {
 	QEDR_OBJECT_ABSENT,	/* firmware does not have it */
 	QEDR_OBJECT_LIVE,	/* firmware has it, and can be told to destroy it */
+	QEDR_OBJECT_REVOKED,	/* firmware has let go of this MR, but the id is ours */
 	QEDR_OBJECT_FW_OWNED,	/* firmware may have it until RDMA stops */
 };
 
@@ -150,6 +154,8 @@ void qedr_object_refer(struct qedr_object *object, struct qedr_object *parent);
 int qedr_object_created(struct qedr_object *object, u32 id, int err);
 int qedr_object_evict(struct qedr_object *object);
 int qedr_object_revoke_mr(struct qedr_object *object, bool may_be_bound);
+void qedr_object_inherit_mr_id(struct qedr_object *heir, struct qedr_object *revoked,
+			       struct qed_rdma_register_tid_in_params *params);
 void qedr_object_release(struct qedr_object *object, struct qedr_mem *first,
 			 struct qedr_mem *second);
 

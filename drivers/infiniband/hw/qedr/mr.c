@@ -17,15 +17,17 @@ static struct qedr_object *qedr_key_alloc(struct ib_pd *ibpd)
 	return object;
 }
 
-static int qedr_key_create(struct ib_pd *ibpd, struct qedr_object *object,
-			   struct qed_rdma_register_tid_in_params *params, u32 *key)
+static int qedr_key_create(struct qedr_object *object,
+			   struct qed_rdma_register_tid_in_params *params)
 {
-	int err;
+	int err = qedr_cmd_create_mr(object->dev, params);
 
-	params->pd = to_qedr_pd(ibpd)->id;
-	err = qedr_cmd_create_mr(to_qedr_dev(ibpd->device), params);
-	*key = params->itid << QEDR_KEY_ID_SHIFT;
 	return qedr_object_created(object, params->itid, err);
+}
+
+static u32 qedr_key(const struct qedr_object *object)
+{
+	return object->id << QEDR_KEY_ID_SHIFT;
 }
 
 static struct qedr_mr *qedr_mr_new(struct ib_pd *ibpd, int access, gfp_t gfp)
@@ -55,10 +57,13 @@ static void qedr_mr_free(struct qedr_mr *mr)
 /* The last step of every create */
 static struct ib_mr *qedr_mr_finish(struct qedr_mr *mr, int err)
 {
-	if (!err)
-		return &mr->ibmr;
-	qedr_mr_free(mr);
-	return ERR_PTR(err);
+	if (err) {
+		qedr_mr_free(mr);
+		return ERR_PTR(err);
+	}
+	mr->ibmr.lkey = qedr_key(mr->object);
+	mr->ibmr.rkey = mr->ibmr.lkey;
+	return &mr->ibmr;
 }
 
 static bool qedr_mr_takes_windows(const struct qedr_mr *mr)
@@ -66,13 +71,11 @@ static bool qedr_mr_takes_windows(const struct qedr_mr *mr)
 	return qedr_unproven && mr->access & IB_ACCESS_MW_BIND;
 }
 
-/* Adds what all kinds of region share to @params, and creates the region. */
-static int qedr_mr_register(struct ib_pd *ibpd, struct qedr_mr *mr,
-			    const struct qedr_pbl *pbl,
-			    struct qed_rdma_register_tid_in_params *params)
+/* Adds what all kinds of region share to @params. */
+static void qedr_mr_describe(struct qed_rdma_register_tid_in_params *params, struct ib_pd *ibpd,
+			     const struct qedr_mr *mr, const struct qedr_pbl *pbl)
 {
-	int err;
-
+	params->pd = to_qedr_pd(ibpd)->id;
 	params->pbl_two_level = pbl->leaves;
 	params->pbl_page_size_log = pbl->shape.table_shift;
 	params->local_read = true;
@@ -80,10 +83,6 @@ static int qedr_mr_register(struct ib_pd *ibpd, struct qedr_mr *mr,
 	params->remote_read = mr->access & IB_ACCESS_REMOTE_READ;
 	params->remote_write = mr->access & IB_ACCESS_REMOTE_WRITE;
 	params->remote_atomic = mr->access & IB_ACCESS_REMOTE_ATOMIC;
-
-	err = qedr_key_create(ibpd, mr->object, params, &mr->ibmr.lkey);
-	mr->ibmr.rkey = mr->ibmr.lkey;
-	return err;
 }
 
 static int qedr_mr_alloc_pbl(struct qedr_dev *dev, struct qedr_mr *mr, u64 pages)
@@ -109,7 +108,8 @@ struct ib_mr *qedr_get_dma_mr(struct ib_pd *ibpd, int access)
 
 	if (IS_ERR(mr))
 		return ERR_CAST(mr);
-	return qedr_mr_finish(mr, qedr_mr_register(ibpd, mr, &mr->mem.pbl, &params));
+	qedr_mr_describe(&params, ibpd, mr, &mr->mem.pbl);
+	return qedr_mr_finish(mr, qedr_key_create(mr->object, &params));
 }
 
 /* Checks what user space asks for, and starts a region that has no pages yet. */
@@ -167,8 +167,8 @@ static int qedr_mr_list_pages(struct qedr_dev *dev, struct qedr_mr *mr)
 	return 0;
 }
 
-static int qedr_mr_register_user(struct ib_pd *ibpd, struct qedr_mr *mr,
-				 const struct qedr_pbl *pbl)
+static struct qed_rdma_register_tid_in_params
+qedr_mr_describe_user(struct ib_pd *ibpd, const struct qedr_mr *mr, const struct qedr_pbl *pbl)
 {
 	struct qed_rdma_register_tid_in_params params = {
 		.tid_type = QED_RDMA_TID_REGISTERED_MR,
@@ -179,7 +179,16 @@ static int qedr_mr_register_user(struct ib_pd *ibpd, struct qedr_mr *mr,
 		.mw_bind = qedr_mr_takes_windows(mr),
 	};
 
-	return qedr_mr_register(ibpd, mr, pbl, &params);
+	qedr_mr_describe(&params, ibpd, mr, pbl);
+	return params;
+}
+
+static int qedr_mr_register_user(struct ib_pd *ibpd, struct qedr_mr *mr,
+				 const struct qedr_pbl *pbl)
+{
+	struct qed_rdma_register_tid_in_params params = qedr_mr_describe_user(ibpd, mr, pbl);
+
+	return qedr_key_create(mr->object, &params);
 }
 
 struct ib_mr *qedr_reg_user_mr(struct ib_pd *ibpd, u64 addr, u64 length,
@@ -256,9 +265,11 @@ struct ib_mr *qedr_alloc_mr(struct ib_pd *ibpd, enum ib_mr_type type,
 	if (IS_ERR(mr))
 		return ERR_CAST(mr);
 
-	err = qedr_mr_alloc_pbl(dev, mr, max_pages) ?:
-	      qedr_mr_register(ibpd, mr, &mr->mem.pbl, &params);
-	return qedr_mr_finish(mr, err);
+	err = qedr_mr_alloc_pbl(dev, mr, max_pages);
+	if (err)
+		return qedr_mr_finish(mr, err);
+	qedr_mr_describe(&params, ibpd, mr, &mr->mem.pbl);
+	return qedr_mr_finish(mr, qedr_key_create(mr->object, &params));
 }
 
 static int qedr_mr_add_page(struct ib_mr *ibmr, u64 addr)
@@ -299,14 +310,26 @@ static int qedr_mr_revoke(struct qedr_mr *mr)
 	return err;
 }
 
-static int qedr_mr_retire(struct qedr_mr *old)
+/* Ends @old, and gives its keys to @mr, which has been registered with @pbl. */
+static int qedr_mr_take_over(struct ib_pd *ibpd, struct qedr_mr *mr, const struct qedr_pbl *pbl,
+			     struct qedr_mr *old)
 {
-	guard(rwsem_read)(&to_qedr_pd(old->ibmr.pd)->windows_sem);
-	return qedr_mr_revoke(old);
+	struct qed_rdma_register_tid_in_params params = qedr_mr_describe_user(ibpd, mr, pbl);
+	int err;
+
+	scoped_guard(rwsem_read, &to_qedr_pd(old->ibmr.pd)->windows_sem)
+		err = qedr_mr_revoke(old);
+	if (err)
+		return err;
+
+	qedr_object_inherit_mr_id(mr->object, old->object, &params);
+	/* The core frees it next, and that must not be refused. */
+	old->access = 0;
+	return 0;
 }
 
 /* The program may have unmapped or replaced the pages, so they are not looked up again. */
-static struct ib_mr *qedr_mr_replace_keys(struct qedr_mr *old, struct ib_pd *ibpd, int access)
+static struct ib_mr *qedr_mr_reuse_pages(struct qedr_mr *old, struct ib_pd *ibpd, int access)
 {
 	struct qedr_mr *mr;
 	int err;
@@ -318,7 +341,8 @@ static struct ib_mr *qedr_mr_replace_keys(struct qedr_mr *old, struct ib_pd *ibp
 	mr->max_pages = old->max_pages;
 	mr->page_shift = old->page_shift;
 
-	err = qedr_mr_register_user(ibpd, mr, &old->mem.pbl) ?: qedr_mr_retire(old);
+	err = qedr_mr_register_user(ibpd, mr, &old->mem.pbl) ?:
+	      qedr_mr_take_over(ibpd, mr, &old->mem.pbl, old);
 	if (err)
 		/* If firmware keeps the new region, that must keep the pages. */
 		qedr_object_refer(mr->object, old->object);
@@ -329,7 +353,8 @@ static struct ib_mr *qedr_mr_replace_keys(struct qedr_mr *old, struct ib_pd *ibp
 
 /*
  * Firmware cannot change a region. A second one is made before the first is
- * given up, so that a failure leaves that as it was. The core then frees it.
+ * given up, so that a failure leaves that as it was. Programs count on the keys
+ * staying, so the second then moves to the first one's id if it can.
  */
 struct ib_mr *qedr_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 addr, u64 length,
 				 u64 iova, int access, struct ib_pd *ibpd,
@@ -337,6 +362,7 @@ struct ib_mr *qedr_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 addr, u64 le
 {
 	struct qedr_mr *old = to_qedr_mr(ibmr);
 	struct ib_umem *umem = old->mem.umem;
+	struct qedr_mr *mr;
 	struct ib_mr *new;
 	int err;
 
@@ -351,7 +377,7 @@ struct ib_mr *qedr_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 addr, u64 le
 		access = old->access;
 	if (!(flags & IB_MR_REREG_TRANS)) {
 		if (umem->writable || !ib_access_writable(access))
-			return qedr_mr_replace_keys(old, ibpd, access);
+			return qedr_mr_reuse_pages(old, ibpd, access);
 
 		/* Pages that were pinned for reading may be shared, or a file's. */
 		if (umem->owning_mm != current->mm)
@@ -364,7 +390,10 @@ struct ib_mr *qedr_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 addr, u64 le
 	}
 
 	new = qedr_reg_user_mr(ibpd, addr, length, iova, access, NULL, NULL);
-	return IS_ERR(new) ? new : qedr_mr_finish(to_qedr_mr(new), qedr_mr_retire(old));
+	if (IS_ERR(new))
+		return new;
+	mr = to_qedr_mr(new);
+	return qedr_mr_finish(mr, qedr_mr_take_over(ibpd, mr, &mr->mem.pbl, old));
 }
 
 /*
@@ -405,6 +434,7 @@ int qedr_alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata)
 {
 	struct qed_rdma_register_tid_in_params params = {
 		.tid_type = QED_RDMA_TID_MW,
+		.pd = to_qedr_pd(ibmw->pd)->id,
 		/* qed would let anything less spill into other flags. */
 		.page_size_log = QEDR_HW_PAGE_SHIFT,
 		.pbl_page_size_log = QEDR_HW_PAGE_SHIFT,
@@ -423,12 +453,14 @@ int qedr_alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata)
 	if (IS_ERR(mw->object))
 		return PTR_ERR(mw->object);
 
-	err = qedr_key_create(ibmw->pd, mw->object, &params, &ibmw->rkey);
-	if (err)
+	err = qedr_key_create(mw->object, &params);
+	if (err) {
 		qedr_object_release(mw->object, NULL, NULL);
-	else
-		qedr_pd_count_window(ibmw->pd, 1);
-	return err;
+		return err;
+	}
+	ibmw->rkey = qedr_key(mw->object);
+	qedr_pd_count_window(ibmw->pd, 1);
+	return 0;
 }
 
 int qedr_dealloc_mw(struct ib_mw *ibmw)

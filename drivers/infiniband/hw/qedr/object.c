@@ -51,6 +51,8 @@ static int qedr_object_command(struct qedr_object *object)
 
 	if (object->kind == QEDR_RES_MR) {
 		err = qedr_quirk_destroy_mr(object, false);
+		if (!err)
+			qedr_cmd_free_mr_id(object->dev, object->id);
 		qedr_cmd_log_held(object->dev, "destroy_mr", err);
 		return err;
 	}
@@ -68,6 +70,10 @@ static void qedr_object_destroy(struct qedr_object *object)
 {
 	struct qedr_dev *dev = object->dev;
 
+	if (object->state == QEDR_OBJECT_REVOKED) {
+		qedr_cmd_free_mr_id(dev, object->id);
+		object->state = QEDR_OBJECT_ABSENT;
+	}
 	if (object->state == QEDR_OBJECT_LIVE && !qedr_object_command(object))
 		object->state = QEDR_OBJECT_ABSENT;
 	if (object->state == QEDR_OBJECT_ABSENT) {
@@ -181,12 +187,33 @@ int qedr_object_evict(struct qedr_object *object)
 /* Takes an MR out of firmware now, while its owner can still be told of a failure. */
 int qedr_object_revoke_mr(struct qedr_object *object, bool may_be_bound)
 {
-	int err = object->state == QEDR_OBJECT_LIVE ?
-		  qedr_quirk_destroy_mr(object, may_be_bound) : 0;
+	int err = qedr_quirk_destroy_mr(object, may_be_bound);
 
 	if (!err)
-		object->state = QEDR_OBJECT_ABSENT;
+		object->state = QEDR_OBJECT_REVOKED;
 	return err;
+}
+
+/*
+ * Registers @heir, which @params describe, once more under @revoked's id. The two
+ * then trade ids, so that @revoked's end is that of the spare registration.
+ * After a failure @heir simply keeps its own.
+ */
+void qedr_object_inherit_mr_id(struct qedr_object *heir, struct qedr_object *revoked,
+			       struct qed_rdma_register_tid_in_params *params)
+{
+	int err;
+
+	params->itid = revoked->id;
+	err = qedr_cmd_register_mr(heir->dev, params);
+
+	/* As at a create, an id that firmware has refused is not given back. */
+	if (err == -EIO)
+		revoked->state = QEDR_OBJECT_ABSENT;
+	if (!err || err == -ETIMEDOUT)
+		qedr_object_refer(revoked, heir);
+	if (!qedr_object_created(revoked, revoked->id, err))
+		swap(heir->id, revoked->id);
 }
 
 /* Keeps a QP in firmware until its overdue connection has closed. */

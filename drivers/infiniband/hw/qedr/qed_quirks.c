@@ -95,9 +95,6 @@ int qedr_quirk_destroy_mr(struct qedr_object *mr, bool may_be_bound)
 		}
 		err = qedr_cmd_end_as(&cmd, -EIO) ?: mr->unconfirmed ? -EBUSY : 0;
 	} while ((err == -EBUSY || err == -ENOMEM) && --tries);
-
-	if (!err)
-		dev->ops->rdma_free_tid(dev->rdma_ctx, mr->id);
 	return err;
 }
 

@@ -132,15 +132,15 @@ TEST_F(qedr, rereg_access)
 
 	open_for(&p, VERB_REREG);
 	mr = MUST(ibv_reg_mr(p.a.pd, p.a.buf + 100, 9000, IBV_ACCESS_LOCAL_WRITE));
+	old = mr->rkey;
 	pinned = pinned_kib();
 	ASSERT_EQ(0, rereg(mr, NEW_ACCESS, NULL, NULL, 0, ACCESS_RW));
+	ASSERT_EQ(old, mr->rkey);
 	ASSERT_EQ(pinned, pinned_kib());
 	expect_mr_works(&p, mr);
 
-	old = mr->rkey;
 	ASSERT_EQ(0, rereg(mr, NEW_ACCESS, NULL, NULL, 0, IBV_ACCESS_REMOTE_READ));
 	ASSERT_TRUE(is_reachable(&p, READ, target_at(mr->rkey, mr->addr, 9000)));
-	expect_refused_aside(&p, WRITE, target_at(old, mr->addr, 8));
 	expect_refused_aside(&p, WRITE, target_at(mr->rkey, mr->addr, 8));
 	pinned = pinned_kib();
 	ASSERT_EQ(0, ibv_dereg_mr(mr));
@@ -257,7 +257,7 @@ TEST_F(qedr, rereg_failure_keeps_the_mr)
 	expect_mr_works(&p, p.a.mr);
 }
 
-/* Success must mean that the old key is dead, so firmware's keeping it is a failure. */
+/* Success must mean that the old access is gone, so firmware's keeping it is a failure. */
 TEST_F_NEEDS(qedr, rereg_firmware_keeps_the_old, INJECT)
 {
 	struct pair p;

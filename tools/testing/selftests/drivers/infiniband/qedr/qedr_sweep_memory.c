@@ -107,10 +107,10 @@ TEST_F_NEEDS(qedr, optional_window, EXCLUSIVE)
 	sweep_destroy((struct subject){ create_parent, destroy_mr });
 }
 
-/* Whatever fails, the MR works: with its old key, unless only the reply was lost. */
+/* Whatever fails, the MR works. One failure costs its keys, but not the call's success. */
 static void sweep_rereg(struct pair *p, int flags, int access)
 {
-	unsigned int nth = 0, refusals = 0;
+	unsigned int nth = 0, refusals = 0, new_keys = 0;
 	long pinned = pinned_kib();
 	bool reached;
 
@@ -123,24 +123,26 @@ static void sweep_rereg(struct pair *p, int flags, int access)
 		countdown = nth;
 		error = rereg(mr, flags, NULL, p->a.buf, 9000, ACCESS_RW);
 		reached = disarm();
-		ASSERT_TRUE(reached || !error);
+		ASSERT_TRUE(reached || (!error && mr->rkey == target.rkey));
 
 		now = MUST(ibv_import_mr(p->a.pd, mr->handle));
-		if (now->rkey == target.rkey) {
-			ASSERT_NE(0, error);
+		ASSERT_EQ(mr->rkey, now->rkey);
+		if (error) {
+			/* With EFAULT, only the reply may have been lost. */
+			ASSERT_TRUE(now->length == 5000 || error == EFAULT);
 			ASSERT_TRUE(is_reachable(p, IBV_WR_RDMA_READ, target));
 			refusals++;
 		} else {
-			ASSERT_TRUE(!error || error == EFAULT);
-			target.rkey = now->rkey;
+			new_keys += mr->rkey != target.rkey;
+			target.rkey = mr->rkey;
 			expect_reached(p, target, p->a.buf);
 		}
 		ibv_unimport_mr(now);
 		ASSERT_EQ(0, ibv_dereg_mr(mr));
 		ASSERT_EQ(pinned, pinned_kib());
 	} while (reached);
-	note("%u points of failure, %u refusals", nth - 1, refusals);
-	ASSERT_TRUE(refusals);
+	note("%u points of failure, %u refusals, %u with new keys", nth - 1, refusals, new_keys);
+	ASSERT_TRUE(refusals && new_keys);
 }
 
 TEST_F_NEEDS(qedr, optional_rereg_mr, EXCLUSIVE)
