@@ -115,9 +115,10 @@ static int qedr_cq_resize_locked(struct qedr_cq *cq, uint32_t cqe)
 	/* Replayed on the new ring, the old count might be too high, and firmware would keep it. */
 	qedr_publish64(cq->db.record, 0);
 	err = qedr_cq_grow(cq, cqe, &between);
-	/* After a time-out the device is dead, and nobody knows which ring or count it has. */
-	if (err != ETIMEDOUT)
-		qedr_handover_ring(cq, cq->armed);
+	/* The device is dead then, and may have either count, so no doorbell goes to it again. */
+	if (err == ETIMEDOUT)
+		cq->db.reg = &to_qedr_context(cq->ibcq.cq.context)->no_record;
+	qedr_handover_ring(cq, cq->armed);
 
 	cq->handover.unannounced = !cq->armed;
 	if (cq->armed && between)
