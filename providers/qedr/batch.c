@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * ibv_wr_*(). Requests are built in the ring itself, beyond the count that firmware
- * and the poller know of, so that dropping a batch only takes a step back.
+ * and the poller know of, so that dropping a batch only takes stepping back.
  *
  * A builder writes a request's first elements at wq.next, as if one SGE will follow.
  * A setter adds the data and moves wq.next on. After an error, both do nothing.
@@ -16,8 +16,13 @@ static struct qedr_qp *qedr_qp_of(struct ibv_qp_ex *qpx)
 
 static __attribute__((cold, noinline)) bool qedr_batch_fail(struct qedr_qp *qp, int err)
 {
-	if (qp->sq.batch_state != QEDR_BATCH_FAILED)
-		qp->batch.err = err;
+	if (qp->sq.batch_state == QEDR_BATCH_FAILED)
+		return false;
+
+	/* From here on, the batch has only whole requests. */
+	if (qp->sq.batch_state != QEDR_BATCH_WHOLE)
+		qp->batch.slot--;
+	qp->batch.err = err;
 	qp->sq.batch_state = QEDR_BATCH_FAILED;
 	return false;
 }
@@ -30,6 +35,11 @@ static union qedr_wqe *qedr_sq_elem(const struct qedr_wq *wq, ptrdiff_t index)
 
 	index += (union qedr_wqe *)wq->next - ring;
 	return &ring[index < 0 ? index + count : index >= count ? index - count : index];
+}
+
+static QEDR_INLINE ptrdiff_t qedr_sq_last_size(const struct qedr_sq *sq)
+{
+	return sq->prev_size >> QEDR_WQE_PREV_SHIFT;
 }
 
 /* What wq.posted would be, if the batch were posted now */
@@ -47,12 +57,13 @@ static uint32_t qedr_batch_size(struct qedr_qp *qp)
 static QEDR_INLINE void qedr_batch_find_room(struct qedr_qp *qp, uint32_t count)
 {
 	struct qedr_wq *wq = &qp->sq.wq;
-	uint32_t room = qedr_acquire(&wq->done) + wq->depth - count, index = count & wq->mask;
+	uint32_t room = qedr_acquire(&wq->done) + wq->depth - count;
+	struct qedr_send_slot *slot = qedr_sq_slot(&qp->sq, count);
 
 	qp->batch.count_at_base = count;
-	qp->batch.base = &wq->sends[index];
-	qp->batch.slot = qp->batch.base;
-	qp->batch.stop = &wq->sends[min(index + room, wq->mask + 1)];
+	qp->batch.base = slot;
+	qp->batch.slot = slot;
+	qp->batch.stop = min(slot + room, qp->batch.slots_end);
 }
 
 /* Setters */
@@ -192,7 +203,7 @@ static void qedr_wr_set_xrc_srqn(struct ibv_qp_ex *qpx, uint32_t srqn)
 	struct qedr_qp *qp = qedr_qp_of(qpx);
 	struct qedr_batch *batch = &qp->batch;
 	struct qedr_sq *sq = &qp->sq;
-	ptrdiff_t back = sq->batch_state ? 0 : sq->prev_size >> QEDR_WQE_PREV_SHIFT;
+	ptrdiff_t back = sq->batch_state ? 0 : qedr_sq_last_size(sq);
 
 	if (sq->batch_state == QEDR_BATCH_FAILED || !qedr_batch_size(qp)) {
 		qedr_batch_fail(qp, EINVAL);
@@ -226,22 +237,21 @@ static bool qedr_batch_admits(struct qedr_qp *qp, enum ibv_wr_opcode opcode)
 	return qp->batch.slot != qp->batch.stop || qedr_batch_fail(qp, qedr_wq_refusal(&qp->sq.wq));
 }
 
-static QEDR_INLINE void qedr_batch_put_head(struct qedr_qp *qp, enum ibv_wr_opcode opcode,
-					    uint32_t flags, uint32_t imm_or_key,
-					    enum qedr_batch_state state)
+static QEDR_INLINE void qedr_batch_put_head(struct qedr_qp *qp, union qedr_wqe *wqe,
+					    enum ibv_wr_opcode opcode, uint32_t flags,
+					    uint32_t imm_or_key, enum qedr_batch_state state)
 {
 	struct qedr_sq *sq = &qp->sq;
 	struct qedr_send_slot *slot = qp->batch.slot++;
 	uint32_t ctrl = qp->batch.flags[flags] | qedr_ops[opcode].type;
 	uint32_t wc_opcode = qedr_ops[opcode].wc_opcode;
-	union qedr_wqe *wqe = sq->wq.next;
 
 	qp->sq.batch_state = state;
 	slot->wr_id = qp->ibqp.qp_ex.wr_id;
-	slot->kind = BYTE_ORDER == LITTLE_ENDIAN ? wc_opcode << 16 | ctrl : ctrl << 16 | wc_opcode;
+	slot->kind = htole32(1) == (__force __le32)1 ? wc_opcode << 16 | ctrl :
+						       ctrl << 16 | wc_opcode;
 	ctrl += sq->prev_size + (QEDR_WQE_PLAIN_ELEMS << QEDR_WQE_SIZE_SHIFT);
-	wqe->words[0] = htole64(imm_or_key);
-	wqe->head.xrc_srq = 0;
+	wqe->head = (struct qedr_wqe_head) { .imm_or_key = htole32(imm_or_key) };
 	wqe->head.ctrl = htole32(ctrl);
 }
 
@@ -253,7 +263,7 @@ static QEDR_NOINLINE bool qedr_batch_add_any(struct qedr_qp *qp, uint32_t rkey, 
 	if (!qedr_batch_admits(qp, opcode))
 		return false;
 	qedr_wqe_put_remote(qedr_sq_elem(wq, 1), addr, rkey);
-	qedr_batch_put_head(qp, opcode, qp->ibqp.qp_ex.wr_flags, imm_or_key,
+	qedr_batch_put_head(qp, wq->next, opcode, qp->ibqp.qp_ex.wr_flags, imm_or_key,
 			    wq->next < wq->wrap ? QEDR_BATCH_DATA : QEDR_BATCH_SPLIT_DATA);
 	return true;
 }
@@ -272,8 +282,8 @@ static QEDR_INLINE void qedr_batch_add(struct ibv_qp_ex *qpx, uint32_t rkey, uin
 		qedr_batch_add_any(qp, rkey, addr, imm_or_key, opcode);
 		return;
 	}
-	qedr_batch_put_head(qp, opcode, flags, imm_or_key, QEDR_BATCH_DATA);
 	qedr_wqe_put_remote(&wqe[1], addr, rkey);
+	qedr_batch_put_head(qp, wqe, opcode, flags, imm_or_key, QEDR_BATCH_DATA);
 }
 
 static void qedr_wr_send(struct ibv_qp_ex *qpx)
@@ -369,11 +379,8 @@ static void qedr_wr_local_inv(struct ibv_qp_ex *qpx, uint32_t key)
 static void qedr_wr_start_unlocked(struct ibv_qp_ex *qpx)
 {
 	struct qedr_qp *qp = qedr_qp_of(qpx);
-	struct qedr_wq *wq = &qp->sq.wq;
 
-	qp->batch.first = wq->next;
-	qp->batch.prev_size = qp->sq.prev_size;
-	qedr_batch_find_room(qp, qedr_load(&wq->posted));
+	qedr_batch_find_room(qp, qedr_load(&qp->sq.wq.posted));
 }
 
 static void qedr_wr_start(struct ibv_qp_ex *qpx)
@@ -385,12 +392,19 @@ static void qedr_wr_start(struct ibv_qp_ex *qpx)
 static void qedr_wr_abort(struct ibv_qp_ex *qpx)
 {
 	struct qedr_qp *qp = qedr_qp_of(qpx);
+	struct qedr_sq *sq = &qp->sq;
 
+	/* Each request has the size of the one before it. */
+	qedr_batch_fail(qp, ECANCELED);
+	for (uint32_t left = qedr_batch_size(qp); left; left--) {
+		union qedr_wqe *wqe = qedr_sq_elem(&sq->wq, -qedr_sq_last_size(sq));
+
+		sq->wq.next = wqe;
+		sq->prev_size = le32toh(wqe->head.ctrl) & UINT32_MAX << QEDR_WQE_PREV_SHIFT;
+	}
 	qp->batch.addressed = 0;
-	qp->sq.wq.next = qp->batch.first;
-	qp->sq.prev_size = qp->batch.prev_size;
-	qp->sq.batch_state = QEDR_BATCH_WHOLE;
-	qedr_unlock(&qp->sq.wq.lock);
+	sq->batch_state = QEDR_BATCH_WHOLE;
+	qedr_unlock(&sq->wq.lock);
 }
 
 static QEDR_NOINLINE int qedr_batch_post_any(struct qedr_qp *qp)
@@ -415,29 +429,42 @@ static QEDR_NOINLINE int qedr_batch_post_any(struct qedr_qp *qp)
 	return 0;
 }
 
-static QEDR_INLINE int qedr_batch_post(struct qedr_qp *qp, bool unlocked)
+/* The SQ holds only its last request. A burst needs that in one piece. */
+static QEDR_INLINE int qedr_batch_post_lone(struct qedr_sq *sq, uint32_t posted, bool unlocked)
 {
-	struct qedr_sq *sq = &qp->sq;
-	struct qedr_wq *wq = &sq->wq;
-	const union qedr_wqe *wqe = qp->batch.first;
-	uint32_t posted = qedr_batch_count(&qp->batch);
-	bool alone;
+	const union qedr_wqe *wqe = (union qedr_wqe *)sq->wq.next - qedr_sq_last_size(sq);
 
-	if (unlikely(qp->sq.batch_state != QEDR_BATCH_WHOLE || posted == qedr_load(&wq->posted) ||
-		     !qedr_wq_live_depth(wq)))
-		return qedr_batch_post_any(qp);
-
-	/* A burst needs its WQE in one piece. */
-	alone = posted - qedr_acquire(&wq->done) == 1 && (void *)wqe < wq->wrap;
-	qedr_release(&wq->posted, posted);
-	if (alone && (wq->next != wqe + QEDR_WQE_PLAIN_ELEMS ||
-		      le32toh(wqe->head.ctrl) & (QEDR_WQE_INLINE | QEDR_WQE_LOCAL)))
+	if (unlikely((void *)wqe < sq->wq.ring))
+		return qedr_sq_ring_and_unlock(sq, posted);
+	if (qedr_sq_last_size(sq) != QEDR_WQE_PLAIN_ELEMS ||
+	    le32toh(wqe->head.ctrl) & (QEDR_WQE_INLINE | QEDR_WQE_LOCAL))
 		return qedr_dpm_send(sq, wqe, posted, unlocked);
 
-	if (!alone || le32toh(wqe->head.length) >= sq->ldpm_below ||
+	if (le32toh(wqe->head.length) >= sq->ldpm_below ||
 	    !qedr_dpm_try_plain(sq, wqe, posted, unlocked))
-		qedr_wq_ring(wq, posted);
-	qedr_unlock(&wq->lock);
+		return qedr_sq_ring_and_unlock(sq, posted);
+	if (!unlocked)
+		qedr_unlock(&sq->wq.lock);
+	return 0;
+}
+
+static QEDR_INLINE int qedr_batch_post(struct qedr_qp *qp, bool unlocked)
+{
+	struct qedr_wq *wq = &qp->sq.wq;
+	uint32_t posted, done;
+
+	if (unlikely(qp->sq.batch_state != QEDR_BATCH_WHOLE || !qedr_wq_live_depth(wq) ||
+		     qp->batch.slot == qp->batch.base))
+		return qedr_batch_post_any(qp);
+
+	posted = qedr_batch_count(&qp->batch);
+	done = qedr_acquire(&wq->done);
+	qedr_release(&wq->posted, posted);
+	if (posted == done + 1)
+		return qedr_batch_post_lone(&qp->sq, posted, unlocked);
+	qedr_wq_ring(wq, posted);
+	if (!unlocked)
+		qedr_unlock(&wq->lock);
 	return 0;
 }
 
@@ -469,6 +496,8 @@ void qedr_batch_enable(struct qedr_qp *qp)
 	qp->ibqp.comp_mask |= VERBS_QP_EX;
 	for (unsigned int flags = 0; flags <= QEDR_WR_FLAGS; flags++)
 		qp->batch.flags[flags] = qp->sq.flags[flags & ~IBV_SEND_INLINE];
+
+	qp->batch.slots_end = qp->sq.wq.sends + qp->sq.wq.mask + 1;
 
 	qpx->wr_start = unlocked ? qedr_wr_start_unlocked : qedr_wr_start;
 	qpx->wr_complete = unlocked ? qedr_wr_complete_unlocked : qedr_wr_complete;

@@ -234,6 +234,7 @@ void qedr_cq_leave(struct qedr_cq *cq, enum qedr_member_kind kind, struct qedr_m
 
 	qedr_cq_purge(cq, kind, member);
 	cq->orphans += member->stale;
+	cq->sender = &qedr_vacant;
 	/* The kernel may have given an SRQ's number to its successor already. */
 	if (table->members->at[member->index] == member)
 		table->members->at[member->index] = &qedr_vacant.member;
@@ -248,6 +249,7 @@ static void qedr_cq_init(struct qedr_cq *cq)
 	for (int kind = 0; kind < QEDR_MEMBER_KINDS; kind++)
 		cq->tables[kind].members = &qedr_no_members;
 
+	cq->sender = &qedr_vacant;
 	list_head_init(&cq->failed);
 	list_head_init(&cq->drained);
 	qedr_store(&cq->idle_polls, QEDR_IDLE_POLLS);

@@ -124,6 +124,15 @@ static inline uint32_t qedr_cqe_span(const struct qedr_cqe *cqe, uint32_t info,
 	return span <= qedr_acquire(&wq->posted) - done ? span : 0;
 }
 
+/* Whether a good entry finishes just the send after @done, and that is to be reported */
+static QEDR_INLINE bool qedr_cqe_is_next_send(const struct qedr_cqe *cqe,
+					      const struct qedr_send_slot *slot, uint32_t done,
+					      uint32_t posted)
+{
+	return likely(done != posted) && likely(le16toh(cqe->sq_done) == (uint16_t)(done + 1)) &&
+	       likely(slot->ctrl & QEDR_WQE_SIGNAL);
+}
+
 static inline uint32_t qedr_srq_done(struct qedr_srq *srq)
 {
 	return qedr_acquire(&srq->done_first) + qedr_acquire(&srq->done_others);

@@ -67,17 +67,20 @@ static void qedr_end_poll(struct ibv_cq_ex *cqx)
 static QEDR_INLINE bool qedr_step_send(struct qedr_cq *cq, const struct qedr_cqe *cqe)
 {
 	uint64_t handle = le64toh(cqe->handle);
-	struct qedr_wq *sq = to_qedr_wq(qedr_cq_member(cq, QEDR_SENDERS, handle));
+	struct qedr_wq *sq = cq->sender;
 	const struct qedr_send_slot *slot;
 	uint32_t done;
 
-	if (unlikely(sq->member.match != handle))
-		return false;
+	/* Sends tend to complete in runs. */
+	if (unlikely(sq->member.match != handle)) {
+		sq = to_qedr_wq(qedr_cq_member(cq, QEDR_SENDERS, handle));
+		if (unlikely(sq->member.match != handle))
+			return false;
+		cq->sender = sq;
+	}
 	done = qedr_load(&sq->done);
 	slot = &sq->sends[done & sq->mask];
-	if (unlikely(done == qedr_acquire(&sq->posted) ||
-		     le16toh(cqe->sq_done) != (uint16_t)(done + 1) ||
-		     !(slot->ctrl & QEDR_WQE_SIGNAL)))
+	if (unlikely(!qedr_cqe_is_next_send(cqe, slot, done, qedr_acquire(&sq->posted))))
 		return false;
 
 	cq->current.request = *slot;
@@ -114,15 +117,15 @@ static QEDR_INLINE int qedr_step_unlocked(struct qedr_cq *cq)
 	uintptr_t cursor = qedr_load(&cq->cursor);
 	const struct qedr_cqe *cqe = qedr_cursor_entry(cursor);
 	/* Entries are aligned, so of these bits the cursor has only the phase. */
-	uint32_t kind = (qedr_cqe_info(cqe) ^ (uint8_t)cursor) &
-			(QEDR_CQE_PHASE | QEDR_CQE_TYPE | QEDR_CQE_INVALIDATED |
-			 QEDR_CQE_IMMEDIATE | QEDR_CQE_STATUS);
+	const uint32_t kind_bits = QEDR_CQE_PHASE | QEDR_CQE_TYPE | QEDR_CQE_INVALIDATED |
+				   QEDR_CQE_IMMEDIATE | QEDR_CQE_STATUS;
+	uint32_t kind = qedr_cqe_info(cqe) ^ (uint8_t)cursor;
 	bool taken = false;
 
 	qedr_cqe_barrier();
-	if (likely(kind == QEDR_CQE_SQ))
+	if (likely(!((kind ^ QEDR_CQE_SQ) & kind_bits)))
 		taken = likely(cqe != cq->last) && qedr_step_send(cq, cqe);
-	else if (kind == QEDR_CQE_RQ)
+	else if (!((kind ^ QEDR_CQE_RQ) & kind_bits))
 		taken = likely(cqe != cq->last) && qedr_step_recv(cq, cqe);
 	else if (kind & QEDR_CQE_PHASE && qedr_cq_stays_idle(cq))
 		return ENOENT;

@@ -6,6 +6,9 @@
 #include "abi.h"
 #include "dpm.h"
 
+/* In qedr_pd.users: its last user frees it */
+#define QEDR_ABANDONED	(1U << 31)
+
 struct ibv_pd *qedr_alloc_pd(struct ibv_context *ibctx)
 {
 	struct qedr_pd *pd = calloc(1, sizeof(*pd));
@@ -72,6 +75,28 @@ struct ibv_pd *qedr_alloc_parent_domain(struct ibv_context *ibctx,
 	return &parent->ibpd;
 }
 
+static void qedr_pd_free(struct qedr_pd *pd)
+{
+	if (pd->td)
+		atomic_fetch_sub(&pd->td->users, 1);
+	qedr_domain_put(pd->protection);
+	free(pd);
+}
+
+/* @pd may be NULL. */
+void qedr_domain_put(struct qedr_pd *pd)
+{
+	if (pd && atomic_fetch_sub(&pd->users, 1) == QEDR_ABANDONED + 1)
+		qedr_pd_free(pd);
+}
+
+/* For ibv_unimport_pd(), which cannot refuse a PD that is in use */
+void qedr_domain_abandon(struct qedr_pd *pd)
+{
+	if (!atomic_fetch_add(&pd->users, QEDR_ABANDONED))
+		qedr_pd_free(pd);
+}
+
 int qedr_dealloc_pd(struct ibv_pd *ibpd)
 {
 	struct qedr_pd *pd = to_qedr_pd(ibpd);
@@ -79,18 +104,10 @@ int qedr_dealloc_pd(struct ibv_pd *ibpd)
 
 	if (qedr_acquire(&pd->users))
 		return EBUSY;
-
-	if (pd->protection) {
-		atomic_fetch_sub(&pd->protection->users, 1);
-		if (pd->td)
-			atomic_fetch_sub(&pd->td->users, 1);
-	} else {
-		err = ibv_cmd_dealloc_pd(ibpd);
-		if (err)
-			return err;
-	}
-	free(pd);
-	return 0;
+	err = pd->protection ? 0 : ibv_cmd_dealloc_pd(ibpd);
+	if (!err)
+		qedr_pd_free(pd);
+	return err;
 }
 
 /*

@@ -42,7 +42,7 @@ struct ibv_pd *qedr_import_pd(struct ibv_context *ibctx, uint32_t handle)
 
 void qedr_unimport_pd(struct ibv_pd *ibpd)
 {
-	free(to_qedr_pd(ibpd));
+	qedr_domain_abandon(to_qedr_pd(ibpd));
 }
 
 struct ibv_mr *qedr_import_mr(struct ibv_pd *pd, uint32_t handle)

@@ -201,24 +201,19 @@ static QEDR_INLINE bool qedr_take_sends(struct qedr_cq *cq, struct qedr_run *run
 	uint64_t handle = le64toh(run->cqe->handle);
 	struct qedr_wq *sq = to_qedr_wq(qedr_cq_member(cq, QEDR_SENDERS, handle));
 	uint32_t done = qedr_load(&sq->done), posted = qedr_acquire(&sq->posted);
-	bool taken = false;
+	const struct qedr_send_slot *slot = &sq->sends[done & sq->mask];
 
-	if (unlikely(sq->member.match != handle))
+	if (unlikely(sq->member.match != handle ||
+		     !qedr_cqe_is_next_send(run->cqe, slot, done, posted)))
 		return false;
 	do {
-		const struct qedr_send_slot *slot = &sq->sends[done & sq->mask];
-
-		if (unlikely(done == posted || le16toh(run->cqe->sq_done) != (uint16_t)(done + 1) ||
-			     !(slot->ctrl & QEDR_WQE_SIGNAL)))
-			break;
 		qedr_wc_from_send(run->wc, sq, slot);
-		done++;
-		taken = true;
-	} while (qedr_run_goes_on(run, kind, handle));
+		slot = &sq->sends[++done & sq->mask];
+	} while (qedr_run_goes_on(run, kind, handle) &&
+		 qedr_cqe_is_next_send(run->cqe, slot, done, posted));
 
-	if (likely(taken))
-		qedr_release(&sq->done, done);
-	return taken;
+	qedr_release(&sq->done, done);
+	return true;
 }
 
 static QEDR_INLINE bool qedr_take_recvs(struct qedr_cq *cq, struct qedr_run *run, uint32_t kind,

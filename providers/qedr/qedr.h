@@ -222,6 +222,7 @@ struct qedr_cq {
 
 	struct qedr_lock iterator;	/* @current, from ibv_start_poll() to ibv_end_poll() */
 	struct qedr_completion current;
+	struct qedr_wq *sender;		/* the last that it looked up, or qedr_vacant */
 
 	struct qedr_pd *domain;
 	struct qedr_pages pages;
@@ -323,11 +324,10 @@ enum qedr_batch_state {
 struct qedr_batch {
 	struct qedr_send_slot *slot;	/* the next request's */
 	uint32_t count_at_base;
-	uint32_t prev_size;		/* as it was at the start */
-	struct qedr_send_slot *base;
-	union qedr_wqe *first;
-	struct qedr_send_slot *stop;	/* where the queue is full, or its slots wrap */
 	uint32_t addressed;		/* XRC: so many requests, from the first, have an SRQ */
+	struct qedr_send_slot *base;
+	struct qedr_send_slot *slots_end;
+	struct qedr_send_slot *stop;	/* where the queue is full, or its slots wrap */
 	int err;
 	uint16_t flags[QEDR_WR_FLAGS + 1];	/* as in qedr_sq */
 };
@@ -390,12 +390,6 @@ static inline struct qedr_pd *qedr_domain_get(struct ibv_pd *ibpd)
 		return NULL;
 	atomic_fetch_add(&to_qedr_pd(ibpd)->users, 1);
 	return to_qedr_pd(ibpd);
-}
-
-static inline void qedr_domain_put(struct qedr_pd *domain)
-{
-	if (domain)
-		atomic_fetch_sub(&domain->users, 1);
 }
 
 static inline struct qedr_td *qedr_domain_td(const struct qedr_pd *domain)
@@ -492,6 +486,8 @@ struct ibv_pd *qedr_alloc_pd(struct ibv_context *ibctx);
 struct ibv_pd *qedr_alloc_parent_domain(struct ibv_context *ibctx,
 					struct ibv_parent_domain_init_attr *init);
 int qedr_dealloc_pd(struct ibv_pd *ibpd);
+void qedr_domain_abandon(struct qedr_pd *pd);
+void qedr_domain_put(struct qedr_pd *pd);
 struct ibv_td *qedr_alloc_td(struct ibv_context *ibctx, struct ibv_td_init_attr *init);
 int qedr_dealloc_td(struct ibv_td *ibtd);
 void qedr_expect_unlocked(struct qedr_context *ctx);

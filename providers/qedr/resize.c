@@ -109,7 +109,8 @@ static int qedr_cq_resize_locked(struct qedr_cq *cq, uint32_t cqe)
 	int err;
 
 	/* Old rings keep their addresses, so growing by half at least keeps them few. */
-	cqe = max(cqe, min(now + now / 2, most));
+	most = min(now + now / 2, most);
+	cqe = max(cqe, most);
 
 	qedr_handover_begin(cq);
 	/* Replayed on the new ring, the old count might be too high, and firmware would keep it. */

@@ -13,9 +13,10 @@ static struct ibv_send_wr random_wr(unsigned int *seed, struct ibv_sge *sges, ui
 		.wr_id = rand_r(seed), .sg_list = sges, .num_sge = 1,
 		.opcode = rand_r(seed) % (IBV_WR_SEND_WITH_INV + 1),
 		.send_flags = rand_r(seed) % 16, .invalidate_rkey = rand_r(seed),
-		.wr.atomic = { rand_r(seed) * 0x10001ULL, rand_r(seed), rand_r(seed), rand_r(seed) },
+		.wr.atomic = { rand_r(seed) * 0x10001ULL, rand_r(seed), rand_r(seed),
+			       rand_r(seed) },
 		.qp_type.xrc.remote_srqn = rand_r(seed) & 0xffffff,
-		.bind_mw = { &window, window.rkey + 1, { &parent, 64, 99, IBV_ACCESS_REMOTE_READ } },
+		.bind_mw = { &window, window.rkey + 1, { &parent, 8, 9, IBV_ACCESS_REMOTE_READ } },
 	};
 
 	if (wr.opcode == IBV_WR_ATOMIC_CMP_AND_SWP || wr.opcode == IBV_WR_ATOMIC_FETCH_AND_ADD)
@@ -59,6 +60,8 @@ static void compare_with_post_send(enum ibv_qp_type type)
 				batch_add(qp, wrs);
 				ibv_wr_set_xrc_srqn(qp, 1);
 			}
+			if (size < 7 && round % 2)
+				ibv_wr_send(qp);
 			ibv_wr_abort(qp);
 		}
 		for (int i = 0; i < size; i++) {
@@ -105,22 +108,43 @@ TEST_EACH_WAY(lone_batch_has_the_burst_of_post_send)
 		struct ibv_sge sges[4];
 		struct ibv_send_wr wr = random_wr(&seed, sges, 64);
 		struct ibv_qp *qp = rig_connected(CAPS(4, 1, 4, 1, 64));
-		char want[2048];
+		char *want;
 
 		assert_int_equal(rig_post(qp, wr), 0);
-		strcpy(want, bus_take());
+		want = strdup(bus_take());
 		rig_destroy(qp);
 		qp = &rig_extended(CAPS(4, 1, 4, 1, 64))->qp_base;
 		bursts -= bus_bursts;
 		assert_int_equal(batch_post(qp, &wr), 0);
 		bursts += bus_bursts;
 		assert_bus(want);
+		free(want);
 
 		assert_int_equal(batch_post(qp, &wr), 0);
 		assert_bus("| 210=00020005 |");
 		rig_destroy(qp);
 	}
 	assert_in_range(bursts, 100, 199);
+}
+
+/* Two elements are before the ring's end, and one after. */
+TEST_EACH_WAY(split_request_gets_no_burst)
+{
+	struct ibv_send_wr empty = { .opcode = IBV_WR_SEND };
+	struct ibv_qp *qp;
+	uint16_t count;
+
+	ROCE(.dpm_flags = ROCE_DPM);
+	qp = &rig_extended(CAPS(4, 1))->qp_base;
+	for (count = 1; count < rig_hw(qp)->ring.bytes / 32; count++) {
+		assert_int_equal(batch_post(qp, &empty), 0);
+		rig_finish_sends(qp, count, 0);
+		assert_polls("");
+	}
+	bus_bursts = 0;
+	assert_int_equal(batch_post(qp, &(struct ibv_send_wr) { 1, NULL, rig.sges, 1 }), 0);
+	assert_int_equal(bus_bursts, 0);
+	assert_int_equal(fake_record(rig.context, &rig_hw(qp)->ring) >> 16, count);
 }
 
 static void add_send(struct ibv_qp_ex *qp, uint64_t wr_id)
@@ -202,10 +226,11 @@ TEST_EACH_WAY(bad_batch_posts_nothing)
 		assert_bus("");
 
 		ibv_wr_start(qp);
-		add_send(qp, 3);
+		batch_add(qp, &(struct ibv_send_wr) {
+			3, NULL, rig.sges, 1, IBV_WR_RDMA_READ, IBV_SEND_SIGNALED });
 		assert_int_equal(ibv_wr_complete(qp), 0);
 		assert_bus("| 210=00010005 |");
-		assert_memory_equal(rig_hw(&qp->qp_base)->ring.base + 12, "\x00\x01\x03\x00", 4);
+		assert_memory_equal(rig_hw(&qp->qp_base)->ring.base + 12, "\x05\x01\x03\x00", 4);
 		rig_finish_sends(&qp->qp_base, 1, 0);
 		assert_polls("3");
 		rig_destroy(qp);

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "qedr.h"
+#include "cq.h"
 #include "rig.h"
 
 #define ERRNO_OF(call)	((call) ? 0 : errno)
@@ -76,6 +76,28 @@ TEST(domains_in_use_are_busy)
 	}
 }
 
+/* ASan sees a domain that is freed too soon, and the thread domain one that never is. */
+TEST(unimported_domain_lasts_while_it_is_used)
+{
+	struct ibv_pd *plain, *parent;
+	struct ibv_cq_ex *cq;
+	struct ibv_td *td;
+	uint32_t handle;
+
+	ROCE();
+	td = new_td();
+	plain = fake.ops.alloc_pd(rig.context);
+	handle = plain->handle;
+	parent = NEW_PARENT(plain, td);
+	cq = NEW_CQ(.comp_mask = 2, .parent_domain = parent);
+	fake.ops.unimport_pd(plain);
+	fake.ops.unimport_pd(parent);
+	assert_int_equal(fake.ops.dealloc_td(td), EBUSY);
+	assert_int_equal(fake.ops.destroy_cq(ibv_cq_ex_to_cq(cq)), 0);
+	assert_int_equal(fake.ops.dealloc_td(td), 0);
+	assert_int_equal(ibv_cmd_dealloc_pd(&(struct ibv_pd) { .handle = handle }), 0);
+}
+
 static struct allocator {
 	enum { GOOD, DEFAULT, NOTHING, UNALIGNED } answer;
 	int live;
@@ -110,7 +132,7 @@ static void release(struct ibv_pd *pd, void *context, void *memory, uint64_t typ
 /* Makes and destroys a CQ, QP or SRQ, and returns 0 or an errno. */
 static int try_resource(int resource)
 {
-	struct ibv_qp_init_attr qp = { .send_cq = rig.cq, .recv_cq = rig.cq, .qp_type = IBV_QPT_RC };
+	struct ibv_qp_init_attr qp = { NULL, rig.cq, rig.cq, .qp_type = IBV_QPT_RC };
 	struct ibv_srq_init_attr srq = { .attr = { 1, 1 } };
 	uint32_t handle;
 	void *object;
@@ -143,7 +165,8 @@ TEST(rings_come_from_the_allocator)
 	for (int resource = 1; resource <= 3; resource++) {
 		for (allocator.answer = GOOD; allocator.answer <= UNALIGNED; allocator.answer++) {
 			assert_int_equal(try_resource(resource), errors[allocator.answer]);
-			assert_int_equal(allocator.type, (uint64_t)RDMA_DRIVER_QEDR << 32 | resource);
+			assert_int_equal(allocator.type,
+					 (uint64_t)RDMA_DRIVER_QEDR << 32 | resource);
 			assert_int_equal(allocator.live, 0);
 		}
 
@@ -186,7 +209,7 @@ TEST(thread_domain_takes_no_lock)
 	qedr_lock(&to_qedr_qp(qp)->sq.wq.lock);
 	assert_int_equal(batch_post(qp, &wr), 0);
 	assert_int_equal(bus_bursts, 1);
-	qedr_lock(&to_qedr_qp(qp)->sq.wq.lock);
+	assert_false(qedr_trylock(&to_qedr_qp(qp)->sq.wq.lock));
 	assert_int_equal(rig_send(qp, 2, IBV_SEND_SIGNALED), 0);
 
 	rig_finish_sends(qp, 2, 0);
@@ -276,6 +299,21 @@ TEST(post_that_missed_the_failure_is_flushed)
 		count = rig_poll_cq(rig.cq, 1, rig.wc);
 	assert_int_equal(count, 1);
 	assert_int_equal(rig.wc->status, IBV_WC_WR_FLUSH_ERR);
+}
+
+TEST(iterator_forgets_a_destroyed_qp)
+{
+	struct ibv_qp *qp;
+
+	rig.way = ITERATOR_IN_TD;
+	ROCE();
+	qp = rig_connected(CAPS(4, 4));
+	assert_int_equal(rig_send(qp, 1, IBV_SEND_SIGNALED), 0);
+	rig_finish_sends(qp, 1, 0);
+	assert_polls("1");
+	assert_ptr_equal(to_qedr_cq(rig.cq)->sender, &to_qedr_qp(qp)->sq.wq);
+	rig_destroy(qp);
+	assert_ptr_equal(to_qedr_cq(rig.cq)->sender, &qedr_vacant);
 }
 
 TEST(verbs_may_be_called_while_iterating)
