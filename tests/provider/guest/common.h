@@ -50,6 +50,11 @@ static unsigned int inline_limit(void)
 	return opt.iwarp ? 128 : 256;
 }
 
+static bool has_windows(void)
+{
+	return device_limits().device_cap_flags & IBV_DEVICE_MEM_WINDOW_TYPE_2B;
+}
+
 static struct ibv_qp_cap granted(struct ibv_qp *qp)
 {
 	struct ibv_qp_init_attr init;

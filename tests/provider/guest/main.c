@@ -9,3 +9,5 @@
 #include "lifecycle.c"
 #include "requests.c"
 #include "resize.c"
+/* This uses helpers of the others. */
+#include "extended.c"

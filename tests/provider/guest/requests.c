@@ -97,7 +97,8 @@ TEST_F(qedr, bad_opcodes)
 
 	pair_open(&p, &small);
 	wr = write_of(&p, &sge, 1, 8);
-	for (int i = 0; i < ARRAY_SIZE(opcodes) - (opt.iwarp ? 0 : 4); i++) {
+	/* With windows, the first is good. */
+	for (int i = has_windows(); i < ARRAY_SIZE(opcodes) - (opt.iwarp ? 0 : 4); i++) {
 		step("opcode %d", opcodes[i]);
 		wr.opcode = opcodes[i];
 		expect_bad_send(&p, wr);
@@ -170,7 +171,7 @@ TEST_F(qedr, full_sq)
 /* A provider sends bursts only on an SQ that it knows to be empty. */
 TEST_F_NEEDS(qedr, sq_is_empty_after_a_refusal, INJECT)
 {
-	struct ibv_send_wr wr = { .opcode = IBV_WR_LOCAL_INV }, *bad;
+	struct ibv_send_wr wr = { .opcode = IBV_WR_BIND_MW }, *bad;
 	struct span span;
 	struct pair p;
 

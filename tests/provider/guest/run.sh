@@ -24,7 +24,7 @@ for end in "${ends[@]}"; do
 	# These are slow, and the provider does the same for them on both protocols.
 	if [[ $2 == all && $(protocol_of "$end") == iwarp ]] && ! is_soak; then
 		spared=('^threads_*' '^two_pollers_*' '^qps_come_*' '^cq_holds_*' '^corrupt_cqes'
-			'^polling_*')
+			'^polling_*' '^extended_threads')
 	fi
 	check_ktap "$provider provider, $QEDR_DRIVER driver, $(protocol_of "$end"): ${*:2}" \
 		cases "$provider" "$end" "${selection[@]}" "${spared[@]}"

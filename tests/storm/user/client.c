@@ -6,6 +6,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "qedr_lib_batch.h"
 #include "user.h"
 
 #define IB_CM_REJ_STALE_CONN 10
@@ -79,6 +80,32 @@ static __u64 iova(const struct client *client, int half)
 	return client->zero_based ? (__u64)half * SLOT_SIZE : (uintptr_t)client->buffer[half];
 }
 
+/* If the provider can, two clients in three have a parent domain, one with a thread domain. */
+static void create_cq(struct client *client)
+{
+	struct ibv_context *context = client->pd->context;
+	struct ibv_parent_domain_init_attr domain = { .pd = client->pd };
+	struct ibv_cq_init_attr_ex attr = {
+		.cqe = 4 * MAX_LINKS, .channel = client->completions,
+		.wc_flags = IBV_WC_STANDARD_FLAGS, .comp_mask = IBV_CQ_INIT_ATTR_MASK_PD,
+	};
+	int kind = random() % 3;
+
+	if (kind == 2)
+		domain.td = ibv_alloc_td(context, &(struct ibv_td_init_attr){});
+	verb(kind != 2 || domain.td || errno == EOPNOTSUPP);
+	if (kind)
+		attr.parent_domain = ibv_alloc_parent_domain(context, &domain);
+	verb(!kind || attr.parent_domain || errno == EOPNOTSUPP);
+
+	client->td = domain.td;
+	client->parent = attr.parent_domain;
+	if (client->parent)
+		verb(client->cq = ibv_cq_ex_to_cq(ibv_create_cq_ex(context, &attr)));
+	else
+		verb(client->cq = ibv_create_cq(context, attr.cqe, NULL, attr.channel, 0));
+}
+
 void client_open(struct client *client)
 {
 	unsigned int access = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE;
@@ -90,7 +117,7 @@ void client_open(struct client *client)
 	context = id->verbs;
 	verb(client->pd = ibv_alloc_pd(context));
 	verb(client->completions = ibv_create_comp_channel(context));
-	verb(client->cq = ibv_create_cq(context, 4 * MAX_LINKS, NULL, client->completions, 0));
+	create_cq(client);
 	/* An iova of 0 needs a buffer that starts with a page. */
 	verb(client->buffer = valloc(2 * SLOT_SIZE));
 	if (client->zero_based)
@@ -106,19 +133,25 @@ void client_close(struct client *client)
 	free(client->buffer);
 	verb(!ibv_destroy_cq(client->cq));
 	verb(!ibv_destroy_comp_channel(client->completions));
+	verb(!client->parent || !ibv_dealloc_pd(client->parent));
+	verb(!client->td || !ibv_dealloc_td(client->td));
 	verb(!ibv_dealloc_pd(client->pd));
 	rdma_destroy_event_channel(client->events);
 }
 
 struct ibv_qp *client_create_qp(struct client *client)
 {
-	struct ibv_qp_init_attr attr = {
+	struct ibv_qp_init_attr_ex attr = {
 		.send_cq = client->cq, .recv_cq = client->cq, .qp_type = IBV_QPT_RC,
-		.cap = { 4, 2, 1, 1, 0 },
+		.cap = { 4, 2, 1, 1, 0 }, .pd = client->parent ?: client->pd,
+		.comp_mask = IBV_QP_INIT_ATTR_PD,
+		.send_ops_flags = IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_READ,
 	};
 	struct ibv_qp *qp;
 
-	verb(qp = ibv_create_qp(client->pd, &attr));
+	if (client->parent)
+		attr.comp_mask |= IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
+	verb(qp = ibv_create_qp_ex(client->pd->context, &attr));
 	return qp;
 }
 
@@ -131,7 +164,7 @@ enum ibv_wc_status client_poll(struct client *client)
 	void *context;
 
 	for (;;) {
-		if (ibv_poll_cq(client->cq, 1, &wc) > 0) {
+		if ((client->parent ? iterate_cq : ibv_poll_cq)(client->cq, 1, &wc) > 0) {
 			if (wc.wr_id)
 				return wc.status;
 			check(wc.status, WRONG_RESULT, "a receive without a send");
@@ -233,7 +266,10 @@ void link_post(struct client *client, struct link *link, enum ibv_wr_opcode opco
 		.wr.rdma = { link->remote.address, link->remote.rkey },
 	};
 
-	connection(!ibv_post_send(link->qp, &wr, &bad));
+	if (client->parent)
+		connection(!batch_post(link->qp, &wr));
+	else
+		connection(!ibv_post_send(link->qp, &wr, &bad));
 }
 
 static void transfer(struct client *client, struct link *link, enum ibv_wr_opcode opcode, int size)

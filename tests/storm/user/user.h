@@ -39,6 +39,8 @@ struct client {
 	int event_status;
 	struct ibv_comp_channel *completions;
 	struct ibv_pd *pd;
+	struct ibv_pd *parent;		/* if it uses ibv_wr_*() and an extended CQ */
+	struct ibv_td *td;
 	struct ibv_cq *cq;
 	struct ibv_mr *mr;
 	__u8 (*buffer)[SLOT_SIZE];

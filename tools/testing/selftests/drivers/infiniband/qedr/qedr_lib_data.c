@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Patterns, work requests, and waiting for completions and events. */
+#include "qedr_lib_batch.h"
 #include "qedr_lib_rc.h"
 
 /* Differs from page to page, so that a misplaced page shows. */
@@ -63,7 +64,7 @@ void post_wr(struct end *end, struct ibv_send_wr *wr)
 {
 	struct ibv_send_wr *bad;
 
-	CHECK_OK(ibv_post_send(end->qp, wr, &bad));
+	CHECK_OK(end->parent ? batch_post(end->qp, wr) : ibv_post_send(end->qp, wr, &bad));
 }
 
 void post_send(struct end *end, uint64_t id, size_t offset, size_t length)
@@ -91,22 +92,27 @@ void post_recv(struct end *end, uint64_t id, size_t offset, size_t length)
 	post_recv_sges(end, id, &sge, !!length);
 }
 
-struct ibv_wc next_wc(struct ibv_cq *cq)
+static struct ibv_wc wait_for_wc(struct ibv_cq *cq, bool iterate)
 {
 	long long start = now_ms();
 	struct ibv_wc wc = {};
 	int count;
 
-	while (!(count = ibv_poll_cq(cq, 1, &wc)))
+	while (!(count = (iterate ? iterate_cq : ibv_poll_cq)(cq, 1, &wc)))
 		if (!keep_waiting(start))
 			FAIL("no completion");
 	CHECK_EQ(count, 1);
 	return wc;
 }
 
+struct ibv_wc next_wc(struct ibv_cq *cq)
+{
+	return wait_for_wc(cq, false);
+}
+
 struct ibv_wc expect_status(struct end *end, uint64_t id, enum ibv_wc_status status)
 {
-	struct ibv_wc wc = next_wc(end->cq);
+	struct ibv_wc wc = wait_for_wc(end->cq, end->parent);
 
 	if (wc.wr_id != id || wc.status != status)
 		FAIL("request %llu completed with '%s', expected request %llu with '%s'",
@@ -128,7 +134,7 @@ void expect_no_wc(struct end *end)
 {
 	struct ibv_wc wc;
 
-	if (ibv_poll_cq(end->cq, 1, &wc))
+	if ((end->parent ? iterate_cq : ibv_poll_cq)(end->cq, 1, &wc))
 		FAIL("stray completion of request %llu with '%s'", (unsigned long long)wc.wr_id,
 		     ibv_wc_status_str(wc.status));
 }

@@ -140,6 +140,10 @@ void end_close(struct end *end)
 	CHECK_OK(ibv_dereg_mr(end->mr));
 	CHECK_OK(ibv_destroy_cq(end->cq));
 	CHECK_OK(ibv_destroy_comp_channel(end->channel));
+	if (end->parent)
+		CHECK_OK(ibv_dealloc_pd(end->parent));
+	if (end->td)
+		CHECK_OK(ibv_dealloc_td(end->td));
 	CHECK_OK(ibv_dealloc_pd(end->pd));
 	munmap(end->buf, end->config.size);
 	end->qp = NULL;

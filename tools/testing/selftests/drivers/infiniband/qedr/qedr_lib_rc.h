@@ -30,6 +30,8 @@ struct end {
 	struct end_config config;
 	struct ibv_context *context;
 	struct ibv_pd *pd;
+	struct ibv_pd *parent;		/* these two after end_extend() */
+	struct ibv_td *td;
 	struct ibv_comp_channel *channel;
 	struct ibv_cq *cq;
 	struct ibv_srq *srq;

@@ -530,6 +530,7 @@ TEST_F_NEEDS(qedr, firmware_never_answers, EXCLUSIVE | INJECT | LONG | KEEPS)
 }
 
 /* The harness finds only the cases of one translation unit. */
+#include "qedr_sweep_extended.c"
 #include "qedr_sweep_load.c"
 #include "qedr_sweep_memory.c"
 #include "qedr_sweep_resize.c"

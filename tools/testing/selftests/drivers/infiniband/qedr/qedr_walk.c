@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 
 #include "qedr_harness.h"
+#include "qedr_lib_ex.h"
 #include "qedr_lib_memory.h"
 
 enum { PROCESSES = 3, THREADS = 2, SLOTS = 3, SPARE_MRS = 3 };
@@ -27,6 +28,7 @@ static struct slot {
 } slots[SLOTS];
 
 static atomic_long *steps_taken;
+static bool can_extend;
 static __thread unsigned int dice;
 
 static unsigned int roll(unsigned int sides)
@@ -48,7 +50,12 @@ static void open_slot(struct slot *slot)
 		.vector = roll(context_of(opt.device)->num_comp_vectors),
 	};
 
-	pair_open(&slot->pair, &config);
+	pair_create(&slot->pair, &config);
+	if (can_extend && roll(2))
+		end_extend(&slot->pair.a, roll(2) ? IN_THREAD_DOMAIN : WITH_LOCKS);
+	if (can_extend && roll(2))
+		end_extend(&slot->pair.b, roll(2) ? IN_THREAD_DOMAIN : WITH_LOCKS);
+	connect_ends(&slot->pair.a, &slot->pair.b);
 	slot->open = true;
 }
 
@@ -96,6 +103,21 @@ static void write_and_read_back(struct slot *slot)
 	post_wr(&p->a, &wr);
 	expect_wc(&p->a, 1, IBV_WC_RDMA_READ);
 	expect_filled(p->a.buf, sge.length, seed);
+}
+
+/* Had the send been posted, it would take the exchange's receive. */
+static void abort_batch(struct slot *slot)
+{
+	struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(slot->pair.a.qp);
+	struct ibv_send_wr wr = make_wr(IBV_WR_SEND, 9, NULL, NULL, 0);
+
+	if (!qp)
+		return;
+	ibv_wr_start(qp);
+	for (int i = roll(4); i >= 0; i--)
+		batch_add(qp, &wr);
+	ibv_wr_abort(qp);
+	send_both_ways(slot);
 }
 
 static void wait_for_event(struct slot *slot)
@@ -269,13 +291,16 @@ static move_fn * const optional_moves[OPTIONAL_VERBS] = {
 	[VERB_WINDOW] = move_window,
 };
 
-static move_fn *moves[ARRAY_SIZE(basic_moves) + OPTIONAL_VERBS];
+static move_fn *moves[ARRAY_SIZE(basic_moves) + OPTIONAL_VERBS + 1];
 static unsigned int move_count;
 
 static void choose_moves(void)
 {
 	memcpy(moves, basic_moves, sizeof(basic_moves));
 	move_count = ARRAY_SIZE(basic_moves);
+	can_extend = has_domains(context_of(opt.device)) && has_domains(context_of(opt.peer));
+	if (can_extend)
+		moves[move_count++] = abort_batch;
 	for (int verb = 0; verb < OPTIONAL_VERBS; verb++)
 		if (has_verb(verb) && (verb != VERB_DMABUF || has_udmabuf()))
 			moves[move_count++] = optional_moves[verb];
