@@ -7,7 +7,7 @@
 #include <sys/param.h>
 
 #include "meters.h"
-#include "qedr_lib_rc.h"
+#include "qedr_lib_ex.h"
 
 #define BATCH		1024
 /* Single-stepping is slow. This many still hold one of a lazy CQ's doorbells. */
@@ -25,6 +25,7 @@ static const struct row {
 	int chain;		/* requests or completions in a call */
 	unsigned int flags;
 	bool idle;		/* one request, on an empty SQ */
+	bool extended;		/* ibv_wr_*() or the extended CQ, in a thread domain */
 } rows[] = {
 	{ "post_send", POST_SEND, 1 },
 	{ "post_send_chain", POST_SEND, CHAIN },
@@ -38,6 +39,13 @@ static const struct row {
 	{ "poll_send", POLL_SENDS, 1 },
 	{ "poll_recv", POLL_RECVS, 1 },
 	{ "poll_empty", POLL_EMPTY, 1 },
+}, extended_rows[] = {
+	{ "wr_send", POST_SEND, 1, 0, false, true },
+	{ "wr_send_chain", POST_SEND, CHAIN, 0, false, true },
+	{ "wr_send_idle", POST_SEND, 1, 0, true, true },
+	{ "iterate_sends", POLL_SENDS, CHAIN, 0, false, true },
+	{ "iterate_send", POLL_SENDS, 1, 0, false, true },
+	{ "td_post_recv", POST_RECV, 1, 0, false, true },
 };
 
 enum meter { INSTRUCTIONS, DOORBELLS, BARRIERS };
@@ -83,6 +91,54 @@ static int __attribute((noipa)) call(enum verb verb, const struct end *end, int 
 		while (calls--)
 			sum += ibv_poll_cq(cq, chain, wcs);
 	return sum;
+}
+
+/* Each request gets an id, flags and an SGE, which ibv_post_send()'s caller has ready. */
+static int __attribute((noipa)) post_batches(struct ibv_qp_ex *qp, int chain, int calls)
+{
+	const struct ibv_sge data = sge;
+	int sum = 0;
+
+	while (calls--) {
+		unsigned long id = chain;
+
+		ibv_wr_start(qp);
+		do {
+			qp->wr_id = id;
+			qp->wr_flags = IBV_SEND_SIGNALED;
+			ibv_wr_send(qp);
+			ibv_wr_set_sge(qp, data.lkey, data.addr, data.length);
+		} while (--id);
+		sum += ibv_wr_complete(qp);
+	}
+	return sum;
+}
+
+/* Counts the good completions, and reads the id of each. */
+static int __attribute((noipa)) iterate(struct ibv_cq_ex *cq, int chain, int calls)
+{
+	struct ibv_poll_cq_attr attr = {};
+	int sum = 0;
+
+	while (calls-- && !ibv_start_poll(cq, &attr)) {
+		int left = chain;
+
+		do
+			wcs->wr_id = cq->wr_id;
+		while (!cq->status && --left && !ibv_next_poll(cq));
+		ibv_end_poll(cq);
+		sum += chain - left;
+	}
+	return sum;
+}
+
+static int __attribute((noipa)) call_row(const struct row *row, const struct end *end, int calls)
+{
+	if (!row->extended || row->verb == POST_RECV)
+		return call(row->verb, end, row->chain, calls);
+	if (row->verb == POST_SEND)
+		return post_batches((struct ibv_qp_ex *)end->qp, row->chain, calls);
+	return iterate((struct ibv_cq_ex *)end->cq, row->chain, calls);
 }
 
 static void post_many(enum verb verb, const struct end *end, int count)
@@ -155,7 +211,7 @@ static long long __attribute((noipa)) timed(const struct row *row, const struct 
 	int calls = count / row->chain;
 	long long start = instructions();
 
-	*sum = call(row->verb, end, row->chain, calls);
+	*sum = call_row(row, end, calls);
 	return instructions() - start;
 }
 
@@ -182,11 +238,11 @@ static struct cost measure(const struct row *row, enum meter meter, int count)
 		cost.count = instructions_of(row, &p.a, count, &sum);
 	} else if (meter == DOORBELLS) {
 		cost.count = -doorbells();
-		sum = call(row->verb, &p.a, row->chain, count / row->chain);
+		sum = call_row(row, &p.a, count / row->chain);
 		cost.count += doorbells();
 	} else {
 		barriers_start();
-		sum = call(row->verb, &p.a, row->chain, count / row->chain);
+		sum = call_row(row, &p.a, count / row->chain);
 		cost.barriers = barriers_stop();
 	}
 	finish(row, count, sum);
@@ -230,13 +286,14 @@ static void report(const struct row *row, bool only_instructions)
 	/* The least leaves out the tries with an interrupt or a page fault. */
 	for (int try = 0; try < TRIES; try++) {
 		long long real = measure(row, INSTRUCTIONS, count).count;
-		long long empty = floor_of(row, count);
+		long long empty = row->extended ? 0 : floor_of(row, count);
 
 		least = MIN(least, real);
 		floor = MIN(floor, empty);
 	}
 	printf("%s.instructions %lld/%d\n", row->key, least, count);
-	printf("%s.floor %lld/%d\n", row->key, floor, count);
+	if (!row->extended)
+		printf("%s.floor %lld/%d\n", row->key, floor, count);
 	if (only_instructions)
 		return;
 
@@ -246,6 +303,23 @@ static void report(const struct row *row, bool only_instructions)
 	barriers = measure(row, BARRIERS, stepped).barriers;
 	printf("%s.fences %lld/%d\n", row->key, barriers.fences, stepped / row->chain);
 	printf("%s.locked %lld/%d\n", row->key, barriers.locked, stepped / row->chain);
+}
+
+/* Last, since a thread domain changes its context's old verbs. libqedr has none. */
+static void report_extended(void)
+{
+	struct end_config config = p.a.config;
+
+	if (!has_domains(p.a.context))
+		return;
+	/* This frees a DPM slot for the domain, even if there is only one. */
+	pair_close(&p);
+	pair_create(&p, &config);
+	end_extend(&p.a, IN_THREAD_DOMAIN);
+	connect_ends(&p.a, &p.b);
+	exchange(&p.a, &p.b, MESSAGE);
+	for (int i = 0; i < ARRAY_SIZE(extended_rows); i++)
+		report(&extended_rows[i], !opt.injector);
 }
 
 static long long mapped_bytes(void)
@@ -283,6 +357,7 @@ int main(int argc, char **argv)
 	exchange(&p.a, &p.b, MESSAGE);
 	for (int i = 0; i < ARRAY_SIZE(rows); i++)
 		report(&rows[i], !opt.injector);
+	report_extended();
 	report_memory("qp_sends", 1);
 	report_memory("qp_both", 128);
 	return 0;

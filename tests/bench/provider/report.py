@@ -37,6 +37,30 @@ VERBS = [
     Row("poll_recv", "poll_cq, one receive", SINGLE, LAZY),
     Row("poll_empty", "poll_cq, empty", SINGLE),
 ]
+# What the old verbs took with GCC 14 before there were extended ones
+CEILINGS = {
+    "post_send": 95, "post_send_chain": 57, "post_inline": 145, "post_send_idle": 128,
+    "post_inline_idle": 237, "post_recv": 60, "post_recv_chain": 20, "poll_sends": 44,
+    "poll_recvs": 36, "poll_send": 84, "poll_recv": 80, "poll_empty": 21,
+}
+# The extended verbs in a thread domain
+EXTENDED = [
+    Row("wr_send", "wr_send", 0, 1),
+    Row("wr_send_chain", "wr_send, batch of 16", 0, 1),
+    Row("wr_send_idle", "wr_send, empty SQ", 0, 1),
+    Row("iterate_send", "start_poll, one send", 0, LAZY),
+    Row("iterate_sends", "start_poll, 16 sends", 0, 16 * LAZY),
+    Row("td_post_recv", "post_recv", 0, 1),
+]
+# A request from posting to polling, with those and with libqedr's verbs
+ROUNDS = [
+    (Row("round", "one request", 0.33),
+     ("wr_send", "iterate_send"), ("post_send", "poll_send")),
+    (Row("round_idle", "one request, empty SQ", 0.33),
+     ("wr_send_idle", "iterate_send"), ("post_send_idle", "poll_send")),
+    (Row("round_batch", "batch of 16", 0.25),
+     ("wr_send_chain", "iterate_sends"), ("post_send_chain", "poll_sends")),
+]
 QPS = [
     Row("qp_sends", "128 sends, 1 receive", MEMORY),
     Row("qp_both", "128 sends, 128 receives", MEMORY),
@@ -75,6 +99,34 @@ def barriers(ours: Figures, stock: Figures) -> list[Verdict]:
              f"{row.key}: at most {row.doorbells:.2g} doorbells a call") for row in VERBS]
 
 
+def rounds(ours: Figures, stock: Figures) -> list[Verdict]:
+    def total(figures: Figures, keys: tuple[str, str]) -> float:
+        return sum(figures[f"{key}.instructions"] for key in keys)
+
+    return ratios("extended: post and poll", [row for row, _, _ in ROUNDS], "instructions",
+                  {f"{row.key}.instructions": total(ours, new) for row, new, _ in ROUNDS},
+                  {f"{row.key}.instructions": total(stock, old) for row, _, old in ROUNDS})
+
+
+def thread_domain(ours: Figures) -> list[Verdict]:
+    kinds = [kind for kind in ("instructions", "doorbells", "fences", "locked")
+             if f"wr_send.{kind}" in ours]
+    verdicts = []
+    print(f"# {'in a thread domain':30}" + "".join(f"{kind:>14}" for kind in kinds))
+    for row in EXTENDED:
+        print(f"# {row.title:30}" + "".join(f"{ours[f'{row.key}.{kind}']:14.2f}" for kind in kinds))
+        if "locked" in kinds:
+            verdicts.append((ours[f"{row.key}.doorbells"] <= row.doorbells
+                             and ours[f"{row.key}.locked"] == 0,
+                             f"{row.key}: no lock, and at most {row.doorbells:.2g} doorbells"))
+    return verdicts
+
+
+def no_slower(ours: Figures) -> list[Verdict]:
+    return [(round(ours[f"{key}.instructions"]) <= most, f"{key}: at most {most} instructions")
+            for key, most in CEILINGS.items()]
+
+
 def main() -> int:
     if len(sys.argv) != 3:
         sys.exit("usage: report.py OURS LIBQEDR")
@@ -84,6 +136,7 @@ def main() -> int:
     verdicts = ratios("instructions for a request", VERBS, "instructions", ours, stock)
     if "post_send.doorbells" in ours:
         verdicts += barriers(ours, stock)
+    verdicts += no_slower(ours) + rounds(ours, stock) + thread_domain(ours)
     verdicts += ratios("bytes for a QP of one SGE", QPS, "bytes", ours, stock)
     for count, (met, name) in enumerate(verdicts, 1):
         print(f"{'ok' if met else 'not ok'} {count} {name}")
