@@ -317,7 +317,7 @@ struct qedr_cq *qedr_cq_create(struct qedr_context *ctx, const struct ibv_cq_ini
 	struct qedr_cq *cq;
 	int err;
 
-	if (!init->cqe || init->cqe > ctx->max_cqe)
+	if (qedr_out_of_range(ctx, "cqe", init->cqe, 1, ctx->max_cqe))
 		return qedr_fail(EINVAL);
 	cq = qedr_zalloc(sizeof(*cq));
 	if (!cq)

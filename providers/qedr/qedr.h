@@ -434,6 +434,17 @@ static inline void *qedr_fail(int err)
 	return NULL;
 }
 
+/* The kernel never sees a request that is refused here, so say why. */
+static inline bool qedr_out_of_range(struct qedr_context *ctx, const char *name, uint32_t value,
+				     uint32_t least, uint32_t most)
+{
+	if (value >= least && value <= most)
+		return false;
+	verbs_err(&ctx->ibctx, "refused: %s is %u; the range is %u to %u\n", name, value, least,
+		  most);
+	return true;
+}
+
 /* Frees an object whose command has failed. */
 static inline void *qedr_abandon(void *object, int err)
 {

@@ -42,23 +42,31 @@ static int qedr_qp_check_ops(const struct ibv_qp_init_attr_ex *init, uint64_t op
 	return qedr_wants_batches(init) && init->send_ops_flags & ~opcodes ? EOPNOTSUPP : 0;
 }
 
-static int qedr_qp_check(const struct qedr_context *ctx, const struct ibv_qp_init_attr_ex *init)
+static int qedr_qp_check(struct qedr_context *ctx, const struct ibv_qp_init_attr_ex *init)
 {
 	bool xrc = init->qp_type == IBV_QPT_XRC_SEND || init->qp_type == IBV_QPT_XRC_RECV;
 	const struct ibv_qp_cap *cap = &init->cap;
 
 	if (!check_comp_mask(init->comp_mask, IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_XRCD |
-					      IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) ||
-	    (xrc ? ctx->iwarp : init->qp_type != IBV_QPT_RC))
+					      IBV_QP_INIT_ATTR_SEND_OPS_FLAGS))
 		return EOPNOTSUPP;
+	if (xrc ? ctx->iwarp : init->qp_type != IBV_QPT_RC) {
+		verbs_err(&ctx->ibctx, "refused: qp_type is %d; the port has only RC%s\n",
+			  init->qp_type, ctx->iwarp ? "" : " and XRC");
+		return EOPNOTSUPP;
+	}
 	if (init->qp_type == IBV_QPT_XRC_RECV)
 		return qedr_qp_check_ops(init, 0);
 
-	if (!init->send_cq || (!xrc && !init->recv_cq) || cap->max_send_wr > ctx->max_send_wr ||
-	    cap->max_send_sge > QEDR_MAX_SGE || cap->max_inline_data > qedr_max_inline(ctx))
+	if (!init->send_cq || (!xrc && !init->recv_cq) ||
+	    qedr_out_of_range(ctx, "max_send_wr", cap->max_send_wr, 0, ctx->max_send_wr) ||
+	    qedr_out_of_range(ctx, "max_send_sge", cap->max_send_sge, 0, QEDR_MAX_SGE) ||
+	    qedr_out_of_range(ctx, "max_inline_data", cap->max_inline_data, 0,
+			      qedr_max_inline(ctx)))
 		return EINVAL;
 	if (qedr_wants_rq(init) &&
-	    (cap->max_recv_wr > ctx->max_recv_wr || cap->max_recv_sge > QEDR_MAX_SGE))
+	    (qedr_out_of_range(ctx, "max_recv_wr", cap->max_recv_wr, 0, ctx->max_recv_wr) ||
+	     qedr_out_of_range(ctx, "max_recv_sge", cap->max_recv_sge, 0, QEDR_MAX_SGE)))
 		return EINVAL;
 	/* Only the kernel's answer will say whether there are atomics. */
 	return qedr_qp_check_ops(init, qedr_wqe_opcodes(ctx, true));

@@ -148,7 +148,7 @@ int qedr_resize_cq(struct ibv_cq *ibcq, int cqe)
 	int err;
 
 	qedr_lock(&cq->lock);
-	if (cqe < 1 || (uint32_t)cqe > ctx->max_cqe)
+	if (qedr_out_of_range(ctx, "cqe", cqe, 1, ctx->max_cqe))
 		err = EINVAL;
 	else if (cqe <= ibcq->cqe)
 		err = 0;

@@ -89,7 +89,8 @@ static struct qedr_srq *qedr_srq_alloc(struct ibv_pd *pd, const struct ibv_srq_a
 	struct qedr_srq *srq;
 	int err;
 
-	if (!attr->max_wr || attr->max_wr > ctx->max_srq_wr || attr->max_sge > QEDR_MAX_SGE)
+	if (qedr_out_of_range(ctx, "max_wr", attr->max_wr, 1, ctx->max_srq_wr) ||
+	    qedr_out_of_range(ctx, "max_sge", attr->max_sge, 0, QEDR_MAX_SGE))
 		return qedr_fail(EINVAL);
 	srq = qedr_zalloc(sizeof(*srq));
 	if (!srq)

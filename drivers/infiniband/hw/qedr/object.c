@@ -8,6 +8,17 @@
 
 static void qedr_object_put(struct qedr_object *object, bool stopped);
 
+static const char *const qedr_resource_names[QEDR_RES_COUNT] = {
+	[QEDR_RES_QP] = "QPs",
+	[QEDR_RES_CQ] = "CQs",
+	[QEDR_RES_SRQ] = "SRQs",
+	[QEDR_RES_XRC_SRQ] = "XRC SRQs",
+	[QEDR_RES_MR] = "MRs",
+	[QEDR_RES_PD] = "PDs",
+	[QEDR_RES_XRCD] = "XRC domains",
+	[QEDR_RES_DPI] = "doorbell windows",
+};
+
 static int qedr_quota_get(struct qedr_quota *quota)
 {
 	int used = atomic_read(&quota->used);
@@ -124,7 +135,8 @@ struct qedr_object *qedr_object_alloc(struct qedr_dev *dev,
 		return ERR_PTR(-ENOMEM);
 	if (qedr_quota_get(&dev->quota[kind])) {
 		kfree(object);
-		return ERR_PTR(-ENOMEM);
+		return qedr_refuse(&dev->ibdev, ERR_PTR(-ENOMEM), "all %d %s are in use",
+				   dev->quota[kind].limit, qedr_resource_names[kind]);
 	}
 	qedr_object_init(object, dev, kind);
 	return object;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Memory that is lent to firmware, the PBLs that list it, and the rings in it. */
 #include <linux/dma-mapping.h>
+#include <linux/sched/signal.h>
 #include <rdma/ib_umem.h>
 #include <rdma/iter.h>
 
@@ -125,7 +126,9 @@ int qedr_mem_pin(struct qedr_dev *dev, struct qedr_mem *mem, u64 addr,
 	struct ib_umem *umem = ib_umem_get_va(&dev->ibdev, addr, bytes, access);
 
 	if (IS_ERR(umem))
-		return PTR_ERR(umem);
+		return qedr_refuse(&dev->ibdev, PTR_ERR(umem),
+				   "cannot pin %llu bytes: %pe; the memlock limit is %lu",
+				   bytes, umem, rlimit(RLIMIT_MEMLOCK));
 	mem->umem = umem;
 	return 0;
 }
