@@ -14,7 +14,8 @@ stops_at_a_line() {
 	local said=$QEDR_LOGS/said attach line session
 
 	line=$(grep -n 'pd->object = qedr_object_alloc' drivers/infiniband/hw/qedr/verbs.c | cut -d: -f1)
-	"${vm[@]}" -- sh -c 'echo started; provoke qedr0 refusals' &>"$said" &
+	"${vm[@]}" -- \
+		sh -c 'echo started; setpriv --bounding-set -ipc_lock provoke qedr0 refusals' &>"$said" &
 	wait_for 300 grep -q attach.gdb "$said"
 	attach=$(grep attach.gdb "$said")
 

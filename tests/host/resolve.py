@@ -19,7 +19,7 @@ from pathlib import Path
 # A library may redefine these.
 HOOKS = {"before_case", "after_case"}
 # From scripts/packages/optional, which "make test" does not install.
-OPTIONAL = {"mpicc", "mpirun", "clang"}
+OPTIONAL = {"mpicc", "mpirun", "clang", "podman"}
 # The argument from which on these take a command. For other functions it is inferred.
 RUNNERS = {"defer": 1, "on": 2, "spawn": 2}
 
@@ -100,7 +100,7 @@ def infer_runners(functions):
 def other_commands():
     shell = subprocess.check_output(["bash", "-c", "compgen -b"], text=True).split()
     built = [source.stem for top in ("tests", "tools") for source in Path(top).rglob("*.c")]
-    return {*shell, *built, *os.listdir("scripts/guest"), *OPTIONAL}
+    return {*shell, *built, *os.listdir("scripts/guest"), "qedr-status", *OPTIONAL}
 
 
 def faults_of_commands(file):

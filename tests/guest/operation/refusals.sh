@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# A refused request names its attribute, value and limit through dynamic debug.
+# A refused request names its attribute, value and limit through dynamic debug,
+# or in libibverbs' log if it is our provider that refuses.
 
 # shellcheck source=tests/guest/lib.sh
 . "$(dirname "$0")/../lib.sh"
@@ -17,18 +18,24 @@ reasons() {
 	log_since_mark | sed -n "s/.* $(rdmadev "$1"): refused: //p"
 }
 
+ask_too_much() {
+	setpriv --bounding-set -ipc_lock provoke "$(rdmadev "$1")" refusals
+}
+
 each_is_explained() {
 	local want
+	local -x VERBS_LOG_LEVEL=1 VERBS_LOG_FILE=/tmp/verbs-$BASHPID.log
 
 	explain_refusals
-	want=$(provoke "$(rdmadev "$1")" refusals)
+	want=$(ask_too_much "$1")
 	assert_match "$want" 'max_send_sge is 5'
-	diff <(echo "$want") <(reasons "$1")
+	# A provider may try a failed open again.
+	diff <(echo "$want") <(sed -n 's/.*: refused: //p' "$VERBS_LOG_FILE"; reasons "$1" | uniq)
 }
 
 silent_by_default() {
 	mark_log
-	provoke "$(rdmadev 1)" refusals
+	ask_too_much 1
 	assert_eq "$(reasons 1)" '' reasons
 }
 
@@ -52,5 +59,7 @@ for end in 1 "${#kinds[@]}"; do
 	check "adapter $end, ${kinds[end - 1]}: each refusal says why" each_is_explained "$end"
 done
 check "refusals are silent until dynamic debug is on" silent_by_default
-! is_iwarp || check "perftest's inline size is refused with the limit, and -I 128 works" perftest_inline
+if is_iwarp && [[ $QEDR_PROVIDER == stock ]]; then
+	check "perftest's inline size is refused with the limit, and -I 128 works" perftest_inline
+fi
 finish

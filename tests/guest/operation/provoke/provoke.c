@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 static struct ibv_device_attr limits;
@@ -113,6 +114,26 @@ static void srq_attributes(void)
 		"max_wr is 16; the SRQ stays at 8");
 }
 
+/* Without CAP_IPC_LOCK */
+static void locked_memory(void)
+{
+	static char buffer[8 << 20];
+
+	if (setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ 4 << 20, 4 << 20 }))
+		err(1, "setrlimit");
+	refused(ibv_reg_mr(pd, buffer, sizeof(buffer), 0) ? 0 : errno, ENOMEM,
+		"cannot pin 8388608 bytes: -ENOMEM; the memlock limit is 4194304");
+}
+
+static void contexts(struct ibv_device *device)
+{
+	int windows = 2;	/* the kernel's, and main()'s */
+
+	while (ibv_open_device(device))
+		windows++;
+	printf("all %d doorbell windows are in use\n", windows);
+}
+
 int main(int argc, char **argv)
 {
 	struct ibv_device **device = need(ibv_get_device_list(NULL), "get_device_list");
@@ -133,6 +154,8 @@ int main(int argc, char **argv)
 		new_qps();
 		qp_attributes();
 		srq_attributes();
+		locked_memory();
+		contexts(*device);
 		return 0;
 	}
 
