@@ -88,6 +88,23 @@ TEST_F_NEEDS(qedr, ah_for_each_gid, ROCE)
 	ASSERT_EQ(0, ibv_dealloc_pd(pd));
 }
 
+TEST_F_NEEDS(qedr, ah_limit, ROCE | EXCLUSIVE)
+{
+	struct ibv_context *context = context_of(opt.device);
+	struct ibv_pd *pd = MUST(ibv_alloc_pd(context));
+	struct ibv_ah_attr path = path_to_self(context);
+	int limit = device_limits().max_ah;
+	struct ibv_ah *ah = NULL;
+
+	need_verb(VERB_AH);
+	ASSERT_LE(limit, 1 << 20);
+	for (int i = 0; i < limit; i++)
+		ah = MUST(ibv_create_ah(pd, &path));
+	ASSERT_EQ(ENOMEM, ERRNO_OF(ibv_create_ah(pd, &path)));
+	ASSERT_EQ(0, ibv_destroy_ah(ah));
+	ASSERT_NE(NULL, ibv_create_ah(pd, &path));
+}
+
 TEST_F_NEEDS(qedr, ah_refused, ROCE)
 {
 	static const union ibv_gid group = { .raw = { 0xff, 0x0e, [15] = 1 } };

@@ -257,6 +257,27 @@ TEST_F(qedr, window_holds_its_parent)
 	ASSERT_LT(pinned_kib(), pinned);
 }
 
+/* As if windows were bound to both the old region and the copy that was to replace it */
+TEST_F_NEEDS(qedr, window_holds_a_rereg_copy, EXCLUSIVE | INJECT)
+{
+	long long regions, start;
+	struct rig r;
+
+	rig_open(&r);
+	regions = hw_counter("active_mrs");
+	inject("ramrod deregister_mr fail code=2 count=2");
+	ASSERT_EQ(EBUSY, rereg(r.parent, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, ACCESS_RW));
+	ASSERT_EQ(regions + 1, hw_counter("active_mrs"));
+
+	step("the pages must stay with the region that the copy refers to");
+	ASSERT_EQ(EBUSY, rereg(r.parent, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, ACCESS_RW));
+
+	step("the copy goes with the window");
+	ASSERT_EQ(0, ibv_dealloc_mw(r.mw));
+	for (start = now_ms(); hw_counter("active_mrs") != regions - 1;)
+		ASSERT_TRUE(keep_waiting(start));
+}
+
 /* The core destroys the newest object first: once a window, and once its parent. */
 TEST_F(qedr, window_bound_at_teardown)
 {
