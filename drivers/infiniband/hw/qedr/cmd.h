@@ -165,6 +165,7 @@ void qedr_object_connection_put(struct qedr_object *object, bool closed);
 void qedr_mem_release(struct qedr_dev *dev, struct qedr_mem *mem, bool fw_owned);
 
 void qedr_objects_retry(struct qedr_dev *dev);
+void qedr_objects_retry_mrs(struct qedr_object *pd);
 void qedr_objects_forget(struct qedr_dev *dev);
 
 #endif

@@ -328,11 +328,23 @@ static int qedr_mr_take_over(struct ib_pd *ibpd, struct qedr_mr *mr, const struc
 	return 0;
 }
 
+/* A window can be bound to the new region already. Its end must then find that held. */
+static struct ib_mr *qedr_mr_finish_rereg(struct ib_pd *ibpd, struct qedr_mr *mr, int err)
+{
+	guard(rwsem_read)(&to_qedr_pd(ibpd)->windows_sem);
+	return qedr_mr_finish(mr, err);
+}
+
 /* The program may have unmapped or replaced the pages, so they are not looked up again. */
 static struct ib_mr *qedr_mr_reuse_pages(struct qedr_mr *old, struct ib_pd *ibpd, int access)
 {
 	struct qedr_mr *mr;
 	int err;
+
+	if (refcount_read(&old->object->refs) > 1)
+		return ERR_PTR(qedr_refuse(ibpd->device, -EBUSY,
+					   "firmware has kept an earlier copy of MR %u",
+					   old->ibmr.res.id));
 
 	mr = qedr_mr_new_user(ibpd, old->ibmr.iova, old->ibmr.length, access, NULL);
 	if (IS_ERR(mr))
@@ -348,7 +360,7 @@ static struct ib_mr *qedr_mr_reuse_pages(struct qedr_mr *old, struct ib_pd *ibpd
 		qedr_object_refer(mr->object, old->object);
 	else
 		swap(mr->mem, old->mem);
-	return qedr_mr_finish(mr, err);
+	return qedr_mr_finish_rereg(ibpd, mr, err);
 }
 
 /*
@@ -393,7 +405,7 @@ struct ib_mr *qedr_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 addr, u64 le
 	if (IS_ERR(new))
 		return new;
 	mr = to_qedr_mr(new);
-	return qedr_mr_finish(mr, qedr_mr_take_over(ibpd, mr, &mr->mem.pbl, old));
+	return qedr_mr_finish_rereg(ibpd, mr, qedr_mr_take_over(ibpd, mr, &mr->mem.pbl, old));
 }
 
 /*
@@ -453,13 +465,14 @@ int qedr_alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata)
 	if (IS_ERR(mw->object))
 		return PTR_ERR(mw->object);
 
+	/* First, since another thread can guess the key and bind it. */
+	qedr_pd_count_window(ibmw->pd, 1);
 	err = qedr_key_create(mw->object, &params);
 	if (err) {
-		qedr_object_release(mw->object, NULL, NULL);
+		qedr_dealloc_mw(ibmw);
 		return err;
 	}
 	ibmw->rkey = qedr_key(mw->object);
-	qedr_pd_count_window(ibmw->pd, 1);
 	return 0;
 }
 
@@ -467,5 +480,6 @@ int qedr_dealloc_mw(struct ib_mw *ibmw)
 {
 	qedr_object_release(to_qedr_mw(ibmw)->object, NULL, NULL);
 	qedr_pd_count_window(ibmw->pd, -1);
+	qedr_objects_retry_mrs(to_qedr_pd(ibmw->pd)->object);
 	return 0;
 }

@@ -284,6 +284,20 @@ void qedr_objects_retry(struct qedr_dev *dev)
 	flush_workqueue(dev->wq);
 }
 
+/* For the MRs of @pd that a window may have kept in firmware */
+void qedr_objects_retry_mrs(struct qedr_object *pd)
+{
+	struct qedr_object *object, *next;
+
+	guard(mutex)(&pd->dev->held_lock);
+	list_for_each_entry_safe(object, next, &pd->dev->held_objects, link) {
+		if (object->kind != QEDR_RES_MR || object->parents[0] != pd)
+			continue;
+		list_del(&object->link);
+		queue_work(pd->dev->wq, &object->work);
+	}
+}
+
 /* Only after firmware, or a recovery, has ended all DMA. */
 void qedr_objects_forget(struct qedr_dev *dev)
 {

@@ -262,6 +262,7 @@ struct qedr_restart {
  * @abort_deadline: until when a removal may put that off, in jiffies_64
  * @fw_owned: RDMA was started and has not stopped, so firmware may use our memory
  * @quota: use and limit of each resource
+ * @user_ahs: address handles that programs hold
  * @command_slots: limits the commands that wait for firmware at once
  * @commands_waiting: how many are taken
  * @last_command: when one was last given back
@@ -315,6 +316,7 @@ struct qedr_dev {
 	bool fw_owned;
 
 	struct qedr_quota quota[QEDR_RES_COUNT];
+	atomic_t user_ahs;
 	struct semaphore command_slots;
 	atomic_t commands_waiting;
 	unsigned long last_command;
@@ -360,9 +362,13 @@ struct qedr_xrcd {
 	u16 id;
 };
 
+/* The core charges a program's address handles to nobody, so they need a limit. */
+#define QEDR_MAX_USER_AH	16384
+
 struct qedr_ah {
 	struct ib_ah ibah;
 	struct rdma_ah_attr attr;
+	bool is_user;
 };
 
 struct qedr_mr {

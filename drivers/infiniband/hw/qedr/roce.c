@@ -382,6 +382,10 @@ static int qedr_create_user_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *ini
 		return qedr_refuse(ibah->device, -EINVAL,
 				   "dgid is %pI6c at %pM, and must be one port's",
 				   path.dgid.raw, path.dmac);
+	if (!atomic_add_unless(&to_qedr_dev(ibah->device)->user_ahs, 1, QEDR_MAX_USER_AH))
+		return qedr_refuse(ibah->device, -ENOMEM, "all of max_ah, %d, are in use",
+				   QEDR_MAX_USER_AH);
+	to_qedr_ah(ibah)->is_user = true;
 	return qedr_create_ah(ibah, init, udata);
 }
 
@@ -395,6 +399,8 @@ static int qedr_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr)
 
 static int qedr_destroy_ah(struct ib_ah *ibah, u32 flags)
 {
+	if (to_qedr_ah(ibah)->is_user)
+		atomic_dec(&to_qedr_dev(ibah->device)->user_ahs);
 	rdma_destroy_ah_attr(&to_qedr_ah(ibah)->attr);
 	return 0;
 }

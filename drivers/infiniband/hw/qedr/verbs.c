@@ -44,7 +44,7 @@ int qedr_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		.local_ca_ack_delay = caps->dev_ack_delay,
 		.max_pkeys = caps->max_pkey,
 		.max_pd = caps->max_pd,
-		.max_ah = dev->iwarp ? 0 : INT_MAX,
+		.max_ah = dev->iwarp ? 0 : QEDR_MAX_USER_AH,
 
 		.max_mr = caps->max_mr,
 		.max_mw = qedr_unproven ? caps->max_mr : 0,
