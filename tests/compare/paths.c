@@ -108,6 +108,15 @@ TEST_F(qedr, srq_limit)
 				    IBV_SRQ_LIMIT));
 }
 
+/* Without unproven=1, firmware hears no more of this flag than it does from stock. */
+TEST_F(qedr, bindable_mr)
+{
+	struct end end;
+
+	end_open(&end, opt.device, NULL);
+	ASSERT_NE(NULL, ibv_reg_mr(end.pd, end.buf, 100, ACCESS_RW | IBV_ACCESS_MW_BIND));
+}
+
 static struct sockaddr *address_in(const char *variable, int port_offset)
 {
 	struct addrinfo hints = { .ai_flags = AI_NUMERICHOST }, *found;
