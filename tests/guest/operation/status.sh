@@ -63,6 +63,19 @@ as_text_for_anyone() {
 	assert_match "$text" "qps +[0-9]+ of $(counter 1 max_qps)"
 }
 
+pfc_is() {
+	look
+	[[ $(jq -c '.ports[0].pfc' <<<"$report") == "$1" ]]
+}
+
+pfc_from_the_switch() {
+	assert_fails pfc_is '[3]'
+	model dcbx 1 ieee pfc=8
+	defer model dcbx 1 off
+	wait_for 30 pfc_is '[3]'
+	assert_match "$(qedr-status)" 'PFC +on for priority 3'
+}
+
 other_provider() {
 	look with-provider new
 	shows .software.provider '"new"'
@@ -250,6 +263,7 @@ check "it describes each port, and finds nothing wrong" ports
 if [[ ${1-} == faults ]]; then
 	check "an ordinary user gets the same as text" as_text_for_anyone
 	check "it tells the providers apart" other_provider
+	check "it shows the PFC that the switch offers" pfc_from_the_switch
 	check "a low memlock limit" low_memlock
 	check "the cable is out" cable_out
 	check "erratum: 33 SRQs, but not 32" too_many_srqs
