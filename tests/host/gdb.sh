@@ -15,7 +15,7 @@ stops_at_a_line() {
 
 	line=$(grep -n 'pd->object = qedr_object_alloc' drivers/infiniband/hw/qedr/verbs.c | cut -d: -f1)
 	"${vm[@]}" -- \
-		sh -c 'echo started; setpriv --bounding-set -ipc_lock provoke qedr0 refusals' &>"$said" &
+		bash -c 'echo started; setpriv --bounding-set -ipc_lock provoke qedr0 refusals' &>"$said" &
 	wait_for 300 grep -q attach.gdb "$said"
 	attach=$(grep attach.gdb "$said")
 
