@@ -28,6 +28,10 @@ objects_have_details() {
 	assert_match "$(details cq 1)" 'drv_vector [0-9]+ drv_polled [1-9]'
 	assert_match "$(details mr 1)" 'drv_max_pages [1-9]'
 	assert_fails grep 'drv_page_shift 0' <<<"$(details mr 1)"
+}
+
+srqs_have_details() {
+	[[ $QEDR_KERNEL != 6.1 ]] || skip_case "this RDMA core does not ask for them"
 	assert_match "$(details srq 2)" 'drv_depth [1-9][0-9]* .*drv_posted [1-9]'
 }
 
@@ -113,7 +117,8 @@ defer crosslink_down
 crosslink_up 2
 check "NVMe-oF connects" connect
 nvmeof_find_disk
-check "QPs, CQs, MRs and SRQs show details" objects_have_details
+check "QPs, CQs and MRs show details" objects_have_details
+check "SRQs show details" srqs_have_details
 check "objects in use are counted" use_is_counted
 check "interrupts have affinity hints" interrupts_have_hints
 check "a stall is traced to its QP, peer and cause" stall_is_traced

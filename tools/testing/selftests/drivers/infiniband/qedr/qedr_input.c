@@ -52,7 +52,7 @@ static void spoil_ring(enum kind kind, size_t address_at, size_t length_at)
 	ASSERT_TRUE(error == EINVAL || error == EFAULT);
 
 	step("a ring with its last page missing");
-	ASSERT_EQ(0, mprotect((char *)(uintptr_t)address + length - page, page, PROT_NONE));
+	forbid_page((char *)(uintptr_t)address + length - page);
 	raw_expect_refusal(&good, EFAULT);
 
 	step("the good ring");
@@ -128,7 +128,7 @@ TEST_F(qedr, ring_srq_producers)
 	c.request.srq.prod_pair_addr = (uintptr_t)map_pages(2 * getpagesize()) + getpagesize() - 4;
 	raw_expect_refusal(&c, EINVAL);
 	c.request.srq.prod_pair_addr = (uintptr_t)map_pages(1);
-	ASSERT_EQ(0, mprotect((void *)(uintptr_t)c.request.srq.prod_pair_addr, 1, PROT_NONE));
+	forbid_page((void *)(uintptr_t)c.request.srq.prod_pair_addr);
 	raw_expect_refusal(&c, EFAULT);
 }
 

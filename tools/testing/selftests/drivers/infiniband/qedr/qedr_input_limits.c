@@ -128,6 +128,7 @@ TEST_F(qedr, limit_mr_size)
 	start = mmap(NULL, limit + 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	ASSERT_NE(MAP_FAILED, start);
 	ASSERT_EQ(EINVAL, ERRNO_OF(ibv_reg_mr(pd, start, limit + 1, 0)));
+	forbid_page(start);
 	ASSERT_EQ(EFAULT, ERRNO_OF(ibv_reg_mr(pd, start, 4096, 0)));
 	/* Firmware takes 40 bits of length, and huge pages need no long list. */
 	ASSERT_EQ((1ULL << 40) - 1, limit);

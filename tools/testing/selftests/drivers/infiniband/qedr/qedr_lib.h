@@ -87,6 +87,8 @@ long long now_ms(void);
 bool keep_waiting(long long start);
 bool wait_readable(int fd, int ms);
 void *map_pages(size_t size);
+/* Puts a page there that cannot be pinned, until mprotect() allows access to it. */
+void forbid_page(void *page);
 long pinned_kib(void);
 /* A counter from the port's hw_counters, or -1 if the driver has none such. */
 long long hw_counter(const char *name);

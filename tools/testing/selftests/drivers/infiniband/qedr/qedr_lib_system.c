@@ -44,6 +44,13 @@ void *map_pages(size_t size)
 	return pages;
 }
 
+/* Shared, since the core of 6.1 forces its way into a private page that it only reads. */
+void forbid_page(void *page)
+{
+	if (mmap(page, 1, PROT_NONE, MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != page)
+		FAIL("mmap at %p: %s", page, strerror(errno));
+}
+
 bool read_file(const char *path, char *text, size_t size)
 {
 	FILE *file = fopen(path, "r");

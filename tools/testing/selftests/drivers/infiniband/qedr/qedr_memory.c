@@ -257,7 +257,7 @@ TEST_F(qedr, rereg_failure_keeps_the_mr)
 	long pinned;
 
 	open_for(&p, VERB_REREG);
-	ASSERT_EQ(0, mprotect(hole, 1, PROT_NONE));
+	forbid_page(hole);
 	before = *p.a.mr;
 	pinned = pinned_kib();
 	new_log_lines();
