@@ -30,6 +30,13 @@ installs() {
 	assert_match "$(on_host modinfo -k "$KRELEASE" -n "${1#qedr-}")" /updates/dkms/ "the module's file"
 }
 
+# As by default, where qede is taken for the folder that it is in, and not by name.
+installs_unlisted() {
+	on_host truncate -s 0 /etc/initramfs-tools/modules
+	installs qedr-qed
+	echo qede | on_host tee /etc/initramfs-tools/modules
+}
+
 # initramfs_has FOLDER: its qed and qede are those in that folder of the kernel's modules.
 initramfs_has() {
 	local found
@@ -52,7 +59,7 @@ have_packages || finish
 check "a host has Linux $KRELEASE, with qede in its initramfs" prepare
 check "qedr-dkms installs" installs qedr
 check_ktap "it works on the kernel's qed" boot_host "$1" "${guest[@]}"
-check "qedr-qed-dkms installs" installs qedr-qed
+check "qedr-qed-dkms installs" installs_unlisted
 check "it has updated the initramfs" initramfs_has updates
 check_ktap "both work after a reboot" boot_host "$1" --qed patched "${guest[@]}"
 check "a purge leaves the modules and the initramfs as they were" purges
