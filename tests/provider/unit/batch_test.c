@@ -319,6 +319,21 @@ TEST_EACH_WAY(polling_inside_a_batch_makes_room)
 	assert_polls("2:flushed 3:flushed");
 }
 
+TEST_EACH_WAY(qp_can_be_stopped_inside_a_batch)
+{
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_ERR };
+	struct ibv_qp_ex *qp;
+
+	ROCE();
+	qp = rig_extended(CAPS(2, 1));
+	ibv_wr_start(qp);
+	add_send(qp, 1);
+	assert_int_equal(fake.ops.modify_qp(&qp->qp_base, &attr, IBV_QP_STATE), 0);
+	assert_int_equal(ibv_wr_complete(qp), 0);
+	rig.now_ms += 5000;
+	assert_polls("1:flushed");
+}
+
 static int error_of_ops(enum ibv_qp_type type, uint64_t ops)
 {
 	struct ibv_qp *qp = fake.ops.create_qp_ex(rig.context, &(struct ibv_qp_init_attr_ex) {

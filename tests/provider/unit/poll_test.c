@@ -214,6 +214,22 @@ TEST_EACH_WAY(xrc_completion_names_the_target)
 	}
 }
 
+/* Another thread may be polling, and without the lock. */
+TEST_EACH_WAY(refused_qp_leaves_the_ring_alone)
+{
+	struct ibv_qp_init_attr init = { .qp_type = IBV_QPT_RC, .cap = { 1, 1, 1, 1 } };
+
+	ROCE();
+	fake_write_cqe(rig.cq, &(struct fake_cqe) { 1, ~0ULL });
+	init.send_cq = rig.cq;
+	init.recv_cq = rig.cq;
+	fake.fail_in = 1;
+	assert_null(fake.ops.create_qp(rig.pd, &init));
+	assert_int_equal(rig_corrupt_cqes(), 0);
+	assert_polls("");
+	assert_int_equal(rig_corrupt_cqes(), 1);
+}
+
 TEST_EACH_WAY(corrupt_entries_are_counted_and_passed_over)
 {
 	struct ibv_qp *qp, *other;
