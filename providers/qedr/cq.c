@@ -228,17 +228,26 @@ void qedr_cq_purge(struct qedr_cq *cq, enum qedr_member_kind kind, struct qedr_m
 	member->match = found ? ~member->handle : member->handle;
 }
 
-void qedr_cq_leave(struct qedr_cq *cq, enum qedr_member_kind kind, struct qedr_member *member)
+static void qedr_cq_vacate(struct qedr_table *table, struct qedr_member *member)
 {
-	struct qedr_table *table = &cq->tables[kind];
-
-	qedr_cq_purge(cq, kind, member);
-	cq->orphans += member->stale;
-	cq->sender = &qedr_vacant;
 	/* The kernel may have given an SRQ's number to its successor already. */
 	if (table->members->at[member->index] == member)
 		table->members->at[member->index] = &qedr_vacant.member;
 	table->count--;
+}
+
+void qedr_cq_leave(struct qedr_cq *cq, enum qedr_member_kind kind, struct qedr_member *member)
+{
+	/* A refused QP has no entries, and an unlocked CQ may be polled meanwhile. */
+	if (kind != QEDR_XRC_SRQS && !member->handle) {
+		qedr_cq_vacate(&cq->tables[kind], member);
+		return;
+	}
+
+	qedr_cq_purge(cq, kind, member);
+	cq->orphans += member->stale;
+	cq->sender = &qedr_vacant;
+	qedr_cq_vacate(&cq->tables[kind], member);
 	qedr_cq_drop_purged(cq);
 }
 

@@ -2,11 +2,12 @@
 /*
  * The provider's objects. Locks, outermost first:
  *
- *   qp->mutex   keeps the queues' modes in step with the kernel's QP state
- *   wq->lock    posting to a send or receive queue; srq->lock likewise
- *   ctx->mutex  the list of CQs, and who has each DPM slot
- *   cq->lock    the CQ, and its members' mode, match, stale, done, link and deadline
- *   slot->lock  a DPM slot; only ever tried
+ *   cq->iterator  held from ibv_start_poll() to ibv_end_poll()
+ *   qp->mutex     keeps the queues' modes in step with the kernel's QP state
+ *   wq->lock      posting to a send or receive queue; srq->lock likewise
+ *   ctx->mutex    the list of CQs, and who has each DPM slot
+ *   cq->lock      the CQ, and its members' mode, match, stale, done, link and deadline
+ *   slot->lock    a DPM slot; only ever tried
  *
  * Posting and polling share no lock. Each publishes its count to the other.
  *

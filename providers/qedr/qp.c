@@ -356,16 +356,15 @@ static void qedr_wq_reopen_iwarp(struct qedr_wq *wq)
 	qedr_wq_open(wq, QEDR_WQ_LIVE);
 }
 
+/* Not under the queue's lock, which the caller may hold for a batch. */
 static void qedr_wq_stop(struct qedr_wq *wq)
 {
 	if (!wq->depth)
 		return;
 
-	qedr_lock(&wq->lock);
 	qedr_lock(&wq->cq->lock);
 	qedr_wq_fail(wq);
 	qedr_unlock(&wq->cq->lock);
-	qedr_unlock(&wq->lock);
 }
 
 static void qedr_qp_fail(struct qedr_qp *qp)

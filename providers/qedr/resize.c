@@ -34,7 +34,9 @@ static int qedr_cq_move(struct qedr_cq *cq, uint32_t cqe, struct qedr_departure 
 	err = old ? qedr_resize_command(cq, size.capacity, &req, &resp) : ENOMEM;
 	if (err) {
 		free(old);
-		qedr_ring_free(&pages);
+		/* Firmware may have moved, and an allocator would give the memory to others. */
+		if (err != ETIMEDOUT || !pages.allocator)
+			qedr_ring_free(&pages);
 		return err;
 	}
 

@@ -221,6 +221,13 @@ const char *inject(const char *format, ...)
 	return reply;
 }
 
+/* A busy machine logs other things, such as a late timer, at any time. */
+static bool is_about_rdma(const char *record)
+{
+	return strstr(record, "qed") || strstr(record, "infiniband") || strstr(record, "rdma") ||
+	       strstr(record, "ib_") || strstr(record, "WARNING");
+}
+
 int new_log_lines(void)
 {
 	static int fd = -1;
@@ -234,7 +241,7 @@ int new_log_lines(void)
 	}
 	while ((length = read(fd, record, sizeof(record) - 1)) > 0) {
 		record[length] = '\0';
-		if (atoi(record) >= LOG_DEBUG)
+		if (atoi(record) >= LOG_DEBUG || !is_about_rdma(record))
 			continue;
 		record[strcspn(record, "\n")] = '\0';
 		if (++lines <= 3)
