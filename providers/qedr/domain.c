@@ -7,7 +7,7 @@
 #include "dpm.h"
 
 /* In qedr_pd.users: its last user frees it */
-#define QEDR_ABANDONED	(1U << 31)
+#define QEDR_ABANDONED	0x80000000U
 
 struct ibv_pd *qedr_alloc_pd(struct ibv_context *ibctx)
 {

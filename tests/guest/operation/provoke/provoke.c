@@ -26,7 +26,7 @@ static void *need(void *object, const char *what)
 	return object;
 }
 
-static void __attribute__((format(printf, 3, 4))) refused(int got, int want, const char *why, ...)
+static void refused(int got, int want, const char *why, ...)
 {
 	va_list args;
 
@@ -76,9 +76,11 @@ static void new_qps(void)
 		"qp_type is 4; the port has only RC%s", iwarp ? "" : " and XRC");
 }
 
-#define TOO_HIGH(qp, mask, member, most) \
-	refused(ibv_modify_qp(qp, &(struct ibv_qp_attr){ .member = (most) + 1 }, mask), EINVAL, \
-		#member " is %d; the range is 0 to %d", (most) + 1, most)
+#define TOO_HIGH(qp, mask, member, most) ({ \
+	int top = (most); \
+	refused(ibv_modify_qp(qp, &(struct ibv_qp_attr){ .member = top + 1 }, mask), EINVAL, \
+		#member " is %d; the range is 0 to %d", top + 1, top); \
+})
 
 static void qp_attributes(void)
 {

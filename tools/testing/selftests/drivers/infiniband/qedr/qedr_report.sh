@@ -29,7 +29,8 @@ describe() {
 run_tests() {
 	local program
 
-	for program in qedr_probe qedr_verbs qedr_memory qedr_input qedr_kernel qedr_cm qedr_walk; do
+	for program in qedr_probe qedr_verbs qedr_memory qedr_input qedr_kernel qedr_cm \
+		       qedr_walk; do
 		echo "Running $program" >&3
 		section "$program" -d "$device" "$@"
 	done
