@@ -51,7 +51,7 @@ interrupts_have_hints() {
 }
 
 failure_is_logged() {
-	line=$(dmesg | grep -m 1 "qedr.*QP.*$REASON")
+	line=$(dmesg | grep -m 1 "QP.*peer.*$REASON")
 }
 
 traced() {
