@@ -106,7 +106,7 @@ static int qedr_table_grow(struct qedr_table *table, uint32_t least)
 	members->mask = size - 1;
 	for (uint32_t i = 0; i < size; i++)
 		members->at[i] = i <= old->mask ? old->at[i] : &qedr_vacant.member;
-	qedr_release((atomic_uintptr_t *)&table->members, (uintptr_t)members);
+	__atomic_store_n(&table->members, members, __ATOMIC_RELEASE);
 	return 0;
 }
 
