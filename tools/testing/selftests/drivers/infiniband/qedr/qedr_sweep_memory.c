@@ -2,6 +2,8 @@
 /* Sweeps of the verbs that libqedr lacks. Part of qedr_sweep.c, whose helpers these use. */
 #include "qedr_lib_memory.h"
 
+#define FAIL_COMMAND	"/sys/kernel/debug/qedr/fail_command/"
+
 static struct ibv_ah_attr own_path;
 static uint8_t *dmabuf_bytes;
 static int dmabuf_fd;
@@ -142,7 +144,26 @@ static void sweep_rereg(struct pair *p, int flags, int access)
 		ASSERT_EQ(pinned, pinned_kib());
 	} while (reached);
 	note("%u points of failure, %u refusals, %u with new keys", nth - 1, refusals, new_keys);
-	ASSERT_TRUE(refusals && new_keys);
+	ASSERT_NE(0, refusals);
+}
+
+/* The third command moves the new region to the old keys. */
+static void rereg_without_its_last_command(struct pair *p, int flags, int access)
+{
+	struct ibv_mr *mr = MUST(ibv_reg_mr(p->a.pd, p->a.buf, 5000, access));
+	uint32_t old = mr->rkey;
+	int error;
+
+	step("flags %#x, access %#x, last command", flags, access);
+	ASSERT_TRUE(write_file(FAIL_COMMAND "space", "3"));
+	ASSERT_TRUE(write_file(FAIL_COMMAND "times", "1"));
+	ASSERT_TRUE(write_file(FAIL_COMMAND "probability", "100"));
+	error = rereg(mr, flags, NULL, p->a.buf, 9000, ACCESS_RW);
+	ASSERT_TRUE(write_file(FAIL_COMMAND "probability", "0"));
+	ASSERT_EQ(0, error);
+	ASSERT_NE(old, mr->rkey);
+	expect_reached(p, (struct remote){ mr->rkey, (uintptr_t)p->a.buf, 5000 }, p->a.buf);
+	ASSERT_EQ(0, ibv_dereg_mr(mr));
 }
 
 TEST_F_NEEDS(qedr, optional_rereg_mr, EXCLUSIVE)
@@ -156,4 +177,8 @@ TEST_F_NEEDS(qedr, optional_rereg_mr, EXCLUSIVE)
 	sweep_rereg(&p, IBV_REREG_MR_CHANGE_ACCESS, ACCESS_ALL);
 	sweep_rereg(&p, IBV_REREG_MR_CHANGE_ACCESS, IBV_ACCESS_REMOTE_READ);
 	sweep_rereg(&p, IBV_REREG_MR_CHANGE_ACCESS | IBV_REREG_MR_CHANGE_TRANSLATION, ACCESS_RW);
+
+	/* How many allocations come first varies, so a sweep can pass over this point. */
+	rereg_without_its_last_command(&p, IBV_REREG_MR_CHANGE_ACCESS, ACCESS_ALL);
+	rereg_without_its_last_command(&p, IBV_REREG_MR_CHANGE_ACCESS, IBV_ACCESS_REMOTE_READ);
 }
