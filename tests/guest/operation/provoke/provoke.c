@@ -14,6 +14,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#define __printf(f, a)	__attribute((__format__(__printf__, f, a)))
+
 static struct ibv_device_attr limits;
 static struct ibv_pd *pd;
 static struct ibv_cq *cq;
@@ -26,7 +28,7 @@ static void *need(void *object, const char *what)
 	return object;
 }
 
-static void refused(int got, int want, const char *why, ...)
+static void __printf(3, 4) refused(int got, int want, const char *why, ...)
 {
 	va_list args;
 
