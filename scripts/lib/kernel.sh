@@ -36,11 +36,12 @@ configure_kernel() {
 	return 1
 }
 
-build_debug_kernel() {
+# build_kernel FRAGMENT DIR
+build_kernel() {
 	export KBUILD_BUILD_USER=qedr KBUILD_BUILD_HOST=qedr
-	configure_kernel "$KSRC" "$1/build" "$TOP/scripts/debug.config"
-	make -C "$1/build" -j"$BUILD_JOBS" bzImage modules
-	make -C "$1/build" INSTALL_MOD_PATH="$1" INSTALL_MOD_STRIP=1 modules_install
+	configure_kernel "$KSRC" "$2/build" "$1"
+	make -C "$2/build" -j"$BUILD_JOBS" bzImage modules
+	make -C "$2/build" INSTALL_MOD_PATH="$2" INSTALL_MOD_STRIP=1 modules_install
 }
 
 install_own_modules() {
@@ -69,12 +70,12 @@ need_fetched() {
 need_kernel() {
 	local dir=
 
-	if [[ $1 == debug ]]; then
+	if [[ $1 == debug || $1 == kcsan ]]; then
 		need_source
-		KERNEL_ID=debug-$({ echo "$KSRC_ID"; grep CONFIG_ "$TOP/scripts/debug.config"; } | digest)
+		KERNEL_ID=$1-$({ echo "$KSRC_ID"; grep CONFIG_ "$TOP/scripts/$1.config"; } | digest)
 		dir=$CACHE/kernel-$KERNEL_ID
-		cached "$dir" "Building the debug kernel (once; half an hour on two cores)" \
-			build_debug_kernel
+		cached "$dir" "Building the $1 kernel (once; up to half an hour on two cores)" \
+			build_kernel "$TOP/scripts/$1.config"
 		use_built_kernel "$dir/build" "$dir"
 		return
 	elif [[ $1 == own ]]; then
@@ -92,7 +93,7 @@ need_kernel() {
 		dir=$OTHER_KERNELS/$1
 		need_fetched "$dir/release" "linux-$1"
 		KRELEASE=$(<"$dir/release") ;;
-	*) die "unknown kernel '$1': use distro, lts, debug or 6.1" ;;
+	*) die "unknown kernel '$1': use distro, lts, debug, 6.1 or kcsan" ;;
 	esac
 	KERNEL_ID=$KRELEASE
 	KMODULES=$dir/lib/modules/$KRELEASE

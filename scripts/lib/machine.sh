@@ -61,7 +61,7 @@ add_gdb() {
 	rm -f "$logs/attached"
 	{
 		echo "set confirm off"
-		[[ $kernel != debug && $kernel != own ]] || echo "file \"$KDIR/vmlinux\""
+		[[ $kernel != @(debug|kcsan|own) ]] || echo "file \"$KDIR/vmlinux\""
 		echo "target remote $gdb_dir/socket"
 		echo "source $logs/symbols.gdb"
 		echo "shell touch ${logs@Q}/attached"
