@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """Turns what a guest saved into gcov's lines and branches, for our own files."""
+import functools
 import json
 import os
 import struct
@@ -15,8 +16,11 @@ HEADER_BYTES = 16
 ARC_COUNTS = 0x01a10000
 
 
+@functools.cache
 def source_files():
-    return sorted(str(path) for folder in (DRIVER, PROVIDER) for path in Path(folder).glob("*.[ch]"))
+    files = (str(path) for folder in (DRIVER, PROVIDER) for path in Path(folder).glob("*.[ch]"))
+    # What the kernel's macros make of trace.h is the kernel's code.
+    return sorted(file for file in files if file != f"{DRIVER}/trace.h")
 
 
 def add_counts(total, more):
@@ -51,7 +55,7 @@ def our_file(name, folder):
     name = os.path.normpath(name)
     if folder == DRIVER:
         name = f"{DRIVER}/{name}"
-    return name if os.path.dirname(name) == folder and os.path.isfile(name) else None
+    return name if name in source_files() else None
 
 
 def read_gcov(objects, notes, folder):

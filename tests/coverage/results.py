@@ -41,13 +41,13 @@ def load(job):
 def todays_lines(file, digest):
     """Map the lines of a file as it was to where they are now; changed ones are left out."""
     before = (TEXTS / digest).read_text().splitlines()
-    now = Path(file).read_text().splitlines() if Path(file).exists() else []
+    now = Path(file).read_text().splitlines()
     blocks = difflib.SequenceMatcher(None, before, now, autojunk=False).get_matching_blocks()
     return {old + n + 1: new + n + 1 for old, new, size in blocks for n in range(size)}
 
 
 def follow(result, file, line):
-    return todays_lines(file, result["sources"][file]).get(line)
+    return todays_lines(file, result["sources"][file]).get(line) if file in source_files() else None
 
 
 def load_all():
