@@ -15,14 +15,11 @@
 
 /*
  * The <stdatomic.h> that buildlib gives a sparse build, whose code never runs,
- * has these two name variables that do not exist.
+ * defines this with variables that do not exist.
  */
 #ifdef _SPARSE_STDATOMIC_H_
 #undef atomic_exchange_explicit
 #define atomic_exchange_explicit	atomic_fetch_or_explicit
-#undef atomic_compare_exchange_weak
-#define atomic_compare_exchange_weak(object, expected, desired) \
-	(atomic_fetch_or(object, desired) == *(expected))
 #endif
 
 #endif

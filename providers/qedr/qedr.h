@@ -3,11 +3,12 @@
  * The provider's objects. Locks, outermost first:
  *
  *   cq->iterator  held from ibv_start_poll() to ibv_end_poll()
+ *   sq->wq.lock   posting sends; held from ibv_wr_start() to the batch's end
  *   qp->mutex     keeps the queues' modes in step with the kernel's QP state
- *   wq->lock      posting to a send or receive queue; srq->lock likewise
+ *   rq->lock      posting receives; srq->lock likewise
  *   ctx->mutex    the list of CQs, and who has each DPM slot
  *   cq->lock      the CQ, and its members' mode, match, stale, done, link and deadline
- *   slot->lock    a DPM slot; only ever tried
+ *   slot->lock    a DPM slot; a burst tries it, and a thread domain keeps one that no QP has
  *
  * Posting and polling share no lock. Each publishes its count to the other.
  *
@@ -376,18 +377,10 @@ static inline struct qedr_pd *to_qedr_pd(struct ibv_pd *ibpd)
 	return container_of(ibpd, struct qedr_pd, ibpd);
 }
 
-/* The plain PD that @ibpd is, or stands for */
-static inline struct ibv_pd *qedr_protection_domain(struct ibv_pd *ibpd)
-{
-	struct qedr_pd *protection = to_qedr_pd(ibpd)->protection;
-
-	return protection ? &protection->ibpd : ibpd;
-}
-
 /* Keeps @ibpd alive and returns it, if it is a parent domain. */
 static inline struct qedr_pd *qedr_domain_get(struct ibv_pd *ibpd)
 {
-	if (!ibpd || !to_qedr_pd(ibpd)->protection)
+	if (!to_qedr_pd(ibpd)->protection)
 		return NULL;
 	atomic_fetch_add(&to_qedr_pd(ibpd)->users, 1);
 	return to_qedr_pd(ibpd);

@@ -154,18 +154,18 @@ static int qedr_wq_join(struct qedr_wq *wq, struct ibv_cq *ibcq)
 static void qedr_wq_publish(struct qedr_qp *qp, struct qedr_wq *wq, uint64_t handle)
 {
 	struct ibv_qp *ibqp = &qp->ibqp.qp;
+	struct qedr_srq *srq = !wq->is_send && ibqp->srq ? to_qedr_srq(ibqp->srq) : NULL;
 
 	if (!wq->cq)
 		return;
+	if (srq)
+		qedr_srq_serve(srq, wq->cq);
 
 	qedr_lock(&wq->cq->lock);
 	wq->qp_num = ibqp->qp_num;
 	wq->member.handle = handle;
 	wq->member.match = handle;
-	if (!wq->is_send && ibqp->srq) {
-		wq->srq = to_qedr_srq(ibqp->srq);
-		qedr_srq_serve(wq->srq, wq->cq);
-	}
+	wq->srq = srq;
 	if (wq->depth && qedr_wq_mode(wq) == QEDR_WQ_CLOSED && qedr_qp_context(qp)->iwarp)
 		qedr_wq_set_mode(wq, QEDR_WQ_LIVE);
 	qedr_unlock(&wq->cq->lock);
@@ -328,12 +328,12 @@ int qedr_destroy_qp(struct ibv_qp *ibqp)
 	return err;
 }
 
+/* This, the next and qedr_wq_reset() are called with the queue's lock held. */
 static void qedr_wq_open(struct qedr_wq *wq, enum qedr_wq_mode mode)
 {
 	if (!wq->depth)
 		return;
 
-	qedr_lock(&wq->lock);
 	/* Like every other driver, ring a new responder even with nothing posted. */
 	if (qedr_wq_mode(wq) == QEDR_WQ_EARLY && mode == QEDR_WQ_LIVE)
 		qedr_wq_ring(wq, qedr_load(&wq->posted));
@@ -341,7 +341,6 @@ static void qedr_wq_open(struct qedr_wq *wq, enum qedr_wq_mode mode)
 	if (qedr_wq_mode(wq) < QEDR_WQ_STOPPED)
 		qedr_wq_set_mode(wq, mode);
 	qedr_unlock(&wq->cq->lock);
-	qedr_unlock(&wq->lock);
 }
 
 /* The kernel has only now destroyed firmware's old QP, whose flush may have come late. */
@@ -384,7 +383,6 @@ static void qedr_wq_reset(struct qedr_qp *qp, struct qedr_wq *wq, bool rewind)
 	if (!cq)
 		return;
 
-	qedr_lock(&wq->lock);
 	qedr_lock(&cq->lock);
 	qedr_cq_purge(cq, qedr_wq_kind(wq), &wq->member);
 	qedr_cq_drop_purged(cq);
@@ -402,7 +400,6 @@ static void qedr_wq_reset(struct qedr_qp *qp, struct qedr_wq *wq, bool rewind)
 		qedr_store(&wq->done, qedr_load(&wq->posted));
 	}
 	qedr_unlock(&cq->lock);
-	qedr_unlock(&wq->lock);
 }
 
 static int qedr_qp_command(struct qedr_qp *qp, struct ibv_qp_attr *attr, int mask)
@@ -432,7 +429,9 @@ static int qedr_qp_reset(struct qedr_qp *qp, struct ibv_qp_attr *attr, int mask)
 		return err;
 
 	qedr_wq_reset(qp, &qp->sq.wq, rewind);
+	qedr_lock(&qp->rq.lock);
 	qedr_wq_reset(qp, &qp->rq, rewind);
+	qedr_unlock(&qp->rq.lock);
 	qp->failed = false;
 	return 0;
 }
@@ -441,7 +440,11 @@ static void qedr_qp_enter(struct qedr_qp *qp, enum ibv_qp_state state)
 {
 	if (state == IBV_QPS_ERR) {
 		qedr_qp_fail(qp);
-	} else if (qedr_qp_context(qp)->iwarp) {
+		return;
+	}
+
+	qedr_lock(&qp->rq.lock);
+	if (qedr_qp_context(qp)->iwarp) {
 		qedr_wq_reopen_iwarp(&qp->sq.wq);
 		qedr_wq_reopen_iwarp(&qp->rq);
 	} else if (state == IBV_QPS_INIT || state == IBV_QPS_RTR) {
@@ -449,6 +452,7 @@ static void qedr_qp_enter(struct qedr_qp *qp, enum ibv_qp_state state)
 	} else {
 		qedr_wq_open(&qp->sq.wq, state == IBV_QPS_RTS ? QEDR_WQ_LIVE : QEDR_WQ_PAUSED);
 	}
+	qedr_unlock(&qp->rq.lock);
 }
 
 /*
@@ -464,10 +468,7 @@ static void qedr_qp_follow_path(struct qedr_qp *qp, const struct ibv_ah_attr *pa
 	direct = ibqp->qp_type == IBV_QPT_RC && qp->sq.slot &&
 		 !ibv_query_gid(ibqp->context, path->port_num, path->grh.sgid_index, &own) &&
 		 memcmp(&own, &path->grh.dgid, sizeof(own));
-
-	qedr_lock(&qp->sq.wq.lock);
 	qp->sq.edpm_below = direct ? qedr_qp_context(qp)->edpm_below : 0;
-	qedr_unlock(&qp->sq.wq.lock);
 }
 
 static int qedr_qp_query(struct qedr_qp *qp, struct ibv_qp_attr *attr, int mask,
@@ -498,15 +499,19 @@ static void qedr_qp_check_state(struct qedr_qp *qp)
 
 int qedr_modify_qp(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask)
 {
+	bool holds_sq = mask & IBV_QP_STATE ? attr->qp_state != IBV_QPS_ERR : mask & IBV_QP_AV;
 	struct qedr_qp *qp = to_qedr_qp(ibqp);
 	int err;
 
+	/* Before the mutex, which a batch needs to query its QP or move it to ERR */
+	if (holds_sq)
+		qedr_lock(&qp->sq.wq.lock);
 	pthread_mutex_lock(&qp->mutex);
 	if (mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_RESET) {
 		err = qedr_qp_reset(qp, attr, mask);
 	} else {
 		err = qedr_qp_command(qp, attr, mask);
-		if (!err && mask & IBV_QP_AV)
+		if (!err && holds_sq && mask & IBV_QP_AV)
 			qedr_qp_follow_path(qp, &attr->ah_attr);
 		if (!err && mask & IBV_QP_STATE)
 			qedr_qp_enter(qp, attr->qp_state);
@@ -515,6 +520,8 @@ int qedr_modify_qp(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask)
 	if (err && err != EINVAL)
 		qedr_qp_check_state(qp);
 	pthread_mutex_unlock(&qp->mutex);
+	if (holds_sq)
+		qedr_unlock(&qp->sq.wq.lock);
 	return err;
 }
 

@@ -81,7 +81,7 @@ static int qedr_cq_grow(struct qedr_cq *cq, uint32_t cqe, uint32_t *between)
 	struct qedr_handover *handover = &cq->handover;
 	uint32_t old_cqe = cq->ibcq.cq.cqe, before;
 	struct qedr_departure first, second;
-	int err;
+	int err, last;
 
 	err = qedr_cq_move(cq, cqe, &first);
 	if (err)
@@ -89,9 +89,14 @@ static int qedr_cq_grow(struct qedr_cq *cq, uint32_t cqe, uint32_t *between)
 
 	before = handover->count;
 	if (count == QEDR_COUNT_UNKNOWN && before) {
-		/* If the limit on pinned memory is in the way, it has room for the old size. */
 		err = qedr_cq_move(cq, cqe, &second);
-		if (!err || !qedr_cq_move(cq, old_cqe, &second)) {
+		last = err;
+		/* If the limit on pinned memory is in the way, it has room for the old size. */
+		if (err && err != ETIMEDOUT)
+			last = qedr_cq_move(cq, old_cqe, &second);
+		if (last == ETIMEDOUT)
+			return last;
+		if (!last) {
 			*between = handover->count - before;
 			count = qedr_learn_count(ctx, before, *between, &first, &second);
 			if (count == QEDR_COUNT_RESTARTS)

@@ -4,11 +4,13 @@
 unit := tests/provider/unit
 selftests := tools/testing/selftests/drivers/infiniband/qedr
 sources := $(wildcard providers/qedr/*.c $(unit)/$(TESTS)_test.c) $(selftests)/qedr_lib_batch.c \
-	$(addprefix $(unit)/,bus.c fake_kernel.c rig.c)
+	$(addprefix $(unit)/,bus.c cpu.c fake_kernel.c locks.c rig.c)
 wrapped := calloc posix_memalign mmap munmap clock_gettime
 
 CPPFLAGS := -MMD -MP -D_GNU_SOURCE -I$(unit)/shim -Iproviders/qedr -Iinclude/uapi \
 	-I$(RDMA_INCLUDE) -I$(selftests)
+
+providers/%.o: CPPFLAGS += -include $(unit)/shim/traced.h
 
 units: $(sources:.c=.o)
 	$(CC) $(CFLAGS) -o $@ $^ $(wrapped:%=-Wl,--wrap=%) -lcmocka $(LIBIBVERBS)

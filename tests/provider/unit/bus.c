@@ -13,6 +13,8 @@
 
 _Atomic unsigned int bus_collisions, bus_bursts;
 void (*bus_in_burst)(void);
+void (*bus_on_write)(size_t offset);
+void *bus_sink;
 
 static void *dpi_base;
 static atomic_uint words_due[FAKE_DPI_BYTES / SLOT_BYTES];
@@ -47,12 +49,21 @@ static void write_burst(size_t offset, uint64_t value)
 		bus_in_burst();
 }
 
+bool bus_is_burst(size_t offset)
+{
+	return offset % SLOT_BYTES < BURST_BYTES;
+}
+
 void bus_write(void *addr, uint64_t value, size_t bytes)
 {
 	size_t offset = (uintptr_t)addr - (uintptr_t)dpi_base;
 
+	if (addr && addr == bus_sink)
+		return;
 	assert(offset < FAKE_DPI_BYTES);
-	if (offset % SLOT_BYTES < BURST_BYTES)
+	if (bus_on_write)
+		bus_on_write(offset);
+	if (bus_is_burst(offset))
 		write_burst(offset, value);
 	else
 		note("%zx=%0*" PRIx64 " ", offset, (int)bytes * 2, value);
@@ -61,6 +72,11 @@ void bus_write(void *addr, uint64_t value, size_t bytes)
 void bus_fence(void)
 {
 	note("| ");
+}
+
+void bus_read_barrier(void)
+{
+	note("< ");
 }
 
 void bus_attach(void *dpi)

@@ -55,13 +55,11 @@ TEST(bad_domains_and_extended_cqs)
 
 TEST(domains_in_use_are_busy)
 {
-	struct ibv_pd *plain;
 	void *objects[3];
 
 	rig.way = OLD_VERBS_IN_TD;
 	ROCE();
-	plain = qedr_protection_domain(rig.pd);
-	assert_int_equal(fake.ops.dealloc_pd(plain), EBUSY);
+	assert_int_equal(fake.ops.dealloc_pd(rig.plain_pd), EBUSY);
 	assert_int_equal(fake.ops.dealloc_td(rig.td), EBUSY);
 	rig_destroy(rig.cq);
 
@@ -278,7 +276,7 @@ TEST(qp_keeps_out_of_a_thread_domains_slot)
 	rig.way = OLD_VERBS_IN_TD;
 	ROCE(.dpm_flags = ROCE_DPM);
 	assert_string_equal(first_doorbell(rig.pd, &qp), "| 0");
-	assert_string_equal(first_doorbell(qedr_protection_domain(rig.pd), &qp), "| 210");
+	assert_string_equal(first_doorbell(rig.plain_pd, &qp), "| 210");
 }
 
 /* A poster that read the queue as live publishes its request only after the flush has looked. */

@@ -366,6 +366,8 @@ void fake_write_cqe(struct ibv_cq *ibcq, const struct fake_cqe *entry)
 	__atomic_store_n((uint16_t *)(to + 30),
 			 htole16(entry->status << 8 | entry->flags | !(count / entries % 2)),
 			 __ATOMIC_RELEASE);
+	if (fake.after_cqe)
+		fake.after_cqe(to);
 }
 
 int fake_move(struct ibv_qp *qp, enum ibv_qp_state state)

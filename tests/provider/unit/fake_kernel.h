@@ -73,6 +73,7 @@ extern struct fake_kernel {
 	int pd_error;
 	bool port_down;
 	unsigned int port_queries;
+	void (*after_cqe)(uint8_t *cqe);
 } fake;
 
 /* The provider must have registered. One context is open at a time. */

@@ -17,7 +17,7 @@ static struct firmware {
 	uint32_t produced, consumed;
 	unsigned int moves, events;
 	unsigned int entries_in_move;	/* that are written just before each */
-	unsigned int refused_move;	/* counted from 1 */
+	int errors[4];			/* of each command in turn */
 	unsigned int commands;
 } firmware;
 
@@ -79,8 +79,9 @@ int ibv_cmd_resize_cq(struct ibv_cq *ibcq, int cqe, struct ibv_resize_cq *cmd, s
 	assert_int_equal(fake_record(rig.context, &cq->ring), 0);
 	take_doorbells();
 	complete(firmware.entries_in_move);
-	if (++firmware.commands == firmware.refused_move)
-		return EIO;
+	if (firmware.commands++ < ARRAY_SIZE(firmware.errors) &&
+	    firmware.errors[firmware.commands - 1])
+		return firmware.errors[firmware.commands - 1];
 
 	*reply = (struct qedr_resize_cq_uresp) { firmware.consumed, firmware.produced };
 	if (firmware.reading & REPLIES_INDICES) {
@@ -268,7 +269,7 @@ TEST(resize_fails_and_the_cq_works)
 			complete(3);
 			firmware.entries_in_move = 2;
 			if (nth < 2)
-				firmware.refused_move = nth + 1;
+				firmware.errors[nth] = EIO;
 			else
 				rig.allocation_fails_in = nth - 1;
 			assert_int_equal(resize(1000), nth < 2 ? EIO : ENOMEM);
@@ -278,6 +279,67 @@ TEST(resize_fails_and_the_cq_works)
 			expect_working();
 		}
 	}
+}
+
+static void open_with_errors(unsigned int reading, int first, int second, int back)
+{
+	open_with(reading, QEDR_EXT_RESIZE_CQ);
+	pass(300);
+	complete(3);
+	memcpy(firmware.errors, (int[]) { first, second, back }, 3 * sizeof(int));
+}
+
+static void expect_time_out(int first, int second, int back, unsigned int commands)
+{
+	open_with_errors(COUNT_CONTINUES, first, second, back);
+	errno = 0;
+	assert_int_equal(resize(1000), ETIMEDOUT);
+	assert_int_equal(errno, ETIMEDOUT);
+	assert_int_equal(firmware.commands, commands);
+	assert_int_equal(ibv_req_notify_cq(rig.cq, 0), 0);
+	assert_null(strstr(bus_take(), "260="));
+	drain();
+}
+
+TEST(resize_rings_no_more_after_the_first_move_times_out)
+{
+	expect_time_out(ETIMEDOUT, 0, 0, 1);
+}
+
+TEST(resize_rings_no_more_after_the_second_move_times_out)
+{
+	expect_time_out(0, ETIMEDOUT, EIO, 2);
+}
+
+TEST(resize_rings_no_more_after_the_move_back_times_out)
+{
+	expect_time_out(0, ENOMEM, ETIMEDOUT, 3);
+}
+
+TEST(resize_that_cannot_move_back_takes_the_count_to_restart)
+{
+	open_with_errors(0, 0, ENOMEM, EIO);
+	assert_int_equal(resize(1000), ENOMEM);
+	assert_bus("260=0000000003000002 |");
+	assert_true(rig.cq->cqe >= 1000);
+	expect_working();
+
+	/* A guess is not kept. */
+	grow();
+	assert_int_equal(firmware.moves, 3);
+}
+
+TEST(resize_asks_once_more_after_a_fault)
+{
+	open_with_errors(0, EFAULT, 0, 0);
+	grow();
+	assert_int_equal(firmware.commands, 3);
+	expect_working();
+
+	open_with_errors(0, EFAULT, EFAULT, 0);
+	assert_int_equal(resize(1000), EFAULT);
+	assert_int_equal(firmware.commands, 2);
+	expect_working();
 }
 
 TEST(resize_then_purge_on_every_ring)

@@ -12,7 +12,7 @@ enum kind { QP, SRQ, CQ };
 
 struct rig rig;
 
-static struct CMUnitTest tests[512];
+static struct CMUnitTest tests[1024];
 static size_t test_count;
 
 static struct owned {
@@ -73,7 +73,9 @@ void rig_open(struct fake_config config)
 	rig.context = fake_open(&config);
 	assert_non_null(rig.context);
 	bus_attach(to_qedr_context(rig.context)->dpi);
+	bus_sink = &to_qedr_context(rig.context)->no_record;
 	rig.pd = fake.ops.alloc_pd(rig.context);
+	rig.plain_pd = rig.pd;
 	assert_non_null(rig.pd);
 	if (rig.way >= OLD_VERBS_IN_TD) {
 		struct ibv_parent_domain_init_attr init = { .pd = rig.pd };
@@ -124,7 +126,7 @@ int rig_close(void **state)
 	if (rig.td) {
 		struct ibv_pd *parent = rig.pd;
 
-		rig.pd = qedr_protection_domain(parent);
+		rig.pd = rig.plain_pd;
 		assert_int_equal(fake.ops.dealloc_pd(parent) | fake.ops.dealloc_td(rig.td), 0);
 		rig.td = NULL;
 	}

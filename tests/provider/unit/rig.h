@@ -44,6 +44,7 @@ extern struct rig {
 	struct ibv_td *td;
 	struct ibv_context *context;
 	struct ibv_pd *pd;		/* with @td, a parent domain */
+	struct ibv_pd *plain_pd;
 	struct ibv_cq *cq;		/* its id is 2 */
 	struct ibv_sge sges[5];
 	uint8_t data[260];
