@@ -6,13 +6,14 @@
 GCOV=tests/coverage/gcov
 COUNTS=/run/coverage
 
-# Without __always_inline, each branch of the source is one branch of the code.
+# Both go without __always_inline, so that each branch of the source is one branch of the code.
 COUNTING_CFLAGS=(-std=gnu11 -O0 -fPIC -DNDEBUG --coverage -fprofile-update=atomic
 		 -D__always_inline__=__unused__)
 
 # build_counting_driver QED_HEADERS KUNIT DIR
 build_counting_driver() {
 	workshop "$TOP/build/qedr-$KERNEL_ID${1:+-patched}-gcov"
+	sed -i 's/\<__always_inline\>/inline/' "$SNAPSHOT"/drivers/infiniband/hw/qedr/*.[ch]
 	"$SNAPSHOT/scripts/stage-driver" "$WORK"
 	[[ -z $1 ]] || rsync -rc "$1/linux" "$WORK/include"
 	rsync -rc "$SNAPSHOT/$GCOV" "$WORK"
@@ -29,7 +30,7 @@ need_counting_driver() {
 
 	need_source
 	snapshot drivers/infiniband/hw/qedr include/uapi compat scripts/stage-driver $GCOV
-	key="$KERNEL_ID $2 $SNAPSHOT_ID"
+	key="$KERNEL_ID $2 $SNAPSHOT_ID $(declare -f build_counting_driver)"
 	[[ -z $1 ]] || key+=$(cd "$1" && digest_files .)
 	product qedr-gcov "Building qedr for $KRELEASE and gcov" "$key" build_counting_driver "$1" "$2"
 }
