@@ -311,8 +311,7 @@ TEST_EACH_WAY(polling_inside_a_batch_makes_room)
 	add_send(qp, 3);
 
 	/* Nor does a flush wait for the batch. */
-	fake.ops.async_event(rig.context,
-			     &(struct ibv_async_event) { .event_type = IBV_EVENT_DEVICE_FATAL });
+	rig_lose_device();
 	assert_polls("");
 	assert_int_equal(ibv_wr_complete(qp), 0);
 	rig.now_ms += 5000;
@@ -373,4 +372,121 @@ TEST(send_ops_of_iwarp)
 	IWARP();
 	expect_ops(0x215);
 	assert_int_equal(batch_post(&rig_extended(CAPS(1, 1))->qp_base, &wr), EOPNOTSUPP);
+	wr.opcode = IBV_WR_RDMA_WRITE_WITH_IMM;
+	assert_int_equal(batch_post(&rig_extended(CAPS(1, 1))->qp_base, &wr), EOPNOTSUPP);
+}
+
+static int complete_after(struct ibv_qp_ex *qp, struct ibv_send_wr wr)
+{
+	ibv_wr_start(qp);
+	batch_add(qp, &wr);
+	return ibv_wr_complete(qp);
+}
+
+TEST(batch_takes_data_up_to_each_limit)
+{
+	struct ibv_sge sges[3] = { { (uintptr_t)rig.data } };
+	struct ibv_send_wr wr = { 1, NULL, sges, 1, IBV_WR_SEND, IBV_SEND_SIGNALED };
+	struct ibv_qp_ex *qp;
+	uint16_t posted = 0;
+
+	ROCE();
+	qp = rig_extended(CAPS(128, 1, 2, 1));
+	for (int is_inline = 0; is_inline < 2; is_inline++) {
+		uint32_t most = is_inline ? 32 : 1U << 31;
+
+		wr.send_flags |= is_inline ? IBV_SEND_INLINE : 0;
+		for (wr.num_sge = 1; wr.num_sge <= 2; wr.num_sge++) {
+			sges[1] = (struct ibv_sge) { (uintptr_t)rig.data, wr.num_sge - 1 };
+			sges[0].length = most + 1 - sges[1].length;
+			assert_int_equal(complete_after(qp, wr), EINVAL);
+			sges[0].length--;
+			assert_int_equal(complete_after(qp, wr), 0);
+			rig_finish_sends(&qp->qp_base, ++posted, 0);
+			assert_polls("1");
+			assert_int_equal(rig.wc->byte_len, most);
+		}
+	}
+	wr = (struct ibv_send_wr) { 1, NULL, rig.sges, 2, IBV_WR_ATOMIC_CMP_AND_SWP };
+	assert_int_equal(complete_after(qp, wr), EINVAL);
+}
+
+TEST(batch_gives_its_first_error)
+{
+	struct ibv_qp_ex *qp;
+
+	ROCE(.no_atomics = true);
+	qp = rig_extended(CAPS(4, 1));
+	ibv_wr_start(qp);
+	add_send(qp, 1);
+	ibv_wr_atomic_fetch_add(qp, 1, 2, 3);
+	ibv_wr_set_sge(qp, 1, 2, 8);
+	ibv_wr_set_xrc_srqn(qp, 1);
+	assert_int_equal(ibv_wr_complete(qp), EOPNOTSUPP);
+	assert_bus("");
+}
+
+TEST(bad_bind_fails_its_batch)
+{
+	struct ibv_mw_bind_info info = { &parent, 8, 9, IBV_ACCESS_ON_DEMAND };
+	struct ibv_qp_ex *qp;
+
+	ROCE(.windows = true);
+	qp = rig_extended(CAPS(4, 1));
+	for (int has_info = 0; has_info < 2; has_info++) {
+		ibv_wr_start(qp);
+		add_send(qp, 1);
+		ibv_wr_bind_mw(qp, &window, window.rkey, has_info ? &info : NULL);
+		assert_int_equal(ibv_wr_complete(qp), has_info ? EOPNOTSUPP : EINVAL);
+	}
+	assert_bus("");
+	assert_int_equal(rig_send(&qp->qp_base, 1, 0), 0);
+	assert_memory_equal(rig_hw(&qp->qp_base)->ring.base + 12, "\x00\x00\x03\x00", 4);
+}
+
+TEST_EACH_WAY(only_xrc_requests_for_the_wire_name_an_srq)
+{
+	struct ibv_qp_ex *rc, *xrc;
+
+	ROCE(.windows = true);
+	rc = rig_extended(CAPS(4, 1));
+	ibv_wr_start(rc);
+	add_send(rc, 1);
+	ibv_wr_set_xrc_srqn(rc, 5);
+	assert_int_equal(ibv_wr_complete(rc), 0);
+	assert_memory_equal(rig_hw(&rc->qp_base)->ring.base + 8, "\0\0\0", 4);
+
+	xrc = rig_extended((struct ibv_qp_init_attr) { .qp_type = IBV_QPT_XRC_SEND, .cap = { 4 } });
+	ibv_wr_start(xrc);
+	ibv_wr_set_xrc_srqn(xrc, 5);
+	assert_int_equal(ibv_wr_complete(xrc), EINVAL);
+	ibv_wr_start(xrc);
+	add_send(xrc, 1);
+	ibv_wr_set_xrc_srqn(xrc, 5);
+	ibv_wr_abort(xrc);
+	assert_int_equal(complete_after(xrc, (struct ibv_send_wr) { 1, NULL, rig.sges, 1 }), EINVAL);
+	assert_int_equal(complete_after(xrc, (struct ibv_send_wr) { .opcode = IBV_WR_LOCAL_INV }), 0);
+}
+
+TEST_EACH_WAY(batch_rings_whenever_firmware_has_the_queue)
+{
+	struct ibv_send_wr wr = { 1, NULL, rig.sges, 1, IBV_WR_SEND };
+	struct ibv_qp_ex *qp;
+
+	ROCE(.dpm_flags = ROCE_DPM);
+	qp = rig_extended(CAPS(2, 1));
+	assert_int_equal(fake_move(&qp->qp_base, IBV_QPS_SQD) | complete_after(qp, wr), 0);
+	assert_bus("| 210=00010005 |");
+	assert_int_equal(fake_move(&qp->qp_base, IBV_QPS_ERR) | complete_after(qp, wr), 0);
+	assert_bus("| 210=00020005 |");
+
+	/* A closed queue takes an empty batch, and is never said to be full. */
+	assert_int_equal(fake_move(&qp->qp_base, IBV_QPS_RESET), 0);
+	ibv_wr_start(qp);
+	assert_int_equal(ibv_wr_complete(qp), 0);
+	ibv_wr_start(qp);
+	for (int i = 0; i < 3; i++)
+		add_send(qp, 1);
+	assert_int_equal(ibv_wr_complete(qp), EINVAL);
+	assert_bus("");
 }

@@ -109,6 +109,36 @@ TEST_EACH_WAY(no_binds_unless_the_kernel_has_windows)
 	ROCE();
 	qp = rig_connected(CAPS(4, 4, 1, 1));
 	assert_int_equal(rig_post(qp, bind_wr(0)), EINVAL);
+	assert_int_equal(rig_post(qp, bind_wr(IBV_ACCESS_ON_DEMAND)), EINVAL);
 	assert_int_equal(rig_post(qp, invalidation), EINVAL);
 	assert_bus("");
+}
+
+TEST(bind_at_its_limits)
+{
+	struct ibv_send_wr wr = bind_wr(IBV_ACCESS_MW_BIND | IBV_ACCESS_RELAXED_ORDERING);
+	struct ibv_qp *qp;
+
+	ROCE(.windows = true);
+	qp = rig_connected(CAPS(1, 1));
+	assert_int_equal(rig_send(qp, 1, 0), 0);
+	rig_finish_sends(qp, 1, 0);
+	assert_polls("");
+
+	wr.bind_mw.rkey = window.rkey | 0xff;
+	wr.bind_mw.bind_info.length = (1ULL << 40) - 1;
+	assert_int_equal(rig_post(qp, wr), 0);
+	assert_memory_equal(rig_hw(qp)->ring.base + 64, "\0\0\0\xff\xff\xff\xff\xff", 8);
+	rig_finish_sends(qp, 2, 0);
+	assert_polls("7");
+	assert_int_equal(rig.wc->byte_len, 0);
+
+	/* The queue has one slot, where a send has left its length. */
+	assert_int_equal(rig_send(qp, 1, 0), 0);
+	rig_finish_sends(qp, 3, 0);
+	assert_polls("");
+	assert_int_equal(rig_post(qp, invalidation), 0);
+	rig_finish_sends(qp, 4, 0);
+	assert_polls("8");
+	assert_int_equal(rig.wc->byte_len, 0);
 }

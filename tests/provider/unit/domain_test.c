@@ -6,8 +6,6 @@
 #include "cq.h"
 #include "rig.h"
 
-#define ERRNO_OF(call)	((call) ? 0 : errno)
-
 static struct ibv_td *new_td(void)
 {
 	return fake.ops.alloc_td(rig.context, &(struct ibv_td_init_attr) {});
@@ -337,4 +335,144 @@ TEST(verbs_may_be_called_while_iterating)
 	assert_int_equal(ibv_next_poll(cq), ENOENT);
 	ibv_end_poll(cq);
 	alarm(0);
+}
+
+static void *make_pd(void)
+{
+	return fake.ops.alloc_pd(rig.context);
+}
+
+static void *make_td(void)
+{
+	return new_td();
+}
+
+static void *make_parent(void)
+{
+	return NEW_PARENT(rig.pd);
+}
+
+TEST(failed_domains_leave_nothing)
+{
+	struct ibv_pd *pd;
+
+	ROCE();
+	assert_false(fake.ops.dealloc_pd(rig_sweep(make_parent, &rig.allocation_fails_in, 1)));
+	assert_false(fake.ops.dealloc_td(rig_sweep(make_td, &rig.allocation_fails_in, 1)));
+	assert_false(fake.ops.dealloc_pd(rig_sweep(make_pd, &rig.allocation_fails_in, 1)));
+	pd = rig_sweep(make_pd, &fake.fail_in, 1);
+	fake.destroy_error = EBUSY;
+	assert_int_equal(fake.ops.dealloc_pd(pd), EBUSY);
+	fake.destroy_error = 0;
+	assert_int_equal(fake.ops.dealloc_pd(pd), 0);
+}
+
+TEST(parent_domain_must_be_whole_and_of_the_context)
+{
+	struct qedr_pd stranger = { .protection = &stranger }, plain = {};
+
+	ROCE();
+	assert_int_equal(ERRNO_OF(NEW_PARENT(&plain.ibpd)), EINVAL);
+	assert_int_equal(ERRNO_OF(NEW_PARENT(rig.pd, NULL, 1, allocate)), EINVAL);
+	assert_int_equal(ERRNO_OF(NEW_PARENT(rig.pd, NULL, 1, NULL, release)), EINVAL);
+	assert_int_equal(ERRNO_OF(NEW_CQ(.comp_mask = 2, .parent_domain = &stranger.ibpd)), EINVAL);
+}
+
+static void *allocate_without_context(struct ibv_pd *pd, void *context, size_t size,
+				      size_t alignment, uint64_t type)
+{
+	assert_null(context);
+	return NULL;
+}
+
+TEST(members_count_only_with_their_bit_in_the_mask)
+{
+	struct ibv_pd *parent;
+	struct ibv_cq_ex *cq;
+
+	ROCE();
+	for (uint32_t mask = 0; mask <= IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS; mask++) {
+		parent = NEW_PARENT(rig.pd, NULL, mask, allocate_without_context, release, &mask);
+		assert_int_equal(parent->handle, rig.pd->handle);
+		cq = NEW_CQ(.comp_mask = 2, .parent_domain = parent);
+		assert_int_equal(!cq, mask);
+		assert_false(cq && fake.ops.destroy_cq(ibv_cq_ex_to_cq(cq)));
+
+		cq = NEW_CQ(.parent_domain = parent, .flags = ~0U);
+		assert_int_equal(fake.ops.dealloc_pd(parent), 0);
+		assert_int_equal(ibv_start_poll(cq, NULL), ENOENT);
+		assert_int_equal(fake.ops.destroy_cq(ibv_cq_ex_to_cq(cq)), 0);
+	}
+}
+
+TEST(single_threaded_cq_takes_no_lock_through_either_interface)
+{
+	struct ibv_cq *locked;
+	struct ibv_qp *qp;
+
+	ROCE();
+	locked = rig.cq;
+	rig.cq = ibv_cq_ex_to_cq(NEW_CQ(.comp_mask = 1, .flags = 1));
+	qp = rig_connected(CAPS(4, 4));
+	assert_int_equal(rig_recv(qp, 1) | rig_recv(qp, 2), 0);
+	rig_finish_recv(qp, 0, 0);
+	rig_finish_recv(qp, 0, 0);
+
+	qedr_lock(&to_qedr_cq(rig.cq)->lock);
+	assert_string_equal(rig_poll(1), "1");
+	assert_int_equal(ibv_start_poll((struct ibv_cq_ex *)rig.cq, NULL), 0);
+	ibv_end_poll((struct ibv_cq_ex *)rig.cq);
+	qedr_unlock(&to_qedr_cq(rig.cq)->lock);
+
+	rig_destroy(qp);
+	assert_int_equal(fake.ops.destroy_cq(rig.cq), 0);
+	rig.cq = locked;
+}
+
+TEST(qps_share_the_slots_that_thread_domains_leave)
+{
+	static const char *const slots[] = { "0", "400", "0", "0", "0", "400" };
+	struct ibv_td *tds[2];
+	struct ibv_qp *qp;
+
+	ROCE(.dpm_flags = ROCE_DPM, .dpm_slots = 4);
+	tds[0] = new_td();
+	tds[1] = new_td();
+	for (size_t i = 0; i < ARRAY_SIZE(slots); i++)
+		assert_string_equal(first_doorbell(rig.pd, &qp), slots[i]);
+	assert_int_equal(fake.ops.dealloc_td(tds[0]) | fake.ops.dealloc_td(tds[1]), 0);
+}
+
+TEST(slot_is_free_again_when_its_qps_and_its_thread_domain_have_gone)
+{
+	struct ibv_qp *qp;
+
+	ROCE(.dpm_flags = ROCE_DPM);
+	for (int round = 0; round < 2; round++) {
+		struct ibv_td *td = new_td();
+		struct ibv_pd *parent = NEW_PARENT(rig.pd, td);
+
+		assert_string_equal(first_doorbell(parent, &qp), "| 0");
+		rig_destroy(qp);
+		assert_int_equal(fake.ops.dealloc_pd(parent) | fake.ops.dealloc_td(td), 0);
+		assert_string_equal(first_doorbell(rig.pd, &qp), "0");
+		rig_destroy(qp);
+	}
+}
+
+TEST(thread_domain_without_a_slot_rings_for_inline_data)
+{
+	struct ibv_sge sge = { (uintptr_t)rig.data, 8 };
+	struct ibv_td *td;
+	struct ibv_qp *qp;
+
+	ROCE(.dpm_flags = ROCE_DPM);
+	rig_new_qp(CAPS(1, 1));
+	td = new_td();
+	rig.pd = NEW_PARENT(rig.pd, td);
+	qp = rig_connected(CAPS(1, 1));
+	assert_int_equal(rig_post(qp, (struct ibv_send_wr) {
+		1, NULL, &sge, 1, IBV_WR_SEND, IBV_SEND_INLINE }), 0);
+	assert_bus("| 210=00010007 |");
+	rig.td = td;
 }

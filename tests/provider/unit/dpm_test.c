@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* DPM bursts. Each line of a payload is in the order of its bytes' addresses. */
+#include <ctype.h>
+#include <stdio.h>
+
 #include "rig.h"
 
 static struct ibv_qp *new_qp(void)
@@ -204,4 +207,181 @@ TEST(qps_take_slots_in_turn_and_avoid_a_busy_one)
 	assert_null(bus_in_burst);
 	assert_int_equal(bus_bursts, 2);
 	assert_int_equal(bus_collisions, 0);
+}
+
+static struct qedr_alloc_ucontext_resp offer;
+
+static void amend(struct qedr_alloc_ucontext_resp *reply)
+{
+	reply->ldpm_limit_size = offer.ldpm_limit_size;
+	reply->edpm_limit_size = offer.edpm_limit_size;
+	reply->edpm_trans_size = offer.edpm_trans_size;
+	reply->wids_enabled = offer.wids_enabled;
+	reply->wid_count = offer.wid_count;
+}
+
+/* Whether a lone send is a burst, which must not depend on the way it is posted */
+static bool bursts_at(uint32_t length, unsigned int flags)
+{
+	struct ibv_sge sges[2] = { { (uintptr_t)rig.data, length } };
+	struct ibv_send_wr wr = { 1, NULL, sges, 1, IBV_WR_SEND, flags };
+	unsigned int before = bus_bursts;
+
+	for (wr.num_sge = 1; wr.num_sge <= 2; wr.num_sge++) {
+		assert_int_equal(rig_post(rig_connected(CAPS(1, 1, 2)), wr), 0);
+		assert_int_equal(batch_post(&rig_extended(CAPS(1, 1, 2))->qp_base, &wr), 0);
+	}
+	assert_int_equal((bus_bursts - before) % 4, 0);
+	return bus_bursts != before;
+}
+
+static void open_with_sizes(uint8_t flags, uint16_t legacy, uint16_t enhanced, uint8_t step)
+{
+	offer = (struct qedr_alloc_ucontext_resp) {
+		.ldpm_limit_size = legacy, .edpm_limit_size = enhanced, .edpm_trans_size = step,
+	};
+	rig_close(NULL);
+	ROCE(.dpm_flags = flags, .amend = amend);
+}
+
+TEST_EACH_WAY(bursts_keep_to_the_kernels_sizes)
+{
+	open_with_sizes(ROCE_DPM | QEDR_DPM_SIZES_SET, 100, 20, 64);
+	assert_true(bursts_at(100, 0) && bursts_at(20, IBV_SEND_INLINE));
+	assert_false(bursts_at(101, 0) || bursts_at(21, IBV_SEND_INLINE));
+
+	open_with_sizes(ROCE_DPM | QEDR_DPM_SIZES_SET, 100, 0, 64);
+	assert_true(bursts_at(256, IBV_SEND_INLINE));
+
+	open_with_sizes(ROCE_DPM, 100, 20, 32);
+	assert_true(bursts_at(8192, 0) && bursts_at(256, IBV_SEND_INLINE));
+	assert_false(bursts_at(8193, 0));
+
+	/* The provider can fence only every 64 bytes. */
+	open_with_sizes(ROCE_DPM | QEDR_DPM_SIZES_SET, 100, 20, 32);
+	assert_false(bursts_at(0, 0) || bursts_at(1, IBV_SEND_INLINE));
+}
+
+TEST_EACH_WAY(each_kind_of_burst_needs_its_protocols_offer)
+{
+	ROCE(.dpm_flags = QEDR_DPM_TYPE_ROCE_ENHANCED | QEDR_DPM_TYPE_IWARP_LEGACY);
+	assert_false(bursts_at(0, 0));
+	rig_close(NULL);
+	ROCE(.dpm_flags = QEDR_DPM_TYPE_ROCE_LEGACY);
+	assert_false(bursts_at(1, IBV_SEND_INLINE));
+	rig_close(NULL);
+	IWARP(.dpm_flags = ROCE_DPM);
+	assert_false(bursts_at(0, 0));
+}
+
+static const char *slots_of_five_qps(bool enabled, uint16_t count)
+{
+	static char slots[6];
+
+	offer = (struct qedr_alloc_ucontext_resp) { .wids_enabled = enabled, .wid_count = count };
+	rig_close(NULL);
+	ROCE(.dpm_flags = ROCE_DPM, .amend = amend);
+	for (int i = 0; i < 5; i++) {
+		assert_int_equal(rig_send(new_qp(), 1, 0), 0);
+		slots[i] = '0' + strtoul(bus_take(), NULL, 16) / 1024;
+	}
+	assert_int_equal(bus_bursts, 5);
+	return slots;
+}
+
+TEST(slots_are_those_that_the_kernel_names_and_the_dpi_holds)
+{
+	assert_string_equal(slots_of_five_qps(true, 3), "01201");
+	assert_string_equal(slots_of_five_qps(true, 5), "01230");
+	assert_string_equal(slots_of_five_qps(true, 0), "00000");
+	assert_string_equal(slots_of_five_qps(false, 3), "00000");
+}
+
+static void post_long_and_inline_to_rivals(void)
+{
+	struct ibv_sge sge = { (uintptr_t)rig.data, 8 };
+
+	bus_in_burst = NULL;
+	assert_false(bursts(rivals[0], (struct ibv_send_wr) { 1, NULL, rig.sges, 2 }));
+	assert_false(bursts(rivals[1], (struct ibv_send_wr) {
+		1, NULL, &sge, 1, IBV_WR_SEND, IBV_SEND_INLINE }));
+}
+
+TEST(every_kind_of_burst_avoids_a_busy_slot)
+{
+	struct ibv_qp *qp;
+
+	ROCE(.dpm_flags = ROCE_DPM);
+	qp = new_qp();
+	rivals[0] = new_qp();
+	rivals[1] = new_qp();
+	bus_in_burst = post_long_and_inline_to_rivals;
+	assert_int_equal(rig_send(qp, 1, 0), 0);
+	assert_null(bus_in_burst);
+	assert_int_equal(bus_collisions, 0);
+}
+
+TEST_EACH_WAY(only_the_first_request_on_a_queue_is_a_burst)
+{
+	struct ibv_sge sge = { (uintptr_t)rig.data, 8 };
+	struct ibv_send_wr wrs[] = {
+		{ 1, NULL, &sge, 1, IBV_WR_SEND, IBV_SEND_INLINE },
+		{ 1, NULL, rig.sges, 2, IBV_WR_SEND },
+	};
+
+	ROCE(.dpm_flags = ROCE_DPM);
+	for (size_t i = 0; i < ARRAY_SIZE(wrs); i++) {
+		struct ibv_qp *qp = new_qp();
+
+		assert_true(bursts(qp, wrs[i]));
+		assert_false(bursts(qp, wrs[i]));
+	}
+}
+
+static bool bursts_after_new_path(struct ibv_qp *qp, uint8_t gid, int want)
+{
+	struct ibv_qp_attr attr = {
+		.ah_attr = { .port_num = 1, .grh = { .dgid.raw[15] = gid, .sgid_index = 3 } },
+	};
+	struct ibv_sge sge = { (uintptr_t)rig.data, 8 };
+
+	assert_int_equal(fake_move(qp, IBV_QPS_SQD), 0);
+	fake.fail_in = !!want;
+	assert_int_equal(fake.ops.modify_qp(qp, &attr, IBV_QP_AV), want);
+	assert_int_equal(fake_move(qp, IBV_QPS_RTS), 0);
+	return bursts(qp, (struct ibv_send_wr) { 1, NULL, &sge, 1, IBV_WR_SEND, IBV_SEND_INLINE });
+}
+
+TEST(roce_bursts_follow_the_path)
+{
+	ROCE(.dpm_flags = ROCE_DPM);
+	assert_false(bursts_after_new_path(new_qp(), FAKE_OWN_GID, 0));
+	assert_int_equal(fake.gid_port, 1);
+	assert_int_equal(fake.gid_index, 3);
+	assert_true(bursts_after_new_path(new_qp(), FAKE_OWN_GID, ENOMEM));
+	assert_true(bursts_after_new_path(new_qp(), PEER_GID, 0));
+	fake.gid_error = -1;
+	assert_false(bursts_after_new_path(new_qp(), PEER_GID, 0));
+}
+
+/* The words of a packet with immediate data straddle the WQE's, and the last may have none. */
+TEST(roce_burst_of_every_length_has_the_data_and_then_zeroes)
+{
+	struct ibv_send_wr wr = { .send_flags = IBV_SEND_INLINE, .imm_data = ~0U };
+
+	ROCE(.dpm_flags = ROCE_DPM);
+	for (uint32_t length = 1; length <= 80; length++) {
+		for (int imm = 0; imm < 2; imm++) {
+			char want[200] = "", got[200] = "", *end = got;
+
+			wr.opcode = imm ? IBV_WR_SEND_WITH_IMM : IBV_WR_SEND;
+			for (const char *at = strchr(burst_of(wr, length), ' '); *at; at++)
+				if (isxdigit(*at))
+					*end++ = *at;
+			end = stpcpy(want, imm ? "ffffffff" : "");
+			for (uint32_t i = 0; i < length || (end - want) % 16; i++)
+				end += sprintf(end, "%02x", i < length ? rig.data[i] : 0);
+			assert_string_equal(got, want);
+		}
+	}
 }

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <assert.h>
-#include <rdma/qedr-abi.h>
+#include <infiniband/cmd_ioctl.h>
+#include <rdma/ib_user_ioctl_cmds.h>
+#include <rdma/qedr-abi-ext.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -12,8 +16,8 @@
 #define FIRST_QP	0x40
 
 struct fake_kernel fake;
+const struct verbs_device_ops *fake_driver;
 
-static const struct verbs_device_ops *driver;
 static struct verbs_device *device;
 static struct fake_object objects[OBJECTS];
 static uint32_t lowest_free;
@@ -23,7 +27,7 @@ static uint32_t lowest_free;
 
 void verbs_register_driver(const struct verbs_device_ops *ops)
 {
-	driver = ops;
+	fake_driver = ops;
 }
 
 void *_verbs_init_and_alloc_context(struct ibv_device *ibdev, int fd, size_t size,
@@ -34,6 +38,7 @@ void *_verbs_init_and_alloc_context(struct ibv_device *ibdev, int fd, size_t siz
 
 	if (!memory)
 		return NULL;
+	fake.driver_id = driver_id;
 	context->context.device = ibdev;
 	context->context.cmd_fd = fd;
 	return memory;
@@ -41,6 +46,17 @@ void *_verbs_init_and_alloc_context(struct ibv_device *ibdev, int fd, size_t siz
 
 void verbs_uninit_context(struct verbs_context *context)
 {
+	fake.closed_fd = context->context.cmd_fd != -1;
+}
+
+void __verbs_log(struct verbs_context *context, uint32_t level, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(fake.log, sizeof(fake.log), format, args);
+	va_end(args);
+	fake.log_level = level;
 }
 
 void verbs_set_ops(struct verbs_context *context, const struct verbs_context_ops *ops)
@@ -59,13 +75,17 @@ void verbs_set_ops(struct verbs_context *context, const struct verbs_context_ops
 
 int ibv_dontfork_range(void *base, size_t size)
 {
+	if (fake.fork_error)
+		return fake.fork_error;
 	fake.kept_from_fork++;
+	fake.bytes_kept_from_fork += size;
 	return 0;
 }
 
 int ibv_dofork_range(void *base, size_t size)
 {
 	fake.kept_from_fork--;
+	fake.bytes_kept_from_fork -= size;
 	return 0;
 }
 
@@ -73,21 +93,23 @@ int ibv_dofork_range(void *base, size_t size)
 int ibv_query_gid(struct ibv_context *context, uint8_t port, int index, union ibv_gid *gid)
 {
 	*gid = (union ibv_gid) { .raw[15] = FAKE_OWN_GID };
-	return 0;
+	fake.gid_port = port;
+	fake.gid_index = index;
+	return fake.gid_error;
 }
 
-static int command(void)
+int fake_command(void)
 {
-	int err = fake.fail_in && !--fake.fail_in ? ENOMEM : fake.error;
+	int err = fake.fail_in && !--fake.fail_in ? fake.fail_with ?: ENOMEM : fake.error;
 
 	if (err)
 		errno = err;
 	return err;
 }
 
-static int create(uint32_t *handle)
+int fake_create(uint32_t *handle)
 {
-	if (command())
+	if (fake_command())
 		return errno;
 	while (objects[lowest_free].live)
 		lowest_free++;
@@ -98,10 +120,10 @@ static int create(uint32_t *handle)
 	return 0;
 }
 
-static int destroy(uint32_t handle)
+int fake_destroy(uint32_t handle)
 {
-	if (fake.error)
-		return fake.error;
+	if (fake.error || fake.destroy_error)
+		return fake.error ?: fake.destroy_error;
 	assert(objects[handle].live);
 	objects[handle].live = false;
 	if (handle < lowest_free)
@@ -137,12 +159,10 @@ uint64_t fake_record(struct ibv_context *context, const struct fake_ring *ring)
 	return value;
 }
 
-int ibv_cmd_get_context(struct verbs_context *context, struct ibv_get_context *cmd,
-			size_t cmd_size, struct ib_uverbs_get_context_resp *resp, size_t size)
+static int describe_context(struct qedr_alloc_ucontext_resp *reply, uint8_t dpm_flags,
+			    uint8_t extensions)
 {
-	const struct qedr_alloc_ucontext_req *req = DRIVER_DATA(cmd);
-
-	*(struct qedr_alloc_ucontext_resp *)DRIVER_DATA(resp) = (struct qedr_alloc_ucontext_resp) {
+	*reply = (struct qedr_alloc_ucontext_resp) {
 		.db_size = FAKE_DPI_BYTES,
 		.max_send_wr = FAKE_MAX_WR,
 		.max_recv_wr = FAKE_MAX_WR,
@@ -151,12 +171,33 @@ int ibv_cmd_get_context(struct verbs_context *context, struct ibv_get_context *c
 		.sges_per_recv_wr = 4,
 		.sges_per_srq_wr = 4,
 		.max_cqes = FAKE_MAX_CQE,
-		.dpm_flags = fake.config.dpm_flags,
+		.dpm_flags = dpm_flags,
 		.wids_enabled = true,
 		.wid_count = fake.config.dpm_slots ?: 1,
-		.reserved = req->reserved & fake.config.extensions,
+		.reserved = extensions,
 	};
-	return command();
+	if (fake.config.amend)
+		fake.config.amend(reply);
+	return fake_command();
+}
+
+int ibv_cmd_get_context(struct verbs_context *context, struct ibv_get_context *cmd,
+			size_t cmd_size, struct ib_uverbs_get_context_resp *resp, size_t size)
+{
+	fake.context_req = *(struct qedr_alloc_ucontext_req *)DRIVER_DATA(cmd);
+	return describe_context(DRIVER_DATA(resp), fake.config.dpm_flags,
+				fake.context_req.reserved & fake.config.extensions);
+}
+
+int ibv_cmd_query_context(struct ibv_context *context, struct ibv_command_buffer *cmd)
+{
+	const struct ib_uverbs_attr *attr = cmd->hdr.attrs;
+
+	assert(cmd->hdr.object_id == UVERBS_OBJECT_DEVICE &&
+	       cmd->hdr.method_id == UVERBS_METHOD_QUERY_CONTEXT);
+	assert(cmd->next_attr == attr + 1 && attr->attr_id == QEDR_ATTR_QUERY_CONTEXT_RESP &&
+	       attr->len == sizeof(struct qedr_alloc_ucontext_resp));
+	return describe_context((void *)(uintptr_t)attr->data, 0, fake.config.extensions);
 }
 
 int ibv_cmd_query_device_any(struct ibv_context *context,
@@ -166,30 +207,33 @@ int ibv_cmd_query_device_any(struct ibv_context *context,
 {
 	memset(attr, 0, attr_size);
 	memset(resp, 0, *size);
+	resp->base.fw_ver = 0x88b90281;
 	attr->orig_attr.atomic_cap = fake.config.no_atomics ? IBV_ATOMIC_NONE : IBV_ATOMIC_GLOB;
 	if (fake.config.windows)
 		attr->orig_attr.device_cap_flags = IBV_DEVICE_MEM_WINDOW_TYPE_2B;
-	return command();
+	return fake_command();
 }
 
 int ibv_cmd_query_port(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr,
 		       struct ibv_query_port *cmd, size_t cmd_size)
 {
+	if (port != 1)
+		return EINVAL;
 	fake.port_queries++;
 	attr->state = fake.port_down ? IBV_PORT_DOWN : IBV_PORT_ACTIVE;
-	return command();
+	return fake_command();
 }
 
 int ibv_cmd_alloc_pd(struct ibv_context *context, struct ibv_pd *pd, struct ibv_alloc_pd *cmd,
 		     size_t cmd_size, struct ib_uverbs_alloc_pd_resp *resp, size_t size)
 {
 	pd->context = context;
-	return fake.pd_error ?: create(&pd->handle);
+	return fake.pd_error ?: fake_create(&pd->handle);
 }
 
 int ibv_cmd_dealloc_pd(struct ibv_pd *pd)
 {
-	return destroy(pd->handle);
+	return fake_destroy(pd->handle);
 }
 
 int ibv_cmd_open_xrcd(struct ibv_context *context, struct verbs_xrcd *xrcd, int xrcd_size,
@@ -197,12 +241,12 @@ int ibv_cmd_open_xrcd(struct ibv_context *context, struct verbs_xrcd *xrcd, int 
 		      struct ib_uverbs_open_xrcd_resp *resp, size_t size)
 {
 	xrcd->xrcd.context = context;
-	return create(&xrcd->handle);
+	return fake_create(&xrcd->handle);
 }
 
 int ibv_cmd_close_xrcd(struct verbs_xrcd *xrcd)
 {
-	return destroy(xrcd->handle);
+	return fake_destroy(xrcd->handle);
 }
 
 int ibv_cmd_create_cq(struct ibv_context *context, int cqe, struct ibv_comp_channel *channel,
@@ -214,8 +258,11 @@ int ibv_cmd_create_cq(struct ibv_context *context, int cqe, struct ibv_comp_chan
 
 	/* The stock driver sizes the CQ from @cqe, and ours from the ring. */
 	assert(cqe <= FAKE_MAX_CQE && req->len - (cqe + 1UL) * 32 < getpagesize());
-	if (create(&cq->handle))
+	if (fake_create(&cq->handle))
 		return errno;
+	fake.cq_init = (struct ibv_cq_init_attr_ex) {
+		.cqe = cqe, .channel = channel, .comp_vector = vector,
+	};
 	cq->context = context;
 	cq->cqe = req->len / 32 - 1;
 	ring = &objects[cq->handle].ring;
@@ -228,7 +275,7 @@ int ibv_cmd_create_cq(struct ibv_context *context, int cqe, struct ibv_comp_chan
 
 int ibv_cmd_destroy_cq(struct ibv_cq *cq)
 {
-	return destroy(cq->handle);
+	return fake_destroy(cq->handle);
 }
 
 int ibv_cmd_create_qp_ex(struct ibv_context *context, struct verbs_qp *vqp,
@@ -239,8 +286,9 @@ int ibv_cmd_create_qp_ex(struct ibv_context *context, struct verbs_qp *vqp,
 	struct fake_object *qp;
 	uint32_t handle;
 
-	if (create(&handle))
+	if (fake_create(&handle))
 		return errno;
+	memcpy(&fake.qp_init, attr, offsetof(struct ibv_qp_init_attr_ex, create_flags));
 	vqp->qp = (struct ibv_qp) {
 		.context = context, .handle = handle, .qp_num = FIRST_QP + handle, .pd = attr->pd,
 		.send_cq = attr->send_cq, .recv_cq = attr->recv_cq, .srq = attr->srq,
@@ -267,7 +315,7 @@ int ibv_cmd_create_qp_ex(struct ibv_context *context, struct verbs_qp *vqp,
 int ibv_cmd_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
 		      struct ibv_modify_qp *cmd, size_t cmd_size)
 {
-	if (command())
+	if (fake_command())
 		return errno;
 	if (mask & IBV_QP_STATE) {
 		objects[qp->handle].state = attr->qp_state;
@@ -279,19 +327,20 @@ int ibv_cmd_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
 int ibv_cmd_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
 		     struct ibv_qp_init_attr *init, struct ibv_query_qp *cmd, size_t cmd_size)
 {
+	objects[qp->handle].queries++;
 	*attr = (struct ibv_qp_attr) { .qp_state = objects[qp->handle].state };
-	return command();
+	return fake_command();
 }
 
 int ibv_cmd_destroy_qp(struct ibv_qp *qp)
 {
-	return destroy(qp->handle);
+	return fake_destroy(qp->handle);
 }
 
 static int create_srq(struct ibv_context *context, struct ibv_srq *srq,
 		      const struct qedr_create_srq_ureq *req, struct qedr_create_srq_uresp *resp)
 {
-	if (create(&srq->handle))
+	if (fake_create(&srq->handle))
 		return errno;
 	srq->context = context;
 	objects[srq->handle].ring = make_ring(context, req->srq_addr, req->srq_len,
@@ -317,37 +366,50 @@ int ibv_cmd_create_srq_ex(struct ibv_context *context, struct verbs_srq *srq,
 
 int ibv_cmd_destroy_srq(struct ibv_srq *srq)
 {
-	return destroy(srq->handle);
+	return fake_destroy(srq->handle);
 }
 
-struct ibv_context *fake_open(const struct fake_config *config)
+static struct ibv_context *new_context(const struct fake_config *config, bool import)
 {
 	int fd = memfd_create("uverbs", 0);
 	struct verbs_context *context;
 
 	if (fd < 0 || ftruncate(fd, (2L * OBJECTS + 1) * getpagesize()))
 		abort();
-	fake = (struct fake_kernel) { .config = *config, .fail_in = fake.fail_in };
+	fake = (struct fake_kernel) {
+		.config = *config, .fail_in = fake.fail_in, .fail_with = fake.fail_with,
+	};
 	memset(objects, 0, sizeof(objects));
 	lowest_free = 0;
 
-	device = driver->alloc_device(NULL);
+	device = fake_driver->alloc_device(NULL);
 	if (device) {
 		device->device.node_type = config->iwarp ? IBV_NODE_RNIC : IBV_NODE_CA;
-		context = driver->alloc_context(&device->device, fd, NULL);
+		context = import ? fake_driver->import_context(&device->device, fd) :
+				   fake_driver->alloc_context(&device->device, fd, NULL);
 		if (context)
 			return &context->context;
-		driver->uninit_device(device);
+		fake_driver->uninit_device(device);
 	}
 	close(fd);
 	return NULL;
+}
+
+struct ibv_context *fake_open(const struct fake_config *config)
+{
+	return new_context(config, false);
+}
+
+struct ibv_context *fake_import(const struct fake_config *config)
+{
+	return new_context(config, true);
 }
 
 void fake_close(struct ibv_context *context)
 {
 	close(context->cmd_fd);
 	fake.ops.free_context(context);
-	driver->uninit_device(device);
+	fake_driver->uninit_device(device);
 }
 
 void fake_write_cqe(struct ibv_cq *ibcq, const struct fake_cqe *entry)

@@ -7,6 +7,7 @@
 #define FAKE_KERNEL_H
 
 #include <infiniband/driver.h>
+#include <rdma/qedr-abi.h>
 
 #define FAKE_DPI_BYTES	4096
 #define FAKE_MAX_WR	32767
@@ -29,6 +30,8 @@ struct fake_config {
 	uint8_t dpm_flags;
 	uint8_t extensions;
 	uint16_t dpm_slots;
+	/* Has the last word on the reply to a new context. */
+	void (*amend)(struct qedr_alloc_ucontext_resp *reply);
 };
 
 struct fake_ring {
@@ -48,6 +51,7 @@ struct fake_object {
 	uint32_t written;	/* CQEs */
 	enum ibv_qp_state state;
 	unsigned int errors;	/* moves to ERR */
+	unsigned int queries;
 };
 
 /* One finished request, or a run of them */
@@ -68,17 +72,41 @@ extern struct fake_kernel {
 	struct verbs_context_ops ops;	/* the open context's */
 	int live_objects;
 	int kept_from_fork;		/* ranges */
+	size_t bytes_kept_from_fork;
 	int error;			/* of every command */
-	int fail_in;			/* the command after this many gives ENOMEM */
+	int fail_in;			/* the command after this many fails, */
+	int fail_with;			/* with this or else ENOMEM */
 	int pd_error;
+	int destroy_error;
+	int fork_error;
+	int gid_error;
 	bool port_down;
 	unsigned int port_queries;
 	void (*after_cqe)(uint8_t *cqe);
+
+	/* What the provider last gave */
+	uint32_t driver_id;
+	struct qedr_alloc_ucontext_req context_req;
+	struct ibv_cq_init_attr_ex cq_init;
+	struct ibv_qp_init_attr_ex qp_init;
+	uint8_t gid_port;
+	int gid_index;
+	bool closed_fd;
+	uint32_t log_level;
+	char log[256];
 } fake;
+
+extern const struct verbs_device_ops *fake_driver;
 
 /* The provider must have registered. One context is open at a time. */
 struct ibv_context *fake_open(const struct fake_config *config);
+struct ibv_context *fake_import(const struct fake_config *config);
 void fake_close(struct ibv_context *context);
+
+/* For the commands that a test supplies. They return 0 or an errno. */
+int fake_command(void);
+int fake_create(uint32_t *handle);
+int fake_destroy(uint32_t handle);
 
 struct fake_object *fake_object(uint32_t handle);
 uint64_t fake_record(struct ibv_context *context, const struct fake_ring *ring);

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Flushing in software. The clock moves only when a test says so. */
+#include "locks.h"
+#include "qedr.h"
 #include "rig.h"
 
 static struct ibv_qp *busy_qp(void)
@@ -246,4 +248,233 @@ TEST_EACH_WAY(busy_cq_makes_no_system_call)
 		assert_int_equal(poll_every(1, 500), 500);
 	}
 	assert_int_equal(fake.port_queries, 0);
+}
+
+/* Polls until the CQ has looked at the clock, @ms from now. Gives the polls before that. */
+static unsigned int check_after(unsigned int ms)
+{
+	rig.now_ms += ms;
+	return locks_free_polls();
+}
+
+TEST_EACH_WAY(empty_polls_check_about_every_250_ms)
+{
+	ROCE();
+	assert_int_equal(check_after(1000), 1024);
+	assert_int_equal(check_after(500), 256);
+	assert_int_equal(check_after(100000), 128);
+	assert_int_equal(check_after(0), 1);
+	assert_int_equal(check_after(0), 250);
+	assert_int_equal(check_after(0), 1024);
+}
+
+TEST_EACH_WAY(polls_are_cheap_again_once_a_flush_is_over)
+{
+	ROCE();
+	assert_int_equal(fake_move(busy_qp(), IBV_QPS_ERR), 0);
+	assert_int_equal(check_after(0), 0);
+	assert_int_equal(check_after(0), 0);
+	rig.now_ms += 5000;
+	assert_int_equal(ibv_poll_cq(rig.cq, 4, rig.wc), 2);
+	assert_true(check_after(0) > 0);
+}
+
+static void expect_probe_in_a_second(void)
+{
+	unsigned int before = fake.port_queries;
+
+	check_after(999);
+	assert_int_equal(fake.port_queries, before);
+	check_after(1);
+	assert_int_equal(fake.port_queries, before + 1);
+}
+
+TEST(idle_cq_asks_after_the_device_each_second_until_it_is_lost)
+{
+	struct ibv_qp *qp;
+
+	ROCE();
+	rig.now_ms += 5000;
+	rig.cq = rig_new_cq(1);
+	qp = rig_connected(CAPS(1, 1));
+	expect_probe_in_a_second();
+	expect_probe_in_a_second();
+
+	/* A whole lap ends where it began, and still counts as work. */
+	for (int i = 0; i < 256; i++) {
+		assert_int_equal(rig_recv(qp, 1), 0);
+		rig_finish_recv(qp, 0, 0);
+		assert_polls("1");
+	}
+	check_after(500);
+	expect_probe_in_a_second();
+
+	rig_lose_device();
+	check_after(1000);
+	assert_int_equal(fake.port_queries, 3);
+}
+
+TEST(only_eio_means_a_lost_device)
+{
+	int live;
+
+	ROCE();
+	busy_qp();
+	fake.pd_error = EIO;
+	assert_int_equal(poll_every(10, 30000), 30000);
+
+	fake.port_down = true;
+	fake.error = ENOMEM;
+	assert_int_equal(poll_every(10, 30000), 30000);
+
+	fake.error = 0;
+	fake.pd_error = ENOMEM;
+	assert_int_equal(poll_every(10, 30000), 30000);
+
+	/* The kernel keeps this PD, and ASan sees that the provider does not. */
+	fake.pd_error = 0;
+	fake.destroy_error = EIO;
+	live = fake.live_objects;
+	check_after(1000);
+	assert_int_equal(fake.live_objects, live + 1);
+	fake.destroy_error = 0;
+	assert_int_equal(fake_destroy(live), 0);
+	assert_int_equal(poll_every(10, 30000), 30000);
+}
+
+TEST_EACH_WAY(failed_modify_finds_out_a_lost_device)
+{
+	struct ibv_qp *qp;
+
+	ROCE();
+	qp = busy_qp();
+	fake.error = ENOMEM;
+	assert_int_equal(fake_move(qp, IBV_QPS_SQD), ENOMEM);
+	assert_int_equal(fake.port_queries, 0);
+
+	fake.error = EIO;
+	fake.fail_in = 3;
+	assert_int_equal(fake_move(qp, IBV_QPS_SQD), EIO);
+	assert_int_equal(fake.port_queries, 1);
+	assert_int_equal(check_after(0), 1024);
+
+	fake.fail_in = 1;
+	fake.fail_with = ETIMEDOUT;
+	assert_int_equal(fake_move(qp, IBV_QPS_SQD), ETIMEDOUT);
+	assert_int_equal(errno, ETIMEDOUT);
+	assert_int_equal(poll_every(100, 9000), 5000);
+}
+
+TEST_EACH_WAY(hearing_of_an_error_again_does_not_put_the_flush_off)
+{
+	struct ibv_qp *qp;
+
+	ROCE();
+	qp = busy_qp();
+	assert_int_equal(fake_move(qp, IBV_QPS_ERR), 0);
+	rig.now_ms += 4000;
+	assert_int_equal(fake_move(qp, IBV_QPS_ERR), 0);
+	fake.fail_in = 1;
+	assert_int_equal(fake_move(qp, IBV_QPS_RTS), ENOMEM);
+	assert_int_equal(rig_hw(qp)->queries, 0);
+	assert_int_equal(poll_every(100, 9000), 1000);
+}
+
+TEST_EACH_WAY(query_tells_of_an_error_only_if_it_has_the_state)
+{
+	struct ibv_qp_init_attr init;
+	struct ibv_qp_attr attr;
+	struct ibv_qp *qp;
+
+	ROCE();
+	qp = busy_qp();
+	assert_int_equal(fake.ops.query_qp(qp, &attr, IBV_QP_STATE, &init), 0);
+	rig_hw(qp)->state = IBV_QPS_ERR;
+	assert_int_equal(fake.ops.query_qp(qp, &attr, IBV_QP_CAP, &init), 0);
+	fake.fail_in = 1;
+	assert_int_equal(fake.ops.query_qp(qp, &attr, IBV_QP_STATE, &init), ENOMEM);
+	assert_int_equal(poll_every(100, 9000), 9000);
+}
+
+TEST_EACH_WAY(lost_device_flushes_every_queue_of_every_cq)
+{
+	struct ibv_cq *cqs[2];
+
+	ROCE();
+	for (int i = 0; i < 2; i++) {
+		cqs[i] = rig.cq = rig_new_cq(1);
+		for (int n = 0; n < 4; n++)
+			busy_qp();
+	}
+	rig_lose_device();
+	for (int i = 0; i < 2; i++) {
+		rig.cq = cqs[i];
+		assert_polls("");
+		rig.now_ms += 4999;
+		assert_polls("");
+		rig.now_ms++;
+		assert_string_equal(rig_poll(3), "1:flushed 1:flushed 1:flushed");
+		assert_polls("1:flushed 2:flushed 2:flushed 2:flushed 2:flushed");
+	}
+}
+
+TEST_EACH_WAY(change_of_state_does_not_revive_a_queue_of_a_lost_device)
+{
+	struct ibv_qp *qp;
+
+	ROCE();
+	qp = busy_qp();
+	rig_lose_device();
+	assert_polls("");
+	assert_int_equal(fake_move(qp, IBV_QPS_RTS), 0);
+	rig.now_ms += 5000;
+	assert_polls("1:flushed 2:flushed");
+}
+
+TEST_EACH_WAY(software_flush_reports_each_request_as_it_was_posted)
+{
+	struct ibv_qp *qp;
+
+	ROCE();
+	qp = rig_new_qp(CAPS(4, 4));
+	assert_int_equal(fake_move(qp, IBV_QPS_ERR), 0);
+	assert_int_equal(rig_post(qp, (struct ibv_send_wr) {
+		1, NULL, rig.sges, 1, IBV_WR_RDMA_READ }), 0);
+	assert_polls("1:flushed");
+	assert_int_equal(rig.wc->opcode, IBV_WC_RDMA_READ);
+	assert_int_equal(rig.wc->qp_num, qp->qp_num);
+	assert_int_equal(rig.wc->byte_len, 0);
+}
+
+/* A poster that read the queue as live does not put it on the CQ's list. */
+TEST(drained_queue_is_looked_at_every_250_ms)
+{
+	struct ibv_qp *qp;
+
+	ROCE();
+	qp = rig_new_qp(CAPS(4, 4));
+	assert_int_equal(fake_move(qp, IBV_QPS_ERR), 0);
+	assert_polls("");
+	to_qedr_qp(qp)->sq.wq.live_depth = 4;
+	for (int round = 0; round < 2; round++) {
+		assert_int_equal(rig_send(qp, 1, 0), 0);
+		check_after(249);
+		rig.now_ms++;
+		for (int polls = 0; !ibv_poll_cq(rig.cq, 1, rig.wc); polls++)
+			assert_in_range(polls, 0, 1024);
+		assert_int_equal(rig.wc->status, IBV_WC_WR_FLUSH_ERR);
+	}
+}
+
+TEST(post_that_missed_the_failure_gets_five_seconds_from_when_it_is_seen)
+{
+	struct ibv_qp *qp;
+
+	ROCE();
+	qp = rig_connected(CAPS(4, 4));
+	assert_int_equal(fake_move(qp, IBV_QPS_ERR), 0);
+	rig.now_ms += 9000;
+	to_qedr_qp(qp)->sq.wq.live_depth = 4;
+	assert_int_equal(rig_send(qp, 1, 0), 0);
+	assert_int_equal(poll_every(100, 9000), 5000);
 }

@@ -57,3 +57,181 @@ TEST(batch_may_query_and_stop_its_qp_while_another_thread_modifies_it)
 	stop_inside_a_batch_during(IBV_QPS_RESET, IBV_QP_STATE);
 	assert_int_equal(rig_send(qp, 1, 0), EINVAL);
 }
+
+static struct qedr_lock *contended;
+
+static void release(void)
+{
+	assert_bus("");
+	qedr_unlock(contended);
+}
+
+/* Another thread has @lock, and lets go only once this one has waited. */
+static void contend(struct qedr_lock *lock)
+{
+	assert_false(locks_pending());
+	assert_true(qedr_trylock(lock));
+	contended = lock;
+	locks_on_yield(release);
+}
+
+TEST(posts_and_polls_wait_for_their_lock)
+{
+	struct ibv_srq *srq;
+
+	ROCE();
+	qp = rig_connected(CAPS(4, 4));
+	srq = rig_new_srq(1, 1, false);
+	contend(&to_qedr_qp(qp)->sq.wq.lock);
+	assert_int_equal(rig_send(qp, 1, IBV_SEND_SIGNALED), 0);
+	assert_bus("| 210=00010005 |");
+	contend(&to_qedr_qp(qp)->rq.lock);
+	assert_int_equal(rig_recv(qp, 2), 0);
+	assert_bus("| 2c8=00010004 |");
+	contend(&to_qedr_srq(srq)->lock);
+	assert_int_equal(rig_srq_recv(srq, 3), 0);
+
+	rig_finish_sends(qp, 1, 0);
+	rig_finish_recv(qp, 0, 0);
+	contend(&to_qedr_cq(rig.cq)->lock);
+	assert_int_equal(ibv_poll_cq(rig.cq, 0, NULL), 0);
+	assert_true(locks_pending());
+	assert_string_equal(rig_poll(1), "1");
+	contend(&to_qedr_cq(rig.cq)->lock);
+	assert_polls("2");
+	contend(&to_qedr_cq(rig.cq)->lock);
+	fake.ops.cq_event(rig.cq);
+	assert_false(locks_pending());
+}
+
+/* A thread domain changes the context's verbs, which must still lock all other objects. */
+TEST(other_objects_keep_their_locks_beside_a_thread_domain)
+{
+	struct ibv_td *td;
+
+	ROCE();
+	td = fake.ops.alloc_td(rig.context, &(struct ibv_td_init_attr) {});
+	qp = rig_connected((struct ibv_qp_init_attr) { .srq = rig_new_srq(1, 1, false) });
+	contend(&to_qedr_srq(qp->srq)->lock);
+	assert_int_equal(rig_srq_recv(qp->srq, 1), 0);
+	qp = rig_connected(CAPS(4, 4));
+	contend(&to_qedr_qp(qp)->sq.wq.lock);
+	assert_int_equal(rig_send(qp, 1, 0), 0);
+	bus_take();
+	contend(&to_qedr_qp(qp)->rq.lock);
+	assert_int_equal(rig_recv(qp, 2), 0);
+	bus_take();
+	rig_finish_recv(qp, 0, 0);
+	contend(&to_qedr_cq(rig.cq)->lock);
+	assert_polls("2");
+	assert_false(locks_pending());
+	assert_int_equal(fake.ops.dealloc_td(td), 0);
+}
+
+TEST(changes_of_state_wait_for_posts)
+{
+	static const enum ibv_qp_state states[] = { IBV_QPS_INIT, IBV_QPS_RESET };
+
+	ROCE();
+	qp = rig_new_qp(CAPS(4, 4));
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(states); i++) {
+		contend(i % 2 ? &to_qedr_qp(qp)->rq.lock : &to_qedr_qp(qp)->sq.wq.lock);
+		assert_int_equal(fake_move(qp, states[i / 2]), 0);
+	}
+	assert_false(locks_pending());
+}
+
+TEST(batch_may_change_attributes_that_sends_do_not_use)
+{
+	struct ibv_qp_attr attr = {};
+	struct ibv_qp_ex *batch;
+
+	ROCE();
+	batch = rig_extended(CAPS(4, 4));
+	ibv_wr_start(batch);
+	assert_int_equal(fake.ops.modify_qp(&batch->qp_base, &attr, IBV_QP_MIN_RNR_TIMER), 0);
+	assert_int_equal(ibv_wr_complete(batch), 0);
+}
+
+static void renew_and_post(void)
+{
+	assert_int_equal(fake_move(qp, IBV_QPS_RESET) | fake_connect(qp, PEER_GID), 0);
+	assert_int_equal(rig_recv(qp, 2) | rig_recv(qp, 3), 0);
+}
+
+TEST(reset_overtakes_a_post_to_a_failed_queue)
+{
+	ROCE();
+	qp = rig_connected(CAPS(4, 4));
+	assert_int_equal(fake_move(qp, IBV_QPS_ERR), 0);
+	locks_before(LOCK_CQ, 1, renew_and_post);
+	assert_int_equal(rig_recv(qp, 1), 0);
+	assert_false(locks_pending());
+
+	rig.now_ms += 5000;
+	assert_polls("");
+	assert_true(locks_free_polls() > 0);
+	rig_finish_recv(qp, 0, 0);
+	assert_polls("2");
+}
+
+static void finish_recv(void)
+{
+	rig_finish_recv(qp, 0, 0);
+}
+
+TEST_EACH_WAY(entry_that_comes_as_a_flush_begins_goes_first)
+{
+	ROCE();
+	qp = rig_connected(CAPS(4, 4));
+	assert_int_equal(rig_recv(qp, 1) | fake_move(qp, IBV_QPS_ERR), 0);
+	rig.now_ms += 5000;
+	locks_before(LOCK_CQ, 2, finish_recv);
+	assert_polls("");
+	assert_polls("1");
+}
+
+static void notice_the_loss(void)
+{
+	rig_lose_device();
+	assert_polls("");
+}
+
+/* The third lock is after both queues have joined the CQ. */
+TEST(iwarp_qp_that_is_made_as_the_device_goes_is_flushed)
+{
+	IWARP();
+	locks_before(LOCK_CQ, 3, notice_the_loss);
+	qp = rig_new_qp(CAPS(4, 4));
+	assert_int_equal(rig_send(qp, 1, 0) | rig_recv(qp, 2), 0);
+	assert_polls("1:flushed 2:flushed");
+	assert_bus("");
+}
+
+static struct ibv_srq *successor;
+
+static void make_successor(void)
+{
+	successor = rig_new_srq(1, 1, true);
+}
+
+TEST_EACH_WAY(xrc_srq_leaves_its_number_to_a_quick_successor)
+{
+	struct ibv_srq *srq;
+	uint32_t number;
+
+	ROCE();
+	srq = fake.ops.create_srq_ex(rig.context, &(struct ibv_srq_init_attr_ex) {
+		.attr = { 1, 1 }, .srq_type = IBV_SRQT_XRC, .pd = rig.pd, .cq = rig.cq,
+		.comp_mask = IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD |
+			     IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ,
+	});
+	number = srq->handle;
+	locks_before(LOCK_CQ, 1, make_successor);
+	assert_int_equal(fake.ops.destroy_srq(srq), 0);
+	assert_int_equal(successor->handle, number);
+
+	assert_int_equal(rig_srq_recv(successor, 1), 0);
+	fake_write_cqe(rig.cq, &(struct fake_cqe) { 1, 9, 0, 0, number, FAKE_CQE_XRC });
+	assert_polls("1");
+}

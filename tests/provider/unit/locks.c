@@ -56,11 +56,6 @@ static void play(void (**hook)(void))
 	self = saved;
 }
 
-bool locks_held(enum lock_class class)
-{
-	return self.held[class];
-}
-
 void locks_on_yield(void (*other)(void))
 {
 	self.on_yield = other;
@@ -76,6 +71,22 @@ void locks_before(enum lock_class class, unsigned int nth, void (*other)(void))
 bool locks_pending(void)
 {
 	return self.on_yield || self.before;
+}
+
+static void idle(void)
+{
+}
+
+unsigned int locks_free_polls(void)
+{
+	unsigned int polls = 0;
+
+	locks_before(LOCK_CQ, 1, idle);
+	for (; locks_pending(); polls++) {
+		require(polls < 100000, LOCK_CQ, "is never taken by an empty poll");
+		assert_int_equal(rig_poll_cq(rig.cq, 1, rig.wc), 0);
+	}
+	return polls - 1;
 }
 
 void locks_yield(void)

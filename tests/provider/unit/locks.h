@@ -22,7 +22,8 @@ enum lock_class {
 	LOCK_CLASSES,
 };
 
-bool locks_held(enum lock_class class);
+/* Polls the empty rig.cq until a poll takes its lock, and returns how many did not. */
+unsigned int locks_free_polls(void);
 
 /*
  * These play another thread, at a chosen moment, and then are forgotten. The first

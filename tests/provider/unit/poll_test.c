@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Completions, and the CQ's doorbell. The entries and statuses are those of cqe_kunit.c. */
+#include "cq.h"
 #include "rig.h"
 
 #define SIGNALED	IBV_SEND_SIGNALED
@@ -395,4 +396,191 @@ TEST_EACH_WAY(polls_repeat_an_arming_that_may_not_have_fired)
 	assert_polls("1");
 	consume(qp, 126);
 	assert_bus("260=0000010003100002 |");
+}
+
+static void expect_wc(struct ibv_wc want)
+{
+	assert_int_equal(rig_poll_cq(rig.cq, 1, memset(rig.wc, 0xee, sizeof(*rig.wc))), 1);
+	if (!want.wc_flags)
+		rig.wc->imm_data = 0;
+	assert_memory_equal(rig.wc, &want, offsetof(struct ibv_wc, dlid_path_bits) + 1);
+}
+
+/* Each kind follows one that has set the members which it must clear. */
+TEST_EACH_WAY(completion_has_nothing_of_the_one_before)
+{
+	struct ibv_srq *srq;
+	struct ibv_qp *qp;
+
+	ROCE();
+	srq = rig_new_srq(1, 1, true);
+	qp = rig_connected(CAPS(1, 1));
+	for (int i = 0; i < 4; i++) {
+		struct ibv_wc first = {
+			5, .opcode = IBV_WC_RECV, .qp_num = 9, .src_qp = srq->handle,
+		};
+
+		if (i % 2) {
+			first.status = IBV_WC_LOC_LEN_ERR;
+			first.vendor_err = 0x202;
+		} else {
+			first.byte_len = 8;
+			first.imm_data = htobe32(7);
+			first.wc_flags = IBV_WC_WITH_IMM;
+		}
+		assert_int_equal(rig_srq_recv(srq, 5), 0);
+		fake_write_cqe(rig.cq, &(struct fake_cqe) { 5, 9, 7, 8, srq->handle, 0x16, i % 2 * 2 });
+		expect_wc(first);
+
+		if (i < 2) {
+			assert_int_equal(rig_send(qp, 1, SIGNALED), 0);
+			rig_finish_sends(qp, i + 1, 0);
+		} else {
+			assert_int_equal(rig_recv(qp, 1), 0);
+			rig_finish_recv(qp, 0, 0);
+		}
+		expect_wc((struct ibv_wc) {
+			1, .opcode = i < 2 ? IBV_WC_SEND : IBV_WC_RECV,
+			.byte_len = i < 2 ? 0x100 : 9, .qp_num = qp->qp_num,
+		});
+	}
+}
+
+TEST_EACH_WAY(poll_for_one_takes_one_and_for_two_takes_two)
+{
+	struct ibv_qp *qp;
+
+	ROCE();
+	qp = rig_connected(CAPS(4, 4));
+	for (int i = 1; i <= 4; i++) {
+		assert_int_equal(rig_send(qp, i, SIGNALED), 0);
+		rig_finish_sends(qp, i, 0);
+	}
+	assert_string_equal(rig_poll(1), "1");
+	assert_string_equal(rig_poll(2), "2 3");
+	assert_string_equal(rig_poll(2), "4");
+}
+
+TEST_EACH_WAY(sends_ring_the_cq_as_receives_do)
+{
+	struct ibv_qp *qp;
+
+	ROCE();
+	qp = rig_connected(CAPS(1, 1));
+	for (int i = 1; i <= 300; i++) {
+		assert_int_equal(rig_send(qp, 1, SIGNALED), 0);
+		rig_finish_sends(qp, i, 0);
+		bus_take();
+		assert_polls("1");
+		assert_int_equal(!!*bus_take(), i == 129 || i == 256);
+	}
+}
+
+static void allow_1023(struct qedr_alloc_ucontext_resp *reply)
+{
+	reply->max_cqes = 1023;
+}
+
+static void allow_1022(struct qedr_alloc_ucontext_resp *reply)
+{
+	reply->max_cqes = 1022;
+}
+
+static void expect_cq(int asked, int granted, int to_kernel, size_t entries)
+{
+	rig.cq = rig_new_cq(asked);
+	assert_int_equal(rig.cq->cqe, granted);
+	assert_int_equal(fake.cq_init.cqe, to_kernel);
+	assert_int_equal(fake_object(rig.cq->handle)->ring.bytes, entries * 32);
+}
+
+TEST_EACH_WAY(cq_has_a_spare_page_unless_it_is_among_the_deepest)
+{
+	struct ibv_qp *qp;
+
+	ROCE(.amend = allow_1023);
+	expect_cq(127, 127, 255, 256);
+	expect_cq(128, 255, 383, 384);
+	expect_cq(895, 895, 1023, 1024);
+	expect_cq(896, 1023, 1023, 1024);
+	qp = rig_connected(CAPS(1, 1));
+	for (int i = 0; i < 3; i++) {
+		consume(qp, 1);
+		assert_non_null(strstr(bus_take(), "260="));
+	}
+
+	rig_close(NULL);
+	ROCE(.amend = allow_1022);
+	expect_cq(895, 895, 895, 896);
+	expect_cq(1022, 1022, 1022, 1024);
+}
+
+TEST(kernel_gets_the_cqs_channel_and_vector)
+{
+	struct ibv_comp_channel channel;
+	struct ibv_cq *cq;
+
+	ROCE();
+	cq = fake.ops.create_cq(rig.context, 1, &channel, 3);
+	assert_ptr_equal(fake.cq_init.channel, &channel);
+	assert_int_equal(fake.cq_init.comp_vector, 3);
+	assert_int_equal(fake.ops.destroy_cq(cq), 0);
+	assert_string_equal(fake.log, "");
+}
+
+TEST(destroy_warns_of_corrupt_entries)
+{
+	ROCE();
+	fake_write_cqe(rig.cq, &(struct fake_cqe) { 1, ~0ULL });
+	assert_polls("");
+	rig_destroy(rig.cq);
+	assert_logged("CQ 2 dropped 1 corrupt entries\n");
+	assert_int_equal(fake.log_level, VERBS_LOG_WARN);
+}
+
+TEST_EACH_WAY(arming_for_any_entry_outlasts_one_for_solicited)
+{
+	struct ibv_qp *qp;
+
+	ROCE();
+	qp = rig_connected(CAPS(1, 1));
+	assert_int_equal(ibv_req_notify_cq(rig.cq, 0) | ibv_req_notify_cq(rig.cq, 1), 0);
+	assert_int_equal(fake_record(rig.context, &fake_object(rig.cq->handle)->ring),
+			 0x0000000003100002);
+	fake.ops.cq_event(rig.cq);
+	consume(qp, 129);
+	assert_bus("260=0000008103000002 |");
+}
+
+/* A handle has 16 bits for a queue's place in its CQ. */
+TEST(cq_takes_65536_queues_of_a_kind_and_reuses_their_places)
+{
+	static struct qedr_member members[65537];
+	struct qedr_cq *cq;
+
+	ROCE();
+	cq = to_qedr_cq(rig.cq);
+	for (uint32_t i = 0; i < 65536; i++) {
+		assert_int_equal(qedr_cq_join(cq, QEDR_SENDERS, &members[i]), 0);
+		assert_int_equal(members[i].index, i);
+	}
+	assert_int_equal(qedr_cq_join(cq, QEDR_SENDERS, &members[65536]), ENOMEM);
+	qedr_cq_leave(cq, QEDR_SENDERS, &members[7]);
+	assert_int_equal(qedr_cq_join(cq, QEDR_SENDERS, &members[65536]), 0);
+	assert_int_equal(members[65536].index, 7);
+}
+
+/* Firmware that overflows a CQ has written every entry, and a purge must still end. */
+TEST(purge_of_a_full_ring_counts_each_entry_once)
+{
+	struct ibv_qp *qp;
+
+	ROCE();
+	qp = rig_connected(CAPS(1, 1));
+	for (int i = 0; i < 256; i++)
+		rig_finish_recv(qp, 0, 0);
+	assert_int_equal(fake_move(qp, IBV_QPS_RESET), 0);
+	assert_int_equal(fake_record(rig.context, &fake_object(rig.cq->handle)->ring) >> 32, 256);
+	assert_int_equal(fake_connect(qp, PEER_GID), 0);
+	consume(qp, 1);
 }

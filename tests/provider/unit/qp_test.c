@@ -85,38 +85,15 @@ static void *make_xrc_srq(void)
 	return fake.ops.create_srq_ex(rig.context, &init);
 }
 
-/* Fails each step in turn, and returns the object once none is left to fail. */
-static void *sweep(void *(*make)(void), int *fails_in, int least_steps)
-{
-	size_t mapped = rig.mapped_bytes;
-	int live = fake.live_objects;
-
-	for (int step = 1;; step++) {
-		void *object;
-
-		*fails_in = step;
-		errno = 0;
-		object = make();
-		if (object) {
-			assert_true(*fails_in && step > least_steps);
-			*fails_in = 0;
-			return object;
-		}
-		assert_int_equal(errno, ENOMEM);
-		assert_int_equal(fake.live_objects, live);
-		assert_int_equal(rig.mapped_bytes, mapped);
-	}
-}
-
 TEST_EACH_WAY(failed_creation_leaves_nothing)
 {
 	ROCE();
-	assert_int_equal(fake.ops.destroy_cq(sweep(make_cq, &rig.allocation_fails_in, 3)), 0);
-	assert_int_equal(fake.ops.destroy_qp(sweep(make_qp, &rig.allocation_fails_in, 6)), 0);
-	assert_int_equal(fake.ops.destroy_srq(sweep(make_xrc_srq, &rig.allocation_fails_in, 3)), 0);
-	assert_int_equal(fake.ops.destroy_cq(sweep(make_cq, &fake.fail_in, 1)), 0);
-	assert_int_equal(fake.ops.destroy_qp(sweep(make_qp, &fake.fail_in, 1)), 0);
-	assert_int_equal(fake.ops.destroy_srq(sweep(make_xrc_srq, &fake.fail_in, 1)), 0);
+	assert_false(fake.ops.destroy_cq(rig_sweep(make_cq, &rig.allocation_fails_in, 3)));
+	assert_false(fake.ops.destroy_qp(rig_sweep(make_qp, &rig.allocation_fails_in, 6)));
+	assert_false(fake.ops.destroy_srq(rig_sweep(make_xrc_srq, &rig.allocation_fails_in, 3)));
+	assert_false(fake.ops.destroy_cq(rig_sweep(make_cq, &fake.fail_in, 1)));
+	assert_false(fake.ops.destroy_qp(rig_sweep(make_qp, &fake.fail_in, 1)));
+	assert_false(fake.ops.destroy_srq(rig_sweep(make_xrc_srq, &fake.fail_in, 1)));
 }
 
 TEST_EACH_WAY(failed_destruction_keeps_the_object)
@@ -315,4 +292,301 @@ TEST_EACH_WAY(thousands_of_qps_on_one_cq)
 		assert_int_equal(rig.wc[0].wr_id, 2 * i);
 		assert_int_equal(rig.wc[1].qp_num, qps[i]->qp_num);
 	}
+}
+
+static struct ibv_qp_cap asked_of_kernel(struct ibv_qp_init_attr init)
+{
+	struct ibv_qp_init_attr queried;
+	struct ibv_qp_attr attr;
+	struct ibv_qp *qp;
+
+	init.qp_type = init.qp_type ?: IBV_QPT_RC;
+	init.send_cq = rig.cq;
+	init.recv_cq = init.qp_type == IBV_QPT_RC ? rig.cq : NULL;
+	qp = fake.ops.create_qp(rig.pd, &init);
+	assert_non_null(qp);
+	assert_int_equal(fake.ops.query_qp(qp, &attr, IBV_QP_CAP, &queried), 0);
+	assert_memory_equal(&init.cap, &fake.qp_init.cap, sizeof(init.cap));
+	assert_memory_equal(&init.cap, &attr.cap, sizeof(init.cap));
+	assert_memory_equal(&init.cap, &queried.cap, sizeof(init.cap));
+	assert_int_equal(fake.ops.destroy_qp(qp), 0);
+	return init.cap;
+}
+
+static void expect_grant(struct ibv_qp_init_attr init, struct ibv_qp_init_attr want)
+{
+	struct ibv_qp_cap got = asked_of_kernel(init);
+
+	assert_memory_equal(&got, &want.cap, sizeof(got));
+}
+
+TEST(program_and_kernel_are_told_the_same_grant)
+{
+	struct ibv_qp_init_attr no_rq = CAPS(3, ~0U, 2, ~0U);
+
+	ROCE();
+	expect_grant(CAPS(0), CAPS(1, 1, 1, 1, 256));
+	expect_grant(CAPS(1024, 5, 4, 3), CAPS(1024, 5, 4, 3, 64));
+	expect_grant(CAPS(1024, 5, 3, 4), CAPS(1024, 5, 3, 4, 48));
+	expect_grant(CAPS(1024, 5, 1, 1, 256), CAPS(1024, 5, 1, 1, 256));
+	expect_grant(CAPS(32, 1, 1, 1), CAPS(32, 1, 1, 1, 96));
+	assert_int_equal(refusal(CAPS(1, 1, 1, 1, 257)), EINVAL);
+
+	/* What is asked for a queue that the QP will not have is not even checked. */
+	no_rq.qp_type = IBV_QPT_XRC_SEND;
+	expect_grant(no_rq, CAPS(3, 0, 2, 0, 256));
+	no_rq.qp_type = IBV_QPT_RC;
+	no_rq.srq = rig_new_srq(1, 1, false);
+	expect_grant(no_rq, CAPS(3, 0, 2, 0, 256));
+
+	rig_close(NULL);
+	IWARP();
+	expect_grant(CAPS(1, 1, 1, 1, 128), CAPS(1, 1, 1, 1, 128));
+}
+
+TEST(kernel_gets_the_qps_attributes)
+{
+	struct ibv_qp_init_attr init;
+	struct ibv_qp *qp;
+
+	ROCE();
+	init = (struct ibv_qp_init_attr) {
+		&init, rig_new_cq(1), rig_new_cq(1), rig_new_srq(1, 1, false), .sq_sig_all = 1,
+	};
+	qp = rig_new_qp(init);
+	assert_memory_equal(&fake.qp_init, &init, offsetof(struct ibv_qp_init_attr, cap));
+	assert_int_equal(fake.qp_init.qp_type, IBV_QPT_RC);
+	assert_int_equal(fake.qp_init.sq_sig_all, 1);
+	assert_int_equal(fake.qp_init.comp_mask, IBV_QP_INIT_ATTR_PD);
+	assert_ptr_equal(fake.qp_init.pd, rig.pd);
+	assert_null(rig_hw(qp)->rq.base);
+	assert_int_equal(rig_hw(qp)->rq.bytes, 0);
+
+	/* libibverbs would refuse the bit for ibv_wr_*(). */
+	rig_extended(CAPS(1, 1));
+	assert_int_equal(fake.qp_init.comp_mask, IBV_QP_INIT_ATTR_PD);
+}
+
+TEST(qp_needs_its_cqs_and_a_type_of_the_port)
+{
+	struct ibv_qp_init_attr init = { .qp_type = IBV_QPT_RC };
+
+	ROCE();
+	init.send_cq = rig.cq;
+	assert_int_equal(ERRNO_OF(fake.ops.create_qp(rig.pd, &init)), EINVAL);
+	init.send_cq = NULL;
+	init.recv_cq = rig.cq;
+	assert_int_equal(ERRNO_OF(fake.ops.create_qp(rig.pd, &init)), EINVAL);
+	assert_int_equal(refusal((struct ibv_qp_init_attr) { .qp_type = IBV_QPT_UC }), EOPNOTSUPP);
+	assert_logged("refused: qp_type is 3; the port has only RC and XRC\n");
+
+	rig_close(NULL);
+	IWARP();
+	assert_int_equal(refusal((struct ibv_qp_init_attr) { .qp_type = IBV_QPT_XRC_RECV }),
+			 EOPNOTSUPP);
+	assert_logged("the port has only RC\n");
+}
+
+/* The struct is on the heap, and as short as an old verbs.h has it. */
+TEST(xrc_target_has_no_queues)
+{
+	size_t size = offsetof(struct ibv_qp_init_attr_ex, create_flags), mapped;
+	struct ibv_qp_init_attr_ex init = {
+		.qp_type = IBV_QPT_XRC_RECV, .comp_mask = IBV_QP_INIT_ATTR_XRCD, .cap = { ~0U },
+	};
+	void *old = memcpy(malloc(size), &init, size);
+	struct ibv_qp *qp;
+
+	ROCE(.dpm_flags = ROCE_DPM);
+	mapped = rig.mapped_bytes;
+	qp = fake.ops.create_qp_ex(rig.context, old);
+	free(old);
+	assert_non_null(qp);
+	assert_int_equal(rig.mapped_bytes, mapped);
+	assert_int_equal(rig_hw(qp)->ring.bytes | rig_hw(qp)->rq.bytes, 0);
+
+	assert_int_equal(fake_connect(qp, PEER_GID), 0);
+	assert_int_equal(rig_send(qp, 1, 0), EINVAL);
+	assert_int_equal(rig_recv(qp, 1), EINVAL);
+	fake.fail_in = 1;
+	assert_int_equal(fake_move(qp, IBV_QPS_ERR), ENOMEM);
+	assert_int_equal(rig_hw(qp)->queries, 0);
+	assert_int_equal(fake_move(qp, IBV_QPS_ERR) | fake_move(qp, IBV_QPS_RESET), 0);
+	assert_bus("");
+	assert_int_equal(fake.ops.destroy_qp(qp), 0);
+
+	init.comp_mask |= IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
+	qp = fake.ops.create_qp_ex(rig.context, &init);
+	assert_null(ibv_qp_to_qp_ex(qp));
+	assert_int_equal(fake.ops.destroy_qp(qp), 0);
+}
+
+TEST(first_qp_has_a_handle_that_a_blank_entry_lacks)
+{
+	ROCE();
+	assert_int_equal(rig_hw(rig_new_qp(CAPS(1, 1)))->handle, 0x8000000000000000);
+	assert_int_equal(rig_hw(rig_new_qp(CAPS(1, 1)))->handle, 0x8000000100010001);
+}
+
+TEST(ring_that_cannot_be_kept_from_fork_is_not_used)
+{
+	ROCE();
+	fake.fork_error = -1;
+	assert_int_equal(ERRNO_OF(make_cq()), ENOMEM);
+	assert_int_equal(ERRNO_OF(make_qp()), ENOMEM);
+}
+
+TEST_EACH_WAY(change_of_attributes_alone_leaves_the_state)
+{
+	static const enum ibv_qp_state unused[] = { IBV_QPS_RESET, IBV_QPS_ERR, IBV_QPS_SQD };
+	struct ibv_qp *qp;
+
+	ROCE(.dpm_flags = ROCE_DPM);
+	qp = rig_connected(CAPS(4, 4));
+	for (size_t i = 0; i < ARRAY_SIZE(unused); i++) {
+		struct ibv_qp_attr attr = { .qp_state = unused[i] };
+
+		assert_int_equal(fake.ops.modify_qp(qp, &attr, IBV_QP_MIN_RNR_TIMER), 0);
+	}
+	assert_int_equal(rig_send(qp, 1, 0), 0);
+	assert_int_equal(bus_bursts, 1);
+}
+
+TEST_EACH_WAY(early_receives_wait_through_a_second_init)
+{
+	struct ibv_qp *qp;
+
+	ROCE();
+	qp = rig_new_qp(CAPS(4, 4));
+	assert_int_equal(fake_move(qp, IBV_QPS_INIT) | rig_recv(qp, 1), 0);
+	assert_int_equal(fake_move(qp, IBV_QPS_INIT), 0);
+	assert_bus("");
+}
+
+TEST_EACH_WAY(failed_change_of_state_leaves_the_queues)
+{
+	struct ibv_qp *qp;
+
+	ROCE();
+	qp = rig_new_qp(CAPS(4, 4));
+	fake.error = EINVAL;
+	assert_int_equal(fake_move(qp, IBV_QPS_INIT), EINVAL);
+	assert_int_equal(rig_recv(qp, 1), EINVAL);
+	assert_int_equal(rig_hw(qp)->queries, 0);
+
+	fake.error = 0;
+	assert_int_equal(fake_connect(qp, PEER_GID), 0);
+	finish_one_of_each(qp, 10, 1);
+	fake.fail_in = 1;
+	assert_int_equal(fake_move(qp, IBV_QPS_RESET), ENOMEM);
+	finish_one_of_each(qp, 20, 2);
+	assert_polls("10 11 20 21");
+}
+
+TEST(iwarp_reset_stops_only_a_qp_that_was_posted_to)
+{
+	struct ibv_qp *qp;
+
+	IWARP();
+	qp = rig_connected(CAPS(4, 4));
+	assert_int_equal(fake_move(qp, IBV_QPS_RESET) | fake_move(qp, IBV_QPS_INIT), 0);
+	assert_int_equal(rig_hw(qp)->errors, 0);
+
+	assert_int_equal(rig_send(qp, 1, 0), 0);
+	fake.fail_in = 1;
+	assert_int_equal(fake_move(qp, IBV_QPS_RESET), ENOMEM);
+	assert_int_equal(rig_hw(qp)->state, IBV_QPS_INIT);
+	assert_int_equal(fake_move(qp, IBV_QPS_RESET) | fake_move(qp, IBV_QPS_INIT), 0);
+	assert_int_equal(rig_hw(qp)->errors, 1);
+
+	assert_int_equal(rig_recv(qp, 1) | fake_move(qp, IBV_QPS_RESET), 0);
+	assert_int_equal(rig_hw(qp)->errors, 2);
+}
+
+TEST_EACH_WAY(iwarp_change_of_state_purges_nothing_of_a_live_qp)
+{
+	struct ibv_qp *qp;
+
+	IWARP();
+	qp = rig_new_qp(CAPS(4, 4));
+	finish_one_of_each(qp, 10, 1);
+	assert_int_equal(fake_move(qp, IBV_QPS_INIT), 0);
+	assert_polls("10 11");
+}
+
+TEST_EACH_WAY(iwarp_qp_on_an_srq_never_takes_receives)
+{
+	struct ibv_qp *qp;
+
+	IWARP();
+	qp = rig_new_qp((struct ibv_qp_init_attr) { .srq = rig_new_srq(1, 1, false) });
+	assert_int_equal(rig_recv(qp, 1), EINVAL);
+	assert_int_equal(fake_move(qp, IBV_QPS_INIT) | rig_srq_recv(qp->srq, 2), 0);
+	rig_finish_shared(qp, 2);
+	assert_int_equal(fake_move(qp, IBV_QPS_RTS), 0);
+	assert_int_equal(rig_recv(qp, 1), EINVAL);
+	assert_polls("2");
+}
+
+TEST_EACH_WAY(iwarp_reset_on_other_kernels_empties_a_failed_qp)
+{
+	struct ibv_qp *qp;
+
+	rig_open((struct fake_config) { .iwarp = true });
+	qp = rig_connected(CAPS(1, 1));
+	assert_int_equal(rig_recv(qp, 1), 0);
+	assert_int_equal(fake_move(qp, IBV_QPS_ERR) | fake_move(qp, IBV_QPS_RESET), 0);
+	assert_int_equal(rig_recv(qp, 2), 0);
+	rig_finish_recv(qp, 2, RECV_FLUSHED);
+	assert_polls("2:flushed");
+}
+
+/* Firmware would take the CQ to have overflowed, if it were not rung for them. */
+static void expect_room_after(struct ibv_qp *qp, enum ibv_qp_state state)
+{
+	struct fake_object *cq = fake_object(rig.cq->handle);
+
+	for (int i = 0; i < 129; i++)
+		rig_finish_recv(qp, 0, 0);
+	assert_int_equal(fake_move(qp, state), 0);
+	assert_in_range(cq->written - (fake_record(rig.context, &cq->ring) >> 32), 0, 128);
+}
+
+TEST(reset_and_reopening_give_back_the_room_of_purged_entries)
+{
+	struct ibv_qp *qp;
+
+	IWARP();
+	qp = rig_connected(CAPS(1, 1));
+	expect_room_after(qp, IBV_QPS_RESET);
+	expect_room_after(qp, IBV_QPS_INIT);
+}
+
+TEST_EACH_WAY(purge_passes_over_shared_receives_that_were_never_posted)
+{
+	struct ibv_qp *plain, *shared;
+
+	ROCE();
+	plain = rig_connected(CAPS(1, 1));
+	shared = rig_connected((struct ibv_qp_init_attr) { .srq = rig_new_srq(1, 1, false) });
+	rig_finish_shared(plain, 1);
+	rig_finish_shared(shared, 2);
+	assert_int_equal(fake_move(plain, IBV_QPS_RESET) | fake_move(shared, IBV_QPS_RESET), 0);
+	assert_int_equal(rig_srq_recv(shared->srq, 3), 0);
+	assert_int_equal(rig_srq_recv(shared->srq, 4), ENOMEM);
+}
+
+TEST_EACH_WAY(only_as_many_strangers_are_excused_as_were_purged)
+{
+	struct ibv_qp *stays, *goes;
+
+	ROCE();
+	stays = rig_connected(CAPS(4, 4));
+	goes = rig_connected(CAPS(4, 4));
+	finish_one_of_each(stays, 10, 1);
+	finish_one_of_each(goes, 20, 1);
+	rig_destroy(goes);
+	fake_write_cqe(rig.cq, &(struct fake_cqe) { 1, ~0ULL });
+	assert_polls("10 11");
+	assert_int_equal(rig_corrupt_cqes(), 1);
 }

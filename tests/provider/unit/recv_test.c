@@ -186,3 +186,32 @@ TEST_EACH_WAY(srq_wraps_inside_a_request)
 		assert_int_equal(rig.wc->qp_num, qp->qp_num);
 	}
 }
+
+TEST_EACH_WAY(empty_chain_rings_nothing)
+{
+	struct ibv_qp *qp;
+
+	ROCE();
+	qp = rig_connected(CAPS(1, 1));
+	assert_int_equal(ibv_post_recv(qp, NULL, &bad), 0);
+	assert_bus("");
+}
+
+TEST_EACH_WAY(lone_receives_round_the_ring)
+{
+	struct ibv_qp *qp;
+
+	IWARP();
+	qp = rig_connected(CAPS(1, 3));
+	for (uint32_t i = 0; i < 600; i++) {
+		rig.sges->length = i;
+		assert_int_equal(rig_recv(qp, i), 0);
+		assert_non_null(strstr(bus_take(), "358="));
+		assert_memory_equal(rig_hw(qp)->rq.base + i * 16 % rig_hw(qp)->rq.bytes + 8, &i, 4);
+		rig_finish_recv(qp, 0, 0);
+		assert_int_equal(rig_poll_cq(rig.cq, 2, rig.wc), 1);
+		assert_int_equal(rig.wc->wr_id, i);
+	}
+	assert_int_equal(ibv_post_recv(qp, &(struct ibv_recv_wr) {}, &bad), 0);
+	assert_bus("| 2d8=02590004 | 358=00020004 |");
+}

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Resizing a CQ, under each reading of firmware's hand-over and with entries at each moment. */
 #include <stdio.h>
+#include <sys/mman.h>
 
+#include "cpu.h"
+#include "locks.h"
 #include "qedr.h"
 #include "rig.h"
 
@@ -19,6 +22,7 @@ static struct firmware {
 	unsigned int entries_in_move;	/* that are written just before each */
 	int errors[4];			/* of each command in turn */
 	unsigned int commands;
+	int asked_for;
 } firmware;
 
 static struct ibv_qp *qp;
@@ -68,13 +72,16 @@ int ibv_cmd_resize_cq(struct ibv_cq *ibcq, int cqe, struct ibv_resize_cq *cmd, s
 	struct fake_object *cq = fake_object(ibcq->handle);
 	uint32_t entries = ring_entries();
 
+	firmware.asked_for = cqe;
 	if (!(fake.config.extensions & QEDR_EXT_RESIZE_CQ))
 		return EOPNOTSUPP;
+	assert_ptr_equal(ibcq->context, rig.context);
 	if (req->flags) {
+		assert_int_equal(req->flags, QEDR_RESIZE_CQ_ONLY_NOTIFY);
 		firmware.events++;
-		return 0;
+		return fake_command();
 	}
-	assert_in_range(cqe, 1, req->len / 32 - 1);
+	assert_int_equal(cqe, req->len / 32 - 1);
 	/* A replay now could not know which ring's count it gives. */
 	assert_int_equal(fake_record(rig.context, &cq->ring), 0);
 	take_doorbells();
@@ -172,7 +179,11 @@ TEST(resize_within_the_ring_needs_no_kernel)
 	complete(5);
 	assert_int_equal(resize(1), 0);
 	assert_int_equal(resize(127), 0);
+	assert_int_equal(firmware.asked_for, 0);
 	assert_int_equal(resize(128), EOPNOTSUPP);
+	assert_int_equal(firmware.asked_for, 128);
+	assert_logged("CQ 2 stays at 127 entries");
+	assert_int_equal(resize(FAKE_MAX_CQE), EOPNOTSUPP);
 	assert_int_equal(resize(0), EINVAL);
 	assert_int_equal(resize(FAKE_MAX_CQE + 1), EINVAL);
 	assert_int_equal(rig.cq->cqe, 127);
@@ -405,4 +416,168 @@ TEST(resize_under_the_extended_cq)
 		rig_destroy(qp);
 		assert_int_equal(fake.ops.destroy_cq(rig.cq), 0);
 	}
+}
+
+static void allow_2047(struct qedr_alloc_ucontext_resp *reply)
+{
+	reply->max_cqes = 2047;
+}
+
+TEST(resize_grows_by_half_or_to_the_limit)
+{
+	rig_open((struct fake_config) { .extensions = QEDR_EXT_RESIZE_CQ, .amend = allow_2047 });
+	firmware = (struct firmware) {};
+	assert_int_equal(resize(1000), 0);
+	assert_int_equal(rig.cq->cqe, 1023);
+	assert_int_equal(resize(1024), 0);
+	assert_int_equal(rig.cq->cqe, 1535);
+	assert_int_equal(resize(1536), 0);
+	assert_int_equal(rig.cq->cqe, 2047);
+
+	/* A count of 0 is right either way. */
+	assert_int_equal(firmware.moves, 3);
+	qp = rig_connected(CAPS(1, 4000, 1, 1));
+	written = 0;
+	taken = 0;
+	expect_working();
+}
+
+TEST(resize_gives_an_old_rings_pages_back_with_its_last_entry)
+{
+	const uint8_t *old;
+
+	open_with(0, QEDR_EXT_RESIZE_CQ);
+	old = fake_object(rig.cq->handle)->ring.base;
+	complete(2);
+	grow();
+	take(1);
+	assert_int_not_equal(old[30], 0);
+	take(1);
+	assert_int_equal(old[30], 0);
+
+	/* Another is left unread, for the destroy to free. */
+	complete(1);
+	grow();
+	assert_int_equal(fake.kept_from_fork, 5);
+}
+
+static int rings_out;
+
+static void *allocate(struct ibv_pd *pd, void *context, size_t size, size_t alignment,
+		      uint64_t type)
+{
+	assert_int_equal((uint32_t)type, 1);
+	rings_out++;
+	return __real_mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
+static void release(struct ibv_pd *pd, void *context, void *memory, uint64_t type)
+{
+	rings_out--;
+}
+
+TEST(resize_keeps_from_an_allocator_what_firmware_may_write_to)
+{
+	struct ibv_parent_domain_init_attr domain = { NULL, NULL, 1, allocate, release };
+	struct ibv_cq_init_attr_ex init = { .cqe = 1, .comp_mask = IBV_CQ_INIT_ATTR_MASK_PD };
+	const uint8_t *old;
+
+	open_with(0, QEDR_EXT_RESIZE_CQ);
+	domain.pd = rig.pd;
+	init.parent_domain = fake.ops.alloc_parent_domain(rig.context, &domain);
+	rig.cq = ibv_cq_ex_to_cq(fake.ops.create_cq_ex(rig.context, &init));
+	qp = rig_connected(CAPS(1, 1));
+	old = fake_object(rig.cq->handle)->ring.base;
+	pass(1);
+	grow();
+	assert_int_not_equal(old[30], 0);
+	assert_int_equal(rings_out, 3);
+
+	firmware.errors[2] = EIO;
+	firmware.errors[3] = ETIMEDOUT;
+	assert_int_equal(resize(1000), EIO);
+	assert_int_equal(rings_out, 3);
+	assert_int_equal(resize(1000), ETIMEDOUT);
+	rig_destroy(qp);
+	assert_int_equal(fake.ops.destroy_cq(rig.cq) | fake.ops.dealloc_pd(init.parent_domain), 0);
+	assert_int_equal(rings_out, 1);
+}
+
+TEST(resize_owes_an_event_only_for_old_entries_and_an_arming_for_any)
+{
+	open_with(0, QEDR_EXT_RESIZE_CQ);
+	grow();
+	assert_int_equal(ibv_req_notify_cq(rig.cq, 0), 0);
+	fake.ops.cq_event(rig.cq);
+	complete(1);
+	grow();
+	assert_int_equal(ibv_req_notify_cq(rig.cq, 1), 0);
+	assert_int_equal(firmware.events, 0);
+
+	/* A command that fails is sent again. */
+	fake.fail_in = 1;
+	for (int i = 0; i < 3; i++)
+		assert_int_equal(ibv_req_notify_cq(rig.cq, 0), 0);
+	assert_int_equal(firmware.events, 2);
+	expect_working();
+}
+
+TEST(resize_of_an_armed_cq_owes_nothing_for_entries_that_firmware_saw)
+{
+	open_with(0, QEDR_EXT_RESIZE_CQ);
+	assert_int_equal(ibv_req_notify_cq(rig.cq, 0), 0);
+	complete(1);
+	grow();
+	assert_int_equal(ibv_req_notify_cq(rig.cq, 0), 0);
+	assert_int_equal(firmware.events, 0);
+}
+
+/* Firmware's start is not the ring's, so the hand-over lasts for a lap. */
+TEST(handover_rings_as_seldom_as_ever_and_keeps_the_cq_armed)
+{
+	open_with(INDEX_CONTINUES | COUNT_CONTINUES, QEDR_EXT_RESIZE_CQ);
+	pass(5);
+	grow();
+	assert_int_equal(ibv_req_notify_cq(rig.cq, 0), 0);
+	take_doorbells();
+	for (unsigned int i = 1; i < ring_entries(); i++) {
+		assert_int_equal(locks_free_polls(), 0);
+		complete(1);
+		assert_int_equal(ibv_poll_cq(rig.cq, 0, NULL), 0);
+		assert_int_equal(ibv_poll_cq(rig.cq, 1, rig.wc), 1);
+		assert_int_equal(take_doorbells(), i % 129 ? 0 : QEDR_DB_CQ_ARM_ANY);
+	}
+	taken = written;
+	pass(1);
+	assert_polls("");
+	assert_true(locks_free_polls() > 0);
+}
+
+TEST(handover_ends_with_a_first_entry_at_the_rings_start)
+{
+	open_with(0, QEDR_EXT_RESIZE_CQ);
+	grow();
+	pass(1);
+	assert_polls("");
+	assert_true(locks_free_polls() > 0);
+}
+
+TEST(handover_survives_a_ring_that_firmware_has_overfilled)
+{
+	open_with(0, QEDR_EXT_RESIZE_CQ);
+	grow();
+	for (uint32_t i = 0; i < ring_entries(); i++)
+		rig_finish_recv(qp, 0, 0);
+	rig_destroy(qp);
+	assert_polls("");
+}
+
+TEST(handover_reads_an_entry_only_after_its_phase)
+{
+	open_with(INDEX_CONTINUES | COUNT_CONTINUES, QEDR_EXT_RESIZE_CQ);
+	cpu_start_reordering();
+	pass(5);
+	complete(3);
+	grow();
+	expect_working();
 }

@@ -116,11 +116,14 @@ static int rig_choose_way(void **state)
 /* Every test also shows that all it made is given back. */
 int rig_close(void **state)
 {
+	fake.error = 0;
+	fake.destroy_error = 0;
+	fake.fail_in = 0;
+	fake.fail_with = 0;
+	fake.after_cqe = NULL;
+	rig.allocation_fails_in = 0;
 	if (!rig.context)
 		return 0;
-	fake.error = 0;
-	fake.fail_in = 0;
-	rig.allocation_fails_in = 0;
 	while (owned_count)
 		rig_destroy(owned[owned_count - 1].object);
 	if (rig.td) {
@@ -135,6 +138,7 @@ int rig_close(void **state)
 	rig.context = NULL;
 	assert_int_equal(fake.live_objects, 0);
 	assert_int_equal(fake.kept_from_fork, 0);
+	assert_int_equal(fake.bytes_kept_from_fork, 0);
 	assert_int_equal(rig.mapped_bytes, 0);
 	return 0;
 }
@@ -310,6 +314,35 @@ const char *rig_poll(int budget)
 			length += sprintf(text + length, ":failed");
 	}
 	return text;
+}
+
+void *rig_sweep(void *(*make)(void), int *fails_in, int least_steps)
+{
+	int live = fake.live_objects, kept = fake.kept_from_fork;
+	size_t mapped = rig.mapped_bytes;
+
+	for (int step = 1;; step++) {
+		void *object;
+
+		*fails_in = step;
+		errno = 0;
+		object = make();
+		if (object) {
+			assert_true(*fails_in && step > least_steps);
+			*fails_in = 0;
+			return object;
+		}
+		assert_int_equal(errno, ENOMEM);
+		assert_int_equal(fake.live_objects, live);
+		assert_int_equal(fake.kept_from_fork, kept);
+		assert_int_equal(rig.mapped_bytes, mapped);
+	}
+}
+
+void rig_lose_device(void)
+{
+	fake.ops.async_event(rig.context,
+			     &(struct ibv_async_event) { .event_type = IBV_EVENT_DEVICE_FATAL });
 }
 
 uint64_t rig_corrupt_cqes(void)

@@ -89,12 +89,20 @@ int rig_poll_cq(struct ibv_cq *cq, int budget, struct ibv_wc *wc);
 /* Polls once, and gives each completion's wr_id, with ":flushed" or ":failed" if so. */
 const char *rig_poll(int budget);
 uint64_t rig_corrupt_cqes(void);
+void rig_lose_device(void);
+
+/* Fails each step in turn, and returns the object once none is left to fail. */
+void *rig_sweep(void *(*make)(void), int *fails_in, int least_steps);
 
 /* Tells TSan that firmware reuses entries only after the doorbell that freed them. */
 void rig_adapter_sees_doorbell(struct ibv_cq *cq);
 
 #define assert_polls(text)	assert_string_equal(rig_poll(ARRAY_SIZE(rig.wc)), text)
 #define assert_bus(text)	assert_string_equal(bus_take(), text)
+#define assert_logged(text)	assert_non_null(strstr(fake.log, text))
+
+/* For a verb that returns a pointer */
+#define ERRNO_OF(call)		(errno = 0, (call) ? 0 : errno ?: -1)
 
 /* libc's own, past the wrappers in rig.c */
 void *__real_calloc(size_t count, size_t size);

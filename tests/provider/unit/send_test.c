@@ -411,3 +411,60 @@ TEST_EACH_WAY(random_sends_round_a_full_ring)
 		}
 	}
 }
+
+TEST_EACH_WAY(longest_message_is_two_gib)
+{
+	struct ibv_sge sges[] = { { .length = 1U << 31 }, {} };
+	struct ibv_qp *qp;
+
+	ROCE();
+	qp = roomy_qp();
+	for (int count = 1; count <= 2; count++) {
+		assert_int_equal(rig_post(qp, (struct ibv_send_wr) {
+			1, NULL, sges, count, IBV_WR_SEND, SIGNALED }), 0);
+		rig_finish_sends(qp, count, 0);
+		assert_polls("1");
+		assert_int_equal(rig.wc->byte_len, 1U << 31);
+	}
+}
+
+/* Two SGEs take the general encoder, which must say what the short one does. */
+TEST(head_does_not_depend_on_the_number_of_sges)
+{
+	static const enum ibv_wr_opcode opcodes[] = {
+		IBV_WR_SEND, IBV_WR_SEND_WITH_IMM, IBV_WR_RDMA_WRITE, IBV_WR_RDMA_WRITE_WITH_IMM,
+		IBV_WR_RDMA_READ,
+	};
+	struct ibv_sge sges[] = { { 1, 2, 3 }, {} };
+	struct ibv_send_wr wr = {
+		1, NULL, sges, .send_flags = SIGNALED, .imm_data = 0x01020304, .wr.rdma = { 5, 6 },
+	};
+
+	ROCE();
+	for (size_t i = 0; i < ARRAY_SIZE(opcodes); i++) {
+		const uint8_t *rings[2];
+
+		wr.opcode = opcodes[i];
+		for (wr.num_sge = 1; wr.num_sge <= 2; wr.num_sge++) {
+			struct ibv_qp *qp = roomy_qp();
+
+			rings[wr.num_sge - 1] = rig_hw(qp)->ring.base;
+			assert_int_equal(rig_post(qp, wr), 0);
+			rig_finish_sends(qp, 1, 0);
+		}
+		assert_memory_equal(rings[0], rings[1], 14);
+		assert_memory_equal(rings[0] + 16, rings[1] + 16, 32);
+		assert_polls("1 1");
+		assert_int_equal(rig.wc[0].opcode, rig.wc[1].opcode);
+	}
+}
+
+TEST_EACH_WAY(empty_inline_buffer_is_not_read)
+{
+	static const uint8_t want[32] = { [14] = 2 };
+	struct ibv_sge nothing = {};
+
+	ROCE();
+	expect_wqe((struct ibv_send_wr) { 1, NULL, &nothing, 1, IBV_WR_SEND, IBV_SEND_INLINE }, 0,
+		   want, sizeof(want));
+}
