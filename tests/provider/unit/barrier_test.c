@@ -14,7 +14,8 @@ TEST_EACH_WAY(entry_is_read_only_after_its_phase)
 	cpu_start_reordering();
 	for (int round = 0; round < 200; round++) {
 		assert_int_equal(rig_send(qp, 1, IBV_SEND_SIGNALED) | rig_send(qp, 2, 0), 0);
-		assert_int_equal(rig_recv(qp, 3) | rig_recv(qp, 4) | rig_srq_recv(shared->srq, 5), 0);
+		assert_int_equal(rig_recv(qp, 3) | rig_recv(qp, 4), 0);
+		assert_int_equal(rig_srq_recv(shared->srq, 5), 0);
 		rig_finish_sends(qp, 2 * round + 1, 0);
 		rig_finish_sends(qp, 2 * round + 2, 1);
 		rig_finish_recv(qp, 0, 0);

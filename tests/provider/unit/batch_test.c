@@ -446,6 +446,7 @@ TEST(bad_bind_fails_its_batch)
 
 TEST_EACH_WAY(only_xrc_requests_for_the_wire_name_an_srq)
 {
+	struct ibv_send_wr wr = { 1, NULL, rig.sges, 1, IBV_WR_SEND };
 	struct ibv_qp_ex *rc, *xrc;
 
 	ROCE(.windows = true);
@@ -464,8 +465,9 @@ TEST_EACH_WAY(only_xrc_requests_for_the_wire_name_an_srq)
 	add_send(xrc, 1);
 	ibv_wr_set_xrc_srqn(xrc, 5);
 	ibv_wr_abort(xrc);
-	assert_int_equal(complete_after(xrc, (struct ibv_send_wr) { 1, NULL, rig.sges, 1 }), EINVAL);
-	assert_int_equal(complete_after(xrc, (struct ibv_send_wr) { .opcode = IBV_WR_LOCAL_INV }), 0);
+	assert_int_equal(complete_after(xrc, wr), EINVAL);
+	wr.opcode = IBV_WR_LOCAL_INV;
+	assert_int_equal(complete_after(xrc, wr), 0);
 }
 
 TEST_EACH_WAY(batch_rings_whenever_firmware_has_the_queue)

@@ -4,12 +4,10 @@
 
 static bool matches(uint16_t vendor, uint16_t device)
 {
-	const struct verbs_match_ent *entry = fake_driver->match_table;
-
-	while (entry->kind != VERBS_MATCH_SENTINEL &&
-	       (entry->kind != VERBS_MATCH_PCI || entry->vendor != vendor || entry->device != device))
-		entry++;
-	return entry->kind != VERBS_MATCH_SENTINEL;
+	for (const struct verbs_match_ent *at = fake_driver->match_table; at->kind; at++)
+		if (at->kind == VERBS_MATCH_PCI && at->vendor == vendor && at->device == device)
+			return true;
+	return false;
 }
 
 TEST(provider_claims_the_devices_that_libqedr_does)

@@ -20,7 +20,7 @@ const struct verbs_device_ops *fake_driver;
 
 static struct verbs_device *device;
 static struct fake_object objects[OBJECTS];
-static uint32_t lowest_free;
+static uint32_t lowest_free, ever_used;
 
 /* The driver's data follows the core's, which ends on a multiple of eight. */
 #define DRIVER_DATA(core)	((void *)((core) + 1))
@@ -116,6 +116,7 @@ int fake_create(uint32_t *handle)
 	assert(lowest_free < OBJECTS - 1);
 	objects[lowest_free] = (struct fake_object) { .live = true };
 	*handle = lowest_free;
+	ever_used += lowest_free == ever_used;
 	fake.live_objects++;
 	return 0;
 }
@@ -379,7 +380,8 @@ static struct ibv_context *new_context(const struct fake_config *config, bool im
 	fake = (struct fake_kernel) {
 		.config = *config, .fail_in = fake.fail_in, .fail_with = fake.fail_with,
 	};
-	memset(objects, 0, sizeof(objects));
+	memset(objects, 0, ever_used * sizeof(*objects));
+	ever_used = 0;
 	lowest_free = 0;
 
 	device = fake_driver->alloc_device(NULL);

@@ -153,6 +153,111 @@ TEST(batch_may_change_attributes_that_sends_do_not_use)
 	assert_int_equal(ibv_wr_complete(batch), 0);
 }
 
+#define GUARD(class, member)	locks_guard(class, &(member), sizeof(member))
+
+static void guard_context_and_cq(void)
+{
+	struct qedr_context *ctx = to_qedr_context(rig.context);
+	struct qedr_cq *cq = to_qedr_cq(rig.cq);
+
+	GUARD(LOCK_CONTEXT, ctx->cqs);
+	GUARD(LOCK_CONTEXT, ctx->has_unlocked);
+	GUARD(LOCK_CONTEXT, ctx->slots->sharers);
+	GUARD(LOCK_CONTEXT, ctx->slots->owned);
+	GUARD(LOCK_CQ, cq->cursor);
+	GUARD(LOCK_CQ, cq->tables);
+	GUARD(LOCK_CQ, cq->armed);
+	GUARD(LOCK_CQ, cq->failed);
+	GUARD(LOCK_CQ, cq->drained);
+	GUARD(LOCK_CQ, cq->checked_at);
+	GUARD(LOCK_ITERATOR, cq->current);
+}
+
+static void guard_queue(struct qedr_wq *wq, enum lock_class class)
+{
+	GUARD(class, wq->posted);
+	GUARD(class, wq->next);
+	GUARD(LOCK_CQ, wq->done);
+	GUARD(LOCK_CQ, wq->mode);
+	GUARD(LOCK_CQ, wq->member);
+	GUARD(LOCK_CQ, wq->deadline);
+}
+
+TEST(objects_come_and_go_under_their_locks)
+{
+	struct ibv_srq *srq;
+
+	ROCE();
+	srq = rig_new_srq(1, 1, false);
+	guard_context_and_cq();
+	GUARD(LOCK_SRQ, to_qedr_srq(srq)->first_cq);
+	rig_destroy(rig_new_cq(1));
+	rig_destroy(rig_new_srq(1, 1, true));
+	rig_destroy(rig_new_qp((struct ibv_qp_init_attr) { .srq = srq }));
+	assert_false(fake.ops.dealloc_td(fake.ops.alloc_td(rig.context,
+							   &(struct ibv_td_init_attr) {})));
+	locks_unguard();
+}
+
+static void use_fail_and_reset(void)
+{
+	struct ibv_qp_init_attr init;
+	struct ibv_qp_attr attr;
+
+	qp = rig_new_qp(CAPS(4, 4));
+	guard_context_and_cq();
+	guard_queue(&to_qedr_qp(qp)->sq.wq, LOCK_SQ);
+	guard_queue(&to_qedr_qp(qp)->rq, LOCK_RQ);
+	GUARD(LOCK_SQ, to_qedr_qp(qp)->sq.edpm_below);
+	GUARD(LOCK_QP, to_qedr_qp(qp)->failed);
+	GUARD(LOCK_QP, rig_hw(qp)->state);
+
+	assert_int_equal(fake_connect(qp, PEER_GID) | rig_send(qp, 1, 0) | rig_recv(qp, 2), 0);
+	assert_int_equal(ibv_req_notify_cq(rig.cq, 0), 0);
+	rig_finish_recv(qp, 0, 0);
+	fake.ops.cq_event(rig.cq);
+	assert_polls("2");
+	locks_unguard();
+
+	rig_hw(qp)->state = IBV_QPS_ERR;
+	guard_context_and_cq();
+	guard_queue(&to_qedr_qp(qp)->sq.wq, LOCK_SQ);
+	guard_queue(&to_qedr_qp(qp)->rq, LOCK_RQ);
+	GUARD(LOCK_QP, to_qedr_qp(qp)->failed);
+	assert_int_equal(fake.ops.query_qp(qp, &attr, IBV_QP_STATE, &init), 0);
+	rig.now_ms++;
+	assert_int_equal(rig_recv(qp, 3), 0);
+	rig.now_ms += 150000;
+	assert_polls("1:flushed 3:flushed");
+	assert_int_equal(fake_move(qp, IBV_QPS_RESET), 0);
+	rig_finish_recv(qp, 1, RECV_FLUSHED);
+	assert_int_equal(fake_move(qp, IBV_QPS_INIT), 0);
+	locks_unguard();
+}
+
+TEST(queues_change_only_under_their_locks)
+{
+	ROCE(.dpm_flags = ROCE_DPM);
+	use_fail_and_reset();
+	rig_close(NULL);
+	rig.way = ITERATOR;
+	IWARP();
+	use_fail_and_reset();
+}
+
+static void destroy_cq(void)
+{
+	rig_destroy(rig.cq);
+}
+
+TEST(loss_of_the_device_waits_for_a_change_to_the_list_of_cqs)
+{
+	ROCE();
+	locks_before(LOCK_CONTEXT, 1, destroy_cq);
+	rig_lose_device();
+	assert_false(locks_pending());
+}
+
 static void renew_and_post(void)
 {
 	assert_int_equal(fake_move(qp, IBV_QPS_RESET) | fake_connect(qp, PEER_GID), 0);

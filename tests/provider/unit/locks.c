@@ -20,6 +20,14 @@ static _Thread_local struct thread {
 
 static atomic_int mutexes;
 
+static struct guarded {
+	enum lock_class class;
+	const void *start;
+	size_t size;
+	uint8_t copy[512];
+} guarded[32];
+static size_t guarded_count;
+
 static void require(bool good, enum lock_class class, const char *fault)
 {
 	if (good)
@@ -41,6 +49,34 @@ static enum lock_class class_of(const void *lock, const char *name)
 	if (strstr(name, "cq->lock"))
 		return LOCK_CQ;
 	return container_of(lock, struct qedr_wq, lock)->is_send ? LOCK_SQ : LOCK_RQ;
+}
+
+void locks_guard(enum lock_class class, const void *start, size_t size)
+{
+	assert(guarded_count < ARRAY_SIZE(guarded) && size <= sizeof(guarded->copy));
+	guarded[guarded_count] = (struct guarded) { class, start, size };
+	memcpy(guarded[guarded_count++].copy, start, size);
+}
+
+static void expect_unchanged(enum lock_class class)
+{
+	for (struct guarded *each = guarded; each != guarded + guarded_count; each++)
+		require(each->class != class || !memcmp(each->copy, each->start, each->size), class,
+			"is not held for a change");
+}
+
+static void accept_changes(enum lock_class class)
+{
+	for (struct guarded *each = guarded; each != guarded + guarded_count; each++)
+		if (each->class == class)
+			memcpy(each->copy, each->start, each->size);
+}
+
+void locks_unguard(void)
+{
+	for (enum lock_class class = 0; class < LOCK_CLASSES; class++)
+		expect_unchanged(class);
+	guarded_count = 0;
 }
 
 /* The other thread holds none of this one's locks. */
@@ -107,12 +143,17 @@ void locks_take(const void *lock, const char *name)
 	for (enum lock_class inner = class; inner < LOCK_SLOT; inner++)
 		require(!self.held[inner] || (class == LOCK_ITERATOR && inner == LOCK_SQ), inner,
 			"is held while an outer one is taken");
+	expect_unchanged(class);
 	self.held[class]++;
 }
 
 bool locks_tried(const void *lock, const char *name, bool taken)
 {
-	self.held[class_of(lock, name)] += taken;
+	enum lock_class class = class_of(lock, name);
+
+	if (taken)
+		expect_unchanged(class);
+	self.held[class] += taken;
 	return taken;
 }
 
@@ -129,6 +170,7 @@ void locks_release(const void *lock, const char *name)
 {
 	enum lock_class class = class_of(lock, name);
 
+	accept_changes(class);
 	if (self.held[class])
 		self.held[class]--;
 	else

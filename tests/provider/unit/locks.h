@@ -8,6 +8,7 @@
 #define LOCKS_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 /* Outermost first */
 enum lock_class {
@@ -21,6 +22,10 @@ enum lock_class {
 	LOCK_SLOT,
 	LOCK_CLASSES,
 };
+
+/* Until locks_unguard(), these bytes may change only under a lock of @class. */
+void locks_guard(enum lock_class class, const void *start, size_t size);
+void locks_unguard(void);
 
 /* Polls the empty rig.cq until a poll takes its lock, and returns how many did not. */
 unsigned int locks_free_polls(void);

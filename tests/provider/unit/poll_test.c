@@ -429,7 +429,9 @@ TEST_EACH_WAY(completion_has_nothing_of_the_one_before)
 			first.wc_flags = IBV_WC_WITH_IMM;
 		}
 		assert_int_equal(rig_srq_recv(srq, 5), 0);
-		fake_write_cqe(rig.cq, &(struct fake_cqe) { 5, 9, 7, 8, srq->handle, 0x16, i % 2 * 2 });
+		fake_write_cqe(rig.cq, &(struct fake_cqe) {
+			5, 9, 7, 8, srq->handle, 0x16, i % 2 * 2,
+		});
 		expect_wc(first);
 
 		if (i < 2) {

@@ -387,6 +387,18 @@ TEST(qp_needs_its_cqs_and_a_type_of_the_port)
 	assert_logged("the port has only RC\n");
 }
 
+/* It is for libibverbs to refuse the QP. */
+TEST(pd_without_its_bit_in_the_mask_is_not_touched)
+{
+	struct ibv_qp_init_attr_ex init = { .qp_type = IBV_QPT_RC, .pd = (void *)8 };
+
+	ROCE();
+	init.send_cq = rig.cq;
+	init.recv_cq = rig.cq;
+	fake.error = EINVAL;
+	assert_int_equal(ERRNO_OF(fake.ops.create_qp_ex(rig.context, &init)), EINVAL);
+}
+
 /* The struct is on the heap, and as short as an old verbs.h has it. */
 TEST(xrc_target_has_no_queues)
 {

@@ -248,6 +248,18 @@ TEST(resize_after_a_doorbell_for_all)
 	}
 }
 
+TEST(resize_guesses_that_the_count_restarts_and_does_not_keep_the_guess)
+{
+	open_with(REPLIES_INDICES, QEDR_EXT_RESIZE_CQ);
+	for (unsigned int moves = 2; moves <= 4; moves += 2) {
+		pass(ring_entries() + 20);
+		assert_int_equal(ibv_req_notify_cq(rig.cq, 0), 0);
+		grow();
+		assert_int_equal(firmware.moves, moves);
+	}
+	expect_working();
+}
+
 TEST(resize_raises_the_events_that_firmware_cannot)
 {
 	open_with(0, QEDR_EXT_RESIZE_CQ);
@@ -566,7 +578,7 @@ TEST(handover_survives_a_ring_that_firmware_has_overfilled)
 {
 	open_with(0, QEDR_EXT_RESIZE_CQ);
 	grow();
-	for (uint32_t i = 0; i < ring_entries(); i++)
+	for (uint32_t i = 0; i <= ring_entries(); i++)
 		rig_finish_recv(qp, 0, 0);
 	rig_destroy(qp);
 	assert_polls("");
