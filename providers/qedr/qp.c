@@ -77,7 +77,7 @@ static size_t qedr_wq_size(const struct qedr_context *ctx, struct qedr_wq *wq, u
 			   uint32_t elems)
 {
 	wq->depth = max(depth, 1U);
-	wq->mask = wq->depth > 1 ? roundup_pow_of_two(wq->depth) - 1 : 0;
+	wq->mask = roundup_pow_of_two(wq->depth) - 1;
 	wq->sends = calloc(wq->mask + 1, wq->is_send ? sizeof(*wq->sends) : sizeof(*wq->recvs));
 	return qedr_whole_pages(ctx, (size_t)wq->depth * elems * QEDR_ELEM_BYTES);
 }

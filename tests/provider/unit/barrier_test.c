@@ -34,9 +34,9 @@ TEST_EACH_WAY(purge_reads_an_entry_only_after_its_phase)
 	qp = rig_connected(CAPS(4, 4));
 	other = rig_connected(CAPS(4, 4));
 	cpu_start_reordering();
-	assert_int_equal(rig_recv(other, 1) | rig_recv(qp, 2), 0);
+	assert_int_equal(rig_recv(other, 1) | rig_send(qp, 2, IBV_SEND_SIGNALED), 0);
 	rig_finish_recv(other, 0, 0);
-	rig_finish_recv(qp, 0, 0);
+	rig_finish_sends(qp, 1, 0);
 	rig_destroy(qp);
 	assert_polls("1");
 	assert_int_equal(rig_corrupt_cqes(), 0);

@@ -492,3 +492,21 @@ TEST_EACH_WAY(batch_rings_whenever_firmware_has_the_queue)
 	assert_int_equal(ibv_wr_complete(qp), EINVAL);
 	assert_bus("");
 }
+
+TEST_EACH_WAY(batch_fills_the_queue_to_its_depth_from_any_slot)
+{
+	struct ibv_qp_ex *qp;
+
+	ROCE();
+	qp = rig_extended(CAPS(5, 1));
+	for (int round = 1; round <= 8; round++) {
+		for (int size = 6; size >= 5; size--) {
+			ibv_wr_start(qp);
+			for (int i = 1; i <= size; i++)
+				add_send(qp, i);
+			assert_int_equal(ibv_wr_complete(qp), size > 5 ? ENOMEM : 0);
+		}
+		rig_finish_sends(&qp->qp_base, 5 * round, 0);
+		assert_polls("1 2 3 4 5");
+	}
+}

@@ -7,6 +7,9 @@
 #define BODY_BYTES	30
 
 void (*cpu_at_write_barrier)(void);
+unsigned int cpu_watched_loads;
+
+static const void *watched;
 
 static struct hidden {
 	uint8_t *cqe;
@@ -21,6 +24,9 @@ static void hide(uint8_t *cqe)
 	hidden[hidden_count] = (struct hidden) { .cqe = cqe };
 	memcpy(hidden[hidden_count++].body, cqe, BODY_BYTES);
 	memset(cqe, 0x5a, BODY_BYTES);
+	/* A receive's handle may well be that of the lap before, which makes it look good. */
+	if (cqe[BODY_BYTES] & 6)
+		memcpy(cqe + 8, hidden[hidden_count - 1].body + 8, 8);
 }
 
 void cpu_start_reordering(void)
@@ -34,8 +40,16 @@ bool cpu_reorders(void)
 	return fake.after_cqe == hide;
 }
 
+void cpu_watch(const void *addr)
+{
+	watched = addr;
+	cpu_watched_loads = 0;
+}
+
 void cpu_load(const void *addr)
 {
+	if (addr == watched)
+		cpu_watched_loads++;
 	for (size_t i = 0; cpu_reorders() && i < hidden_count; i++)
 		hidden[i].phase_loaded |= addr == hidden[i].cqe + BODY_BYTES;
 }

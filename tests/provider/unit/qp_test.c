@@ -91,6 +91,8 @@ TEST_EACH_WAY(failed_creation_leaves_nothing)
 	assert_false(fake.ops.destroy_cq(rig_sweep(make_cq, &rig.allocation_fails_in, 3)));
 	assert_false(fake.ops.destroy_qp(rig_sweep(make_qp, &rig.allocation_fails_in, 6)));
 	assert_false(fake.ops.destroy_srq(rig_sweep(make_xrc_srq, &rig.allocation_fails_in, 3)));
+	/* The CQ's tables have stayed, so this time no step is passed over. */
+	assert_false(fake.ops.destroy_qp(rig_sweep(make_qp, &rig.allocation_fails_in, 6)));
 	assert_false(fake.ops.destroy_cq(rig_sweep(make_cq, &fake.fail_in, 1)));
 	assert_false(fake.ops.destroy_qp(rig_sweep(make_qp, &fake.fail_in, 1)));
 	assert_false(fake.ops.destroy_srq(rig_sweep(make_xrc_srq, &fake.fail_in, 1)));

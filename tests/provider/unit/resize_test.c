@@ -374,7 +374,9 @@ TEST(resize_then_purge_on_every_ring)
 		doomed = rig_connected(CAPS(1, 8, 1, 1));
 		pass(400);
 		for (int i = 0; i < 3; i++) {
-			assert_int_equal(rig_recv(doomed, 9999), 0);
+			assert_int_equal(rig_recv(doomed, 9999) | rig_recv(doomed, 9999), 0);
+			complete(!i);
+			write_entry(doomed);
 			complete(1);
 			write_entry(doomed);
 			if (i < 2)
