@@ -46,12 +46,13 @@ void cpu_watch(const void *addr)
 	cpu_watched_loads = 0;
 }
 
-void cpu_load(const void *addr)
+const void *cpu_load(const void *addr)
 {
 	if (addr == watched)
 		cpu_watched_loads++;
 	for (size_t i = 0; cpu_reorders() && i < hidden_count; i++)
 		hidden[i].phase_loaded |= addr == hidden[i].cqe + BODY_BYTES;
+	return addr;
 }
 
 void cpu_read_barrier(void)

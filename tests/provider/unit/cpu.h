@@ -20,7 +20,7 @@ extern unsigned int cpu_watched_loads;
 extern void (*cpu_at_write_barrier)(void);
 
 /* For shim/traced.h. A read barrier shows on the bus as "<". */
-void cpu_load(const void *addr);
+const void *cpu_load(const void *addr);
 void cpu_read_barrier(void);
 void cpu_write_barrier(void);
 

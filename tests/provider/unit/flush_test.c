@@ -402,7 +402,8 @@ TEST_EACH_WAY(lost_device_flushes_every_queue_of_every_cq)
 
 	ROCE();
 	for (int i = 0; i < 2; i++) {
-		cqs[i] = rig.cq = rig_new_cq(1);
+		cqs[i] = rig_new_cq(1);
+		rig.cq = cqs[i];
 		for (int n = 0; n < 4; n++)
 			busy_qp();
 	}

@@ -133,7 +133,7 @@ void locks_yield(void)
 		sched_yield();
 }
 
-void locks_take(const void *lock, const char *name)
+void *locks_take(void *lock, const char *name)
 {
 	enum lock_class class = class_of(lock, name);
 
@@ -145,6 +145,7 @@ void locks_take(const void *lock, const char *name)
 			"is held while an outer one is taken");
 	expect_unchanged(class);
 	self.held[class]++;
+	return lock;
 }
 
 bool locks_tried(const void *lock, const char *name, bool taken)
@@ -166,7 +167,7 @@ static bool is_unused(const void *lock, enum lock_class class)
 	       container_of(lock, struct qedr_wq, lock)->unlocked;
 }
 
-void locks_release(const void *lock, const char *name)
+void *locks_release(void *lock, const char *name)
 {
 	enum lock_class class = class_of(lock, name);
 
@@ -175,6 +176,7 @@ void locks_release(const void *lock, const char *name)
 		self.held[class]--;
 	else
 		require(is_unused(lock, class), class, "is released but not held");
+	return lock;
 }
 
 void locks_init(void)

@@ -40,10 +40,10 @@ void locks_before(enum lock_class class, unsigned int nth, void (*other)(void));
 /* Whether one of them has yet to run */
 bool locks_pending(void);
 
-/* For shim/traced.h. @name is the expression that the provider has for the lock. */
-void locks_take(const void *lock, const char *name);
+/* For shim/traced.h. @name is the provider's expression for @lock, which two of these return. */
+void *locks_take(void *lock, const char *name);
 bool locks_tried(const void *lock, const char *name, bool taken);
-void locks_release(const void *lock, const char *name);
+void *locks_release(void *lock, const char *name);
 void locks_init(void);
 void locks_destroy(const char *name);
 void locks_yield(void);

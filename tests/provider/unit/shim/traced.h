@@ -10,11 +10,16 @@
 
 #include "qedr.h"
 
-#define qedr_trylock(lock)		locks_tried(lock, #lock, qedr_trylock(lock))
-#define qedr_lock(lock)			(locks_take(lock, #lock), qedr_lock(lock))
-#define qedr_unlock(lock)		(locks_release(lock, #lock), qedr_unlock(lock))
-#define pthread_mutex_lock(lock)	(locks_take(lock, #lock), pthread_mutex_lock(lock))
-#define pthread_mutex_unlock(lock)	(locks_release(lock, #lock), pthread_mutex_unlock(lock))
+static inline bool traced_trylock(struct qedr_lock *lock, const char *name)
+{
+	return locks_tried(lock, name, qedr_trylock(lock));
+}
+
+#define qedr_trylock(lock)		traced_trylock(lock, #lock)
+#define qedr_lock(lock)			qedr_lock(locks_take(lock, #lock))
+#define qedr_unlock(lock)		qedr_unlock(locks_release(lock, #lock))
+#define pthread_mutex_lock(lock)	pthread_mutex_lock(locks_take(lock, #lock))
+#define pthread_mutex_unlock(lock)	pthread_mutex_unlock(locks_release(lock, #lock))
 #define pthread_mutex_init(lock, attr)	(locks_init(), pthread_mutex_init(lock, attr))
 #define pthread_mutex_destroy(lock)	(locks_destroy(#lock), pthread_mutex_destroy(lock))
 
@@ -22,7 +27,7 @@
 #define QEDR_X86	(!cpu_reorders())
 
 #undef qedr_acquire
-#define qedr_acquire(p)	(cpu_load(p), atomic_load_explicit(p, memory_order_acquire))
+#define qedr_acquire(p)	atomic_load_explicit((typeof(p))cpu_load(p), memory_order_acquire)
 
 #undef udma_from_device_barrier
 #define udma_from_device_barrier()	cpu_read_barrier()
