@@ -5,6 +5,7 @@
 #   offered             each provider has just what it should have on this driver
 #   'qedr_NAME ARG...'  that selftest, none of whose cases may skip
 #   'wire qedr_NAME ARG...'  the same, connected to adapter 2
+#   own-lists           no re-registration gives firmware two MRs on one page list
 #   unproven            load the driver with unproven=1, for the steps that follow
 #   probes              qedr_probe tells each reading of windows from the other
 
@@ -49,6 +50,25 @@ in_full() {
 
 across() {
 	crosses_wire 1000 in_full "$1" -p "$(rdmadev 2)" -n ns2 "${@:2}"
+}
+
+own_lists() {
+	local trace=$QEDR_LOGS/rereg.trace
+
+	model trace "$trace"
+	defer model trace off
+	in_full qedr_memory rereg_access rereg_translation rereg_pd rereg_gains_write_access
+	model mark end
+	assert_ge "$(grep -c '^ramrod register_mr .* pbl_base=' "$trace")" 12 "registrations"
+	assert_eq "$(awk '
+		function field(name) { return match($0, " " name "=[^ ]+") ? substr($0, RSTART, RLENGTH) : "" }
+		/^ramrod deregister_mr / { delete user[list[field("itid")]] }
+		/^ramrod register_mr / {
+			pbl = list[field("itid")] = field("pbl_base")
+			shared += pbl in user
+			user[pbl]
+		}
+		END { print shared }' "$trace")" 0 "registrations on another MR's list"
 }
 
 load_unproven() {
@@ -101,6 +121,7 @@ for step; do
 	read -ra words <<<"$step"
 	case ${words[0]} in
 	offered | probes) "$step" ;;
+	own-lists) check "each registration has a page list of its own" own_lists ;;
 	unproven) check "the driver loads with unproven=1" load_unproven ;;
 	wire) check_ktap "${words[*]:1} across the wire" across "${words[@]:1}" ;;
 	*) check_ktap "$step" in_full "${words[@]}" ;;

@@ -154,7 +154,7 @@ void qedr_object_refer(struct qedr_object *object, struct qedr_object *parent);
 int qedr_object_created(struct qedr_object *object, u32 id, int err);
 int qedr_object_evict(struct qedr_object *object);
 int qedr_object_revoke_mr(struct qedr_object *object, bool may_be_bound);
-void qedr_object_inherit_mr_id(struct qedr_object *heir, struct qedr_object *revoked,
+bool qedr_object_inherit_mr_id(struct qedr_object *heir, struct qedr_object *revoked,
 			       struct qed_rdma_register_tid_in_params *params);
 void qedr_object_release(struct qedr_object *object, struct qedr_mem *first,
 			 struct qedr_mem *second);

@@ -85,7 +85,8 @@ static void qedr_mr_describe(struct qed_rdma_register_tid_in_params *params, str
 	params->remote_atomic = mr->access & IB_ACCESS_REMOTE_ATOMIC;
 }
 
-static int qedr_mr_alloc_pbl(struct qedr_dev *dev, struct qedr_mr *mr, u64 pages)
+static int qedr_mr_alloc_pbl(struct qedr_dev *dev, struct qedr_mr *mr, struct qedr_pbl *pbl,
+			     u64 pages)
 {
 	struct qedr_pbl_shape shape;
 	int err;
@@ -95,7 +96,7 @@ static int qedr_mr_alloc_pbl(struct qedr_dev *dev, struct qedr_mr *mr, u64 pages
 		return qedr_refuse(&dev->ibdev, err,
 				   "an MR of %llu pages does not fit a two-level list", pages);
 	mr->max_pages = pages;
-	return qedr_pbl_alloc(&dev->pdev->dev, &mr->mem.pbl, shape);
+	return qedr_pbl_alloc(&dev->pdev->dev, pbl, shape);
 }
 
 struct ib_mr *qedr_get_dma_mr(struct ib_pd *ibpd, int access)
@@ -143,9 +144,9 @@ static struct qedr_mr *qedr_mr_new_user(struct ib_pd *ibpd, u64 iova, u64 length
 }
 
 /* Lists the pinned memory in the largest of our page sizes that it allows. */
-static int qedr_mr_list_pages(struct qedr_dev *dev, struct qedr_mr *mr)
+static int qedr_mr_list_pages(struct qedr_dev *dev, struct qedr_mr *mr, struct qedr_mem *mem)
 {
-	struct ib_umem *umem = mr->mem.umem;
+	struct ib_umem *umem = mem->umem;
 	struct ib_block_iter iter;
 	unsigned long page_size;
 	int err;
@@ -157,13 +158,13 @@ static int qedr_mr_list_pages(struct qedr_dev *dev, struct qedr_mr *mr)
 				   mr->ibmr.iova, dev->limits.mr_page_sizes);
 	mr->page_shift = ilog2(page_size);
 
-	err = qedr_mr_alloc_pbl(dev, mr, ib_umem_num_dma_blocks(umem, page_size));
+	err = qedr_mr_alloc_pbl(dev, mr, &mem->pbl, ib_umem_num_dma_blocks(umem, page_size));
 	if (err)
 		return err;
 
+	mr->pages = 0;
 	rdma_umem_for_each_dma_block(umem, &iter, page_size)
-		qedr_pbl_set(&mr->mem.pbl, mr->pages++,
-			     rdma_block_iter_dma_address(&iter));
+		qedr_pbl_set(&mem->pbl, mr->pages++, rdma_block_iter_dma_address(&iter));
 	return 0;
 }
 
@@ -183,11 +184,15 @@ qedr_mr_describe_user(struct ib_pd *ibpd, const struct qedr_mr *mr, const struct
 	return params;
 }
 
-static int qedr_mr_register_user(struct ib_pd *ibpd, struct qedr_mr *mr,
-				 const struct qedr_pbl *pbl)
+static int qedr_mr_register_user(struct ib_pd *ibpd, struct qedr_mr *mr)
 {
-	struct qed_rdma_register_tid_in_params params = qedr_mr_describe_user(ibpd, mr, pbl);
+	struct qed_rdma_register_tid_in_params params;
+	int err;
 
+	err = qedr_mr_list_pages(to_qedr_dev(ibpd->device), mr, &mr->mem);
+	if (err)
+		return err;
+	params = qedr_mr_describe_user(ibpd, mr, &mr->mem.pbl);
 	return qedr_key_create(mr->object, &params);
 }
 
@@ -207,9 +212,7 @@ struct ib_mr *qedr_reg_user_mr(struct ib_pd *ibpd, u64 addr, u64 length,
 	if (IS_ERR(mr))
 		return ERR_CAST(mr);
 
-	err = qedr_mem_pin(dev, &mr->mem, addr, length, access) ?:
-	      qedr_mr_list_pages(dev, mr) ?:
-	      qedr_mr_register_user(ibpd, mr, &mr->mem.pbl);
+	err = qedr_mem_pin(dev, &mr->mem, addr, length, access) ?: qedr_mr_register_user(ibpd, mr);
 	return qedr_mr_finish(mr, err);
 }
 
@@ -236,8 +239,7 @@ struct ib_mr *qedr_reg_user_mr_dmabuf(struct ib_pd *ibpd, u64 offset, u64 length
 	}
 
 	mr->mem.umem = &pinned->umem;
-	err = qedr_mr_list_pages(dev, mr) ?: qedr_mr_register_user(ibpd, mr, &mr->mem.pbl);
-	return qedr_mr_finish(mr, err);
+	return qedr_mr_finish(mr, qedr_mr_register_user(ibpd, mr));
 }
 
 /* Firmware learns the list's shape now, and its address with each request. */
@@ -265,7 +267,7 @@ struct ib_mr *qedr_alloc_mr(struct ib_pd *ibpd, enum ib_mr_type type,
 	if (IS_ERR(mr))
 		return ERR_CAST(mr);
 
-	err = qedr_mr_alloc_pbl(dev, mr, max_pages);
+	err = qedr_mr_alloc_pbl(dev, mr, &mr->mem.pbl, max_pages);
 	if (err)
 		return qedr_mr_finish(mr, err);
 	qedr_mr_describe(&params, ibpd, mr, &mr->mem.pbl);
@@ -310,19 +312,35 @@ static int qedr_mr_revoke(struct qedr_mr *mr)
 	return err;
 }
 
-/* Ends @old, and gives its keys to @mr, which has been registered with @pbl. */
-static int qedr_mr_take_over(struct ib_pd *ibpd, struct qedr_mr *mr, const struct qedr_pbl *pbl,
-			     struct qedr_mr *old)
+/*
+ * Ends @old, and gives its keys to @mr. That takes a second registration of @mr,
+ * and no driver is known to have given firmware two on one page list.
+ */
+static int qedr_mr_take_over(struct ib_pd *ibpd, struct qedr_mr *mr, struct qedr_mr *old)
 {
-	struct qed_rdma_register_tid_in_params params = qedr_mr_describe_user(ibpd, mr, pbl);
+	struct qedr_dev *dev = to_qedr_dev(ibpd->device);
+	struct qedr_mem second = { .umem = mr->mem.umem };
+	struct qed_rdma_register_tid_in_params params;
 	int err;
+
+	err = qedr_mr_list_pages(dev, mr, &second);
+	if (err)
+		return err;
+	second.umem = NULL;
 
 	scoped_guard(rwsem_read, &to_qedr_pd(old->ibmr.pd)->windows_sem)
 		err = qedr_mr_revoke(old);
-	if (err)
+	if (err) {
+		qedr_mem_free(dev, &second);
 		return err;
+	}
 
-	qedr_object_inherit_mr_id(mr->object, old->object, &params);
+	/* Each list goes with the id that it was registered under. */
+	params = qedr_mr_describe_user(ibpd, mr, &second.pbl);
+	if (qedr_object_inherit_mr_id(mr->object, old->object, &params))
+		swap(mr->mem.pbl, second.pbl);
+	old->object->mem[1] = second;
+
 	/* The core frees it next, and that must not be refused. */
 	old->access = 0;
 	return 0;
@@ -349,17 +367,16 @@ static struct ib_mr *qedr_mr_reuse_pages(struct qedr_mr *old, struct ib_pd *ibpd
 	mr = qedr_mr_new_user(ibpd, old->ibmr.iova, old->ibmr.length, access, NULL);
 	if (IS_ERR(mr))
 		return ERR_CAST(mr);
-	mr->pages = old->pages;
-	mr->max_pages = old->max_pages;
-	mr->page_shift = old->page_shift;
 
-	err = qedr_mr_register_user(ibpd, mr, &old->mem.pbl) ?:
-	      qedr_mr_take_over(ibpd, mr, &old->mem.pbl, old);
-	if (err)
+	mr->mem.umem = old->mem.umem;
+	err = qedr_mr_register_user(ibpd, mr) ?: qedr_mr_take_over(ibpd, mr, old);
+	if (err) {
+		mr->mem.umem = NULL;
 		/* If firmware keeps the new region, that must keep the pages. */
 		qedr_object_refer(mr->object, old->object);
-	else
-		swap(mr->mem, old->mem);
+	} else {
+		old->mem.umem = NULL;
+	}
 	return qedr_mr_finish_rereg(ibpd, mr, err);
 }
 
@@ -405,7 +422,7 @@ struct ib_mr *qedr_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 addr, u64 le
 	if (IS_ERR(new))
 		return new;
 	mr = to_qedr_mr(new);
-	return qedr_mr_finish_rereg(ibpd, mr, qedr_mr_take_over(ibpd, mr, &mr->mem.pbl, old));
+	return qedr_mr_finish_rereg(ibpd, mr, qedr_mr_take_over(ibpd, mr, old));
 }
 
 /*

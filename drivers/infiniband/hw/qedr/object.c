@@ -209,9 +209,9 @@ int qedr_object_revoke_mr(struct qedr_object *object, bool may_be_bound)
 /*
  * Registers @heir, which @params describe, once more under @revoked's id. The two
  * then trade ids, so that @revoked's end is that of the spare registration.
- * After a failure @heir simply keeps its own.
+ * After a failure @heir simply keeps its own, and the result is false.
  */
-void qedr_object_inherit_mr_id(struct qedr_object *heir, struct qedr_object *revoked,
+bool qedr_object_inherit_mr_id(struct qedr_object *heir, struct qedr_object *revoked,
 			       struct qed_rdma_register_tid_in_params *params)
 {
 	int err;
@@ -226,6 +226,7 @@ void qedr_object_inherit_mr_id(struct qedr_object *heir, struct qedr_object *rev
 		qedr_object_refer(revoked, heir);
 	if (!qedr_object_created(revoked, revoked->id, err))
 		swap(heir->id, revoked->id);
+	return !err;
 }
 
 /* Keeps a QP in firmware until its overdue connection has closed. */
