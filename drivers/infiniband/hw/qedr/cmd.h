@@ -91,6 +91,8 @@ int qedr_cmd_destroy_qp(struct qedr_dev *dev, struct qed_rdma_qp **qp,
 int qedr_quirk_count_dpis(struct qedr_dev *dev);
 bool qedr_quirk_keeps_qp_ids(struct qedr_dev *dev);
 bool qedr_quirk_iwarp_is_running(struct qedr_dev *dev);
+void qedr_quirk_note_failed_start(struct qedr_dev *dev);
+bool qedr_quirk_start_has_failed(struct qedr_dev *dev);
 int qedr_quirk_destroy_mr(struct qedr_object *mr, bool may_be_bound);
 
 void qedr_quirk_qp_ids_unsettle(struct qedr_dev *dev);

@@ -253,6 +253,8 @@ static int qedr_firmware_init(struct qedr_dev *dev)
 	kfree(params);
 
 	dev->fw_owned = !err || err == -ETIMEDOUT;
+	if (err)
+		qedr_quirk_note_failed_start(dev);
 	/* A restart changes no limit, and consumers may be reading them. */
 	if (!err && !dev->caps.max_qp)
 		qedr_read_limits(dev);
@@ -377,6 +379,11 @@ static void qedr_ibdev_cleanup(struct qedr_dev *dev)
 /* qed would free an earlier start's state under its running queues. */
 static int qedr_finish_earlier_stop(struct qedr_dev *dev)
 {
+	if (qedr_quirk_start_has_failed(dev)) {
+		dev_err(&dev->pdev->dev,
+			"cannot start RDMA: an earlier start failed; recover the adapter, or reboot\n");
+		return -EIO;
+	}
 	if (!qedr_quirk_iwarp_is_running(dev) || !qedr_firmware_stop(dev))
 		return 0;
 

@@ -24,6 +24,9 @@
 #define QEDR_CLOSE_TRIES	5
 #define QEDR_CLOSE_PAUSE_MS	100
 
+/* Of qed's four LL2 connections, iWARP takes 0, 1 and 3. */
+#define QEDR_SPARE_LL2		2
+
 /* RFC 6581, section 9. The two top bits of each word are flags. */
 struct qedr_mpa_depths {
 	__be16 ird;
@@ -45,21 +48,52 @@ int qedr_quirk_count_dpis(struct qedr_dev *dev)
 	return count;
 }
 
+/* qed checks that a connection exists before it finds a packet too long to send. */
+static bool qedr_iwarp_has_ll2(struct qedr_dev *dev, u8 handle)
+{
+	struct qed_ll2_tx_pkt_info too_long = { .num_of_bds = U8_MAX };
+
+	return dev->iwarp &&
+	       dev->ops->ll2_prepare_tx_packet(dev->rdma_ctx, handle, &too_long, false) == -EIO;
+}
+
 /*
  * qed has no query for this. But its iWARP has the first LL2 connection from
- * the start until the stop can no longer be refused, and qed checks that a
- * connection exists before it finds a packet too long to send.
+ * the start until the stop can no longer be refused.
  *
  * Retired by: "qed: do not start RDMA on top of a stop that failed", and an errno
  * for a time-out that differs from that of a refused stop.
  */
 bool qedr_quirk_iwarp_is_running(struct qedr_dev *dev)
 {
-	struct qed_ll2_tx_pkt_info too_long = { .num_of_bds = U8_MAX };
+	return qedr_iwarp_has_ll2(dev, 0);
+}
 
-	return dev->iwarp &&
-	       dev->ops->ll2_prepare_tx_packet(dev->rdma_ctx, 0, &too_long,
-					       false) == -EIO;
+/*
+ * If its last command fails, a start of iWARP frees all but the LL2 connections.
+ * That looks like running, but qed survives no stop, nor on stock qed a start. So
+ * the one connection that iWARP leaves free is taken, as a mark that outlasts
+ * this module. qed takes it before it refuses the destination, and so needs
+ * neither memory nor firmware.
+ *
+ * Retired by: a qed that stops those connections when the start fails.
+ */
+void qedr_quirk_note_failed_start(struct qedr_dev *dev)
+{
+	u8 handle;
+	struct qed_ll2_acquire_data mark = {
+		.input.rx_conn_type = QED_LL2_RX_TYPE_LEGACY,
+		.input.tx_dest = QED_LL2_TX_DEST_MAX,
+		.p_connection_handle = &handle,
+	};
+
+	if (qedr_quirk_iwarp_is_running(dev))
+		dev->ops->ll2_acquire_connection(dev->rdma_ctx, &mark);
+}
+
+bool qedr_quirk_start_has_failed(struct qedr_dev *dev)
+{
+	return qedr_iwarp_has_ll2(dev, QEDR_SPARE_LL2);
 }
 
 /*
