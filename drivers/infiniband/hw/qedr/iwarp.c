@@ -12,13 +12,17 @@
 /* How often a restart that had to wait is tried again */
 #define QEDR_RESTART_RETRY	HZ
 
-/* The id was free in qed, so a user QP that has it as its number is reclaiming it. */
+/* The id was free in qed, so a user QP whose number was made from it is reclaiming it. */
 static int qedr_iwarp_claim(struct qedr_dev *dev,
 			    const struct qed_rdma_create_qp_out_params *result)
 {
+	unsigned long number;
 	struct qedr_qp *qp;
 
 	guard(spinlock_irq)(&dev->qp_numbers.xa_lock);
+	xa_for_each_start(&dev->qp_numbers, number, qp, U16_MAX + 1)
+		if ((u16)number == result->icid && !qedr_qp_is_kernel(qp))
+			return -EBUSY;
 	qp = xa_load(&dev->qp_numbers, result->icid);
 	return qp && !qedr_qp_is_kernel(qp) ? -EBUSY : 0;
 }

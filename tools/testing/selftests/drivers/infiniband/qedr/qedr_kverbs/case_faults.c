@@ -66,6 +66,48 @@ KV_CASE(nonsense_handles)
 	});
 }
 
+static u64 stale_cqes(struct ib_device *device)
+{
+	struct rdma_hw_stats *stats = device->ops.alloc_hw_port_stats(device, 1);
+	s64 count = -1;
+
+	KV_CHECK(stats);
+	for (int i = 0; i < stats->num_counters; i++)
+		if (!strcmp(stats->descs[i].name, "stale_cqes") &&
+		    device->ops.get_hw_stats(device, stats, 1, i) > i)
+			count = stats->value[i];
+	rdma_free_hw_stats_struct(stats);
+	KV_CHECK(count >= 0);
+	return count;
+}
+
+static void expect_stale(struct kv_end *end, const char *forgery, u64 count)
+{
+	u64 before = stale_cqes(end->target->device);
+
+	KV_STEP("%s", forgery);
+	kv_inject("cqe forge %s qp=%u", forgery, end->qp->qp_num);
+	kv_expect_no_wc(end);
+	KV_EQ(stale_cqes(end->target->device) - before, count);
+}
+
+/* Firmware may flush an empty queue, but any other error should be some request's. */
+KV_CASE(nonsense_send_error_is_counted)
+{
+	struct kv_pair p = kv_pair_open(target, NULL);
+
+	expect_stale(p.b, "sq status=flush", 0);
+	expect_stale(p.b, "sq status=error", 1);
+}
+
+KV_CASE(nonsense_receive_error_is_counted)
+{
+	struct kv_pair p = kv_pair_open(target, NULL);
+
+	expect_stale(p.b, "rq status=flush", 0);
+	expect_stale(p.b, "rq status=error", 1);
+}
+
 /* A flush that claims more than was posted, and then the adapter's own on top of it. */
 KV_CASE(nonsense_flush_of_posted_requests)
 {

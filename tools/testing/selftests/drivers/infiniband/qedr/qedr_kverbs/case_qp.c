@@ -330,6 +330,17 @@ KV_CASE(reset_with_completions_unpolled)
 	kv_expect_no_wc(p.b);
 }
 
+/* This QP moves to a lower id, and so the next to get its old one needs another number. */
+KV_CASE(reset_displaces_a_user_qp)
+{
+	struct kv_end *older = kv_end_open(target, NULL), *end = kv_end_open(target, NULL);
+
+	kv_destroy_qp(older);
+	kv_move(end, IB_QPS_INIT);
+	kv_move(end, IB_QPS_RESET);
+	kv_try_displaced_qp();
+}
+
 KV_CASE(sqd)
 {
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_SQD, .en_sqd_async_notify = 1 };

@@ -43,6 +43,8 @@ void *kv_must(const char *file, int line, const char *text, void *object);
 void kv_skip_if(bool condition, const char *reason);
 /* Has user space run its injector with these words, and waits for it. */
 __printf(1, 2) void kv_inject(const char *format, ...);
+/* Has user space try a QP whose number is not its id, and waits for it. */
+void kv_try_displaced_qp(void);
 /* Runs @undo when the case ends, latest first. */
 void kv_defer(void (*undo)(void *data), void *data);
 /* Zeroed, and freed when the case ends. */

@@ -113,16 +113,28 @@ void kv_skip_if(bool condition, const char *reason)
 		kv_finish("skip", reason);
 }
 
-void kv_inject(const char *format, ...)
+static void kv_await_user(void)
 {
 	struct kv_run *run = kthread_data(current);
+
+	wait_for_completion(&run->injected);
+	KV_REQUIRE(!READ_ONCE(run->closed), "user space failed");
+}
+
+void kv_inject(const char *format, ...)
+{
 	va_list args;
 
 	va_start(args, format);
 	kv_vsay("inject", format, args);
 	va_end(args);
-	wait_for_completion(&run->injected);
-	KV_REQUIRE(!READ_ONCE(run->closed), "the injector failed");
+	kv_await_user();
+}
+
+void kv_try_displaced_qp(void)
+{
+	kv_say("displaced", "QP");
+	kv_await_user();
 }
 
 void kv_defer(void (*undo)(void *data), void *data)
