@@ -89,6 +89,8 @@ static struct ib_wc *qedr_poll_send_error(struct qedr_cq *cq, struct qedr_wq *sq
 
 	if (span)
 		qedr_note_failure(sq->qp);
+	else if (cqe->status != QEDR_SEND_FLUSHED)
+		return qedr_skip_stale(cq, wc);
 	for (; span && wc != end; span--) {
 		const struct qedr_send_slot *slot = &sq->sends[sq->done & sq->mask];
 		bool failed = span == 1 || cqe->status == QEDR_SEND_FLUSHED;
@@ -146,6 +148,8 @@ static struct ib_wc *qedr_poll_recv_error(struct qedr_cq *cq, struct qedr_wq *rq
 
 	if (span)
 		qedr_note_failure(rq->qp);
+	else if (cqe->status != QEDR_RECV_FLUSHED)
+		return qedr_skip_stale(cq, wc);
 	for (; span && wc != end; span--, wc++) {
 		qedr_wc_init(wc, &rq->qp->ibqp, rq->recvs[rq->done & rq->mask],
 			     IB_WC_RECV, 0);
