@@ -115,7 +115,10 @@ int qedr_cmd_end(struct qedr_cmd *cmd)
 		err = -ETIMEDOUT;
 		atomic64_inc(&dev->counters.command_timeouts);
 		/* Commands that were lost together are one loss. */
-		WRITE_ONCE(dev->state, cmd->was_dead ? QEDR_UNRESPONSIVE : QEDR_TIMED_OUT);
+		if (cmd->was_dead)
+			WRITE_ONCE(dev->state, QEDR_UNRESPONSIVE);
+		else
+			qedr_state_die(&dev->state);
 		dev_err_ratelimited(&dev->pdev->dev,
 				    "RDMA command %s timed out; RDMA is down until the adapter is reset\n",
 				    cmd->name);

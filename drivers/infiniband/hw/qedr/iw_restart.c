@@ -253,7 +253,7 @@ int qedr_restart(struct qedr_dev *dev)
 	if (!err)
 		return 0;
 
-	WRITE_ONCE(dev->state, QEDR_TIMED_OUT);
+	qedr_state_die(&dev->state);
 	ibdev_err(&dev->ibdev,
 		  "cannot restart iWARP for the new MAC address (%pe); removing the device and its listeners\n",
 		  ERR_PTR(err));

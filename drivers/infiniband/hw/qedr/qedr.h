@@ -634,6 +634,13 @@ static inline bool qedr_is_dead(const struct qedr_dev *dev)
 	return READ_ONCE(dev->state) >= QEDR_TIMED_OUT;
 }
 
+/* Makes a device dead, and leaves one that already is as it is. */
+static inline void qedr_state_die(enum qedr_state *state)
+{
+	cmpxchg(state, QEDR_RUNNING, QEDR_TIMED_OUT);
+	cmpxchg(state, QEDR_ABORTED, QEDR_TIMED_OUT);
+}
+
 static inline struct qedr_ucontext *qedr_udata_context(struct ib_udata *udata)
 {
 	return rdma_udata_to_drv_context(udata, struct qedr_ucontext,

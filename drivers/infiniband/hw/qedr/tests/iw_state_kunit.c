@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * The endpoint table: every cell, then every path through it against the
- * rules of iw_cm and qed.
+ * rules of iw_cm and qed. Also the device's own states.
  */
 
 #include <kunit/test.h>
@@ -46,7 +46,7 @@ static const struct {
 	{ "closed",      ".    X:dP   X:dP   .   X:dEC   X:dEC   X:dC  X:dC  X:dC   X:d ." },
 	{ "call_failed", ".    X      X:ad   X:r X:r     X:rad   .     .     .      .   ." },
 	{ "call_stuck",  ".    .      .      .   B:d     B:d     .     .     .      .   ." },
-	{ "undelivered", ".    .      .      X:r .       .       B:aP  .     B:P    .   X:P" },
+	{ "undelivered", ".    .      .      X:r .       .       B:adP .     B:dP   .   X:P" },
 	{ "deadline",    ".    B:adP  B:adP  X:r B:adEC  B:adEC  .     L:aD  B:adC  .   ." },
 	{ "device_lost", ".    B:adP  B:adP  X:r B:adEC  B:adEC  B:adC B:adC B:adC  B:d ." },
 };
@@ -253,11 +253,27 @@ static void cm_state_test_outwaits_firmware(struct kunit *test)
 					    "%s", qedr_ep_state_names[state]);
 }
 
+/* An abandoned endpoint has no time limit, so a drain must not wait for its end. */
+static void cm_state_test_abandoning_flushes(struct kunit *test)
+{
+	for (int state = 0; state < QEDR_EP_ABANDONED; state++) {
+		for (int event = 0; event < QEDR_EP_NR_EVENTS; event++) {
+			struct qedr_ep_step step = qedr_ep_step(state, event);
+
+			if (step.next == QEDR_EP_ABANDONED)
+				KUNIT_EXPECT_TRUE_MSG(test, step.actions & QEDR_EP_QP_DOWN,
+						      "%s in %s", qedr_ep_event_names[event],
+						      qedr_ep_state_names[state]);
+		}
+	}
+}
+
 static struct kunit_case cm_state_cases[] = {
 	KUNIT_CASE(cm_state_test_every_cell),
 	KUNIT_CASE(cm_state_test_every_path),
 	KUNIT_CASE(cm_state_test_silence_ends),
 	KUNIT_CASE(cm_state_test_outwaits_firmware),
+	KUNIT_CASE(cm_state_test_abandoning_flushes),
 	{}
 };
 
@@ -266,4 +282,28 @@ static struct kunit_suite cm_state_suite = {
 	.test_cases = cm_state_cases,
 };
 
-kunit_test_suite(cm_state_suite);
+static enum qedr_state after_death(enum qedr_state state)
+{
+	qedr_state_die(&state);
+	return state;
+}
+
+static void device_state_test_death_revives_nothing(struct kunit *test)
+{
+	KUNIT_EXPECT_EQ(test, after_death(QEDR_RUNNING), QEDR_TIMED_OUT);
+	KUNIT_EXPECT_EQ(test, after_death(QEDR_ABORTED), QEDR_TIMED_OUT);
+	KUNIT_EXPECT_EQ(test, after_death(QEDR_TIMED_OUT), QEDR_TIMED_OUT);
+	KUNIT_EXPECT_EQ(test, after_death(QEDR_UNRESPONSIVE), QEDR_UNRESPONSIVE);
+}
+
+static struct kunit_case device_state_cases[] = {
+	KUNIT_CASE(device_state_test_death_revives_nothing),
+	{}
+};
+
+static struct kunit_suite device_state_suite = {
+	.name = "qedr_device_state",
+	.test_cases = device_state_cases,
+};
+
+kunit_test_suites(&cm_state_suite, &device_state_suite);
