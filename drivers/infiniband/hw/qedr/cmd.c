@@ -328,7 +328,7 @@ int qedr_cmd_modify_qp(struct qedr_dev *dev, struct qed_rdma_qp *qp,
 
 	if (!cmd.err)
 		cmd.err = dev->ops->rdma_modify_qp(dev->rdma_ctx, qp, params);
-	return qedr_cmd_end(&cmd);
+	return qedr_cmd_end_as(&cmd, -EIO);
 }
 
 int qedr_cmd_query_qp(struct qedr_dev *dev, struct qed_rdma_qp *qp,
@@ -370,7 +370,7 @@ int qedr_cmd_set_qp_state(struct qedr_dev *dev, struct qed_rdma_qp *qp,
 			if (dev->iwarp)
 				tries = 1;
 		}
-		err = qedr_cmd_end(&cmd);
+		err = qedr_cmd_end_as(&cmd, -EIO);
 	} while (err == -ENOMEM && --tries);
 	return err;
 }
