@@ -106,9 +106,8 @@ mac_change_in_use() {
 	assert_eq "$(device_index 1)" "$index" "the device's index"
 }
 
-# qed starts three connections in both directions before it starts RDMA.
-ll2_is_up() {
-	(($(model_stat 1 ll2_queues) == 6))
+start_is_stalled() {
+	(($(model_stat 1 ramrods_stalled) == 1))
 }
 
 mac_change_while_starting() {
@@ -118,9 +117,9 @@ mac_change_while_starting() {
 	model ramrod 1 func_init stall
 	defer model ramrod 1 clear
 	modprobe qedr &
-	wait_for 60 ll2_is_up
+	wait_for 60 start_is_stalled
 	change_mac
-	model ramrod 1 release
+	assert_eq "$(model ramrod 1 release)" "ok released=1"
 	wait $!
 	wait_for 30 gid_is "$NEW_MAC"
 	tcp_is_answered
