@@ -446,6 +446,7 @@ TEST_EACH_WAY(completion_has_nothing_of_the_one_before)
 			.byte_len = i < 2 ? 0x100 : 9, .qp_num = qp->qp_num,
 		});
 	}
+	assert_int_equal(rig_corrupt_cqes(), 0);
 }
 
 TEST_EACH_WAY(poll_for_one_takes_one_and_for_two_takes_two)

@@ -468,11 +468,17 @@ TEST(resize_gives_an_old_rings_pages_back_with_its_last_entry)
 	assert_int_not_equal(old[30], 0);
 	take(1);
 	assert_int_equal(old[30], 0);
+}
 
-	/* Another is left unread, for the destroy to free. */
-	complete(1);
+TEST(destroy_frees_an_old_ring_that_was_never_read)
+{
+	open_with(0, QEDR_EXT_RESIZE_CQ);
+	rig_destroy(qp);
+	fake_write_cqe(rig.cq, &(struct fake_cqe) { 1, ~0ULL });
+	firmware.produced++;
 	grow();
-	assert_int_equal(fake.kept_from_fork, 5);
+	rig_destroy(rig.cq);
+	assert_int_equal(rig.mapped_bytes, FAKE_DPI_BYTES);
 }
 
 static int rings_out;

@@ -86,3 +86,21 @@ TEST_EACH_WAY(lone_post_takes_one_look_at_the_pollers_count)
 		}
 	}
 }
+
+/* Here the other writer is the adapter. */
+TEST(unlocked_iterator_takes_one_look_at_a_usual_entry)
+{
+	struct ibv_qp *qp;
+
+	rig.way = ITERATOR_IN_TD;
+	ROCE();
+	qp = rig_connected(CAPS(1, 1));
+	assert_int_equal(rig_send(qp, 1, IBV_SEND_SIGNALED) | rig_recv(qp, 1), 0);
+	rig_finish_sends(qp, 1, 0);
+	rig_finish_recv(qp, 0, 0);
+	for (int i = 0; i < 2; i++) {
+		cpu_watch(fake_object(rig.cq->handle)->ring.base + 32 * i + 30);
+		assert_string_equal(rig_poll(1), "1");
+		assert_int_equal(cpu_watched_loads, 1);
+	}
+}

@@ -157,3 +157,18 @@ TEST_EACH_WAY(destroyed_xrc_srq_excuses_its_entry_once)
 	assert_polls("1");
 	assert_int_equal(rig_corrupt_cqes(), 1);
 }
+
+TEST_EACH_WAY(entry_for_a_destroyed_xrc_srq_is_corrupt)
+{
+	struct ibv_srq *srq;
+	uint32_t number;
+
+	ROCE();
+	srq = rig_new_srq(1, 1, true);
+	number = srq->handle;
+	assert_int_equal(rig_srq_recv(srq, 1), 0);
+	rig_destroy(srq);
+	finish_xrc(number, 1);
+	assert_polls("");
+	assert_int_equal(rig_corrupt_cqes(), 1);
+}
