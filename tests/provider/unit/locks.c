@@ -167,15 +167,20 @@ static bool is_unused(const void *lock, enum lock_class class)
 	       container_of(lock, struct qedr_wq, lock)->unlocked;
 }
 
+static bool is_set(struct qedr_lock *lock, enum lock_class class)
+{
+	return class == LOCK_QP || class == LOCK_CONTEXT || qedr_load(&lock->held);
+}
+
 void *locks_release(void *lock, const char *name)
 {
 	enum lock_class class = class_of(lock, name);
 
 	accept_changes(class);
+	require(is_unused(lock, class) || (self.held[class] && is_set(lock, class)), class,
+		"is released but not held");
 	if (self.held[class])
 		self.held[class]--;
-	else
-		require(is_unused(lock, class), class, "is released but not held");
 	return lock;
 }
 
