@@ -17,6 +17,9 @@ COMMON := $(addprefix $(O)/user/tests/fuzz/,input.o ledger.o)
 .SECONDARY:
 .DELETE_ON_ERROR:
 
+$(O)/seeds/list: seeds.py
+	python3 $< $(@D)
+
 # The driver, against the kernel's own headers
 
 KERNEL_INCLUDES := $(O)/include $(TOP)/include/uapi $(DRIVER) \
@@ -74,7 +77,7 @@ USER_CFLAGS := $(CFLAGS) -fno-sanitize=null,object-size -fno-delete-null-pointer
 	$(addprefix -I,$(UNIT) $(UNIT)/shim $(TOP)/providers/qedr $(TOP)/include/uapi \
 		$(RDMA_INCLUDE) $(SELFTESTS))
 PROVIDER_SOURCES := $(wildcard $(TOP)/providers/qedr/*.c) $(SELFTESTS)/qedr_lib_batch.c \
-	$(addprefix $(UNIT)/,fake_kernel.c rig.c) $(CURDIR)/provider_fuzz.c
+	$(addprefix $(UNIT)/,bus.c fake_kernel.c rig.c) $(CURDIR)/provider_fuzz.c
 
 # libFuzzer brings main(), and needs the real clock to see a loop.
 $(O)/user/%.o: $(TOP)/%.c Makefile

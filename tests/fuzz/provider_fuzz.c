@@ -32,25 +32,9 @@ static unsigned int shared_owed;
 static struct ibv_qp *qps[QPS];
 /* Each slot's last QP is still named after it has gone. */
 static uint64_t handles[QPS];
-
-/* In place of bus.c. Firmware here heeds no doorbell. */
-void bus_write(void *addr, uint64_t value, size_t bytes)
-{
-	memcpy(addr, &value, bytes);
-}
-
-void bus_fence(void)
-{
-}
-
-void bus_attach(void *dpi)
-{
-}
-
-const char *bus_take(void)
-{
-	return "";
-}
+/* Steps mostly stay with one QP, or few CQEs would meet a request. */
+static unsigned int last_slot;
+static unsigned int unpolled;
 
 /* Firmware says anything of the old ring, and starts anywhere on the new one. */
 int ibv_cmd_resize_cq(struct ibv_cq *cq, int cqe, struct ibv_resize_cq *cmd, size_t cmd_size,
@@ -137,45 +121,11 @@ static void post_shared(struct ibv_srq *srq)
 		shared_owed += !rig_srq_recv(srq, SHARED_ID);
 }
 
-/* Each field starts from what firmware might say next of the QP in @slot. */
-static struct fake_cqe read_cqe(unsigned int slot)
+static void create_busy_qp(unsigned int slot)
 {
-	struct qedr_qp *qp = qps[slot] ? to_qedr_qp(qps[slot]) : NULL;
-	struct fake_cqe cqe = { .flags = input_number(1) & ~QEDR_CQE_PHASE };
-
-	cqe.status = input_near(0, 1);
-	cqe.handle = input_near(handles[slot], 8);
-	cqe.length = input_near(0, 4);
-	if ((cqe.flags & QEDR_CQE_TYPE) == FAKE_CQE_SQ)
-		cqe.index_or_tag = input_near(qp ? qedr_load(&qp->sq.wq.done) + 1 : 0, 2);
-	else if ((cqe.flags & QEDR_CQE_TYPE) == FAKE_CQE_RQ)
-		cqe.rq_index_or_srq = input_near(qp ? qedr_load(&qp->rq.done) + 1 : 0, 2);
-	else
-		cqe.rq_index_or_srq = input_near(srqs[1]->handle, 2);
-	return cqe;
-}
-
-static void write_cqes(unsigned int slot)
-{
-	struct fake_cqe cqe = read_cqe(slot);
-	uint8_t count = input_near(1, 1), stride = input_below(4);
-
-	while (count--) {
-		fake_write_cqe(rig.cq, &cqe);
-		if ((cqe.flags & QEDR_CQE_TYPE) == FAKE_CQE_SQ)
-			cqe.index_or_tag += stride;
-	}
-}
-
-static void scribble(void)
-{
-	const struct fake_object *hw = fake_object(rig.cq->handle);
-	size_t index = hw->written + (int8_t)input_number(1);
-	struct qedr_cqe *cqe = (void *)(hw->ring.base + index * CQE_BYTES % hw->ring.bytes);
-
-	input_bytes(cqe, CQE_BYTES);
-	if ((le16toh(cqe->info) & QEDR_CQE_TYPE) >= FAKE_CQE_SRQ)
-		cqe->srq_tag = SHARED_ID;
+	create_qp(slot);
+	post_sends(slot);
+	post_receives(slot);
 }
 
 static void take(const struct ibv_wc *wc)
@@ -204,6 +154,53 @@ static int poll_cq(int budget)
 		take(&wc[i]);
 	free(wc);
 	return count;
+}
+
+/* Each field starts from what firmware might say next of the QP in @slot. */
+static struct fake_cqe read_cqe(unsigned int slot)
+{
+	struct qedr_qp *qp = qps[slot] ? to_qedr_qp(qps[slot]) : NULL;
+	struct fake_cqe cqe = { .flags = input_number(1) & ~QEDR_CQE_PHASE };
+
+	cqe.status = input_below(2) ? input_near(input_below(16), 1) : 0;
+	cqe.handle = input_near(handles[slot], 8);
+	cqe.length = input_near(0, 4);
+	if ((cqe.flags & QEDR_CQE_TYPE) == FAKE_CQE_SQ)
+		cqe.index_or_tag = input_near(qp ? qedr_load(&qp->sq.wq.done) + 1 : 0, 2);
+	else if ((cqe.flags & QEDR_CQE_TYPE) == FAKE_CQE_RQ)
+		cqe.rq_index_or_srq = input_near(qp ? qedr_load(&qp->rq.done) + 1 : 0, 2);
+	else
+		cqe.rq_index_or_srq = input_near(srqs[1]->handle, 2);
+	return cqe;
+}
+
+/* Goes round the ring as firmware does. After an overflow little is read, so that is rare. */
+static void write_cqes(unsigned int slot)
+{
+	struct fake_cqe cqe = read_cqe(slot);
+	uint8_t count = input_near(1, 1), stride = input_below(4);
+
+	if (unpolled + count > rig.cq->cqe && input_below(8)) {
+		while (poll_cq(BURST))
+			;
+		unpolled = 0;
+	}
+	for (unpolled += count; count--;) {
+		fake_write_cqe(rig.cq, &cqe);
+		if ((cqe.flags & QEDR_CQE_TYPE) == FAKE_CQE_SQ)
+			cqe.index_or_tag += stride;
+	}
+}
+
+static void scribble(void)
+{
+	const struct fake_object *hw = fake_object(rig.cq->handle);
+	size_t index = hw->written + (int8_t)input_number(1);
+	struct qedr_cqe *cqe = (void *)(hw->ring.base + index * CQE_BYTES % hw->ring.bytes);
+
+	input_bytes(cqe, CQE_BYTES);
+	if ((le16toh(cqe->info) & QEDR_CQE_TYPE) >= FAKE_CQE_SRQ)
+		cqe->srq_tag = SHARED_ID;
 }
 
 /* A ring is mapped, so ASan would not see the cursor leave it. */
@@ -264,14 +261,15 @@ static void step_on_cq(void)
 
 static void step(void)
 {
-	unsigned int choice = input_below(16), slot = input_below(QPS);
+	unsigned int slot = input_below(4) ? last_slot : input_below(QPS);
 
-	switch (choice) {
+	last_slot = slot;
+	switch (input_below(16)) {
 	case 0 ... 3:
 		if (qps[slot])
 			step_on_qp(slot);
 		else
-			create_qp(slot);
+			create_busy_qp(slot);
 		break;
 	case 4 ... 7:
 		write_cqes(slot);
@@ -329,6 +327,8 @@ void fuzz(void)
 		ledger_open(queue, IN_ORDER);
 	memset(qps, 0, sizeof(qps));
 	memset(handles, 0, sizeof(handles));
+	last_slot = 0;
+	unpolled = 0;
 	shared_owed = 0;
 	srqs[0] = rig_new_srq(SRQ_DEPTH, 1, false);
 	srqs[1] = rig_new_srq(SRQ_DEPTH, 1, !fake.config.iwarp);

@@ -12,7 +12,7 @@
 # shellcheck source=scripts/lib/provider.sh
 . "$TOP/scripts/lib/provider.sh"
 
-declare -A RUNS=([mad]=100000 [qp1]=60000 [cqe]=40000 [udata]=30000 [provider]=40000)
+declare -A RUNS=([mad]=150000 [qp1]=100000 [cqe]=50000 [udata]=60000 [provider]=40000)
 : "${FUZZ_SECONDS:=600}"
 
 # binutils names the frames, which saves installing all of LLVM.  The rigs count leaks.
@@ -22,14 +22,14 @@ export UBSAN_OPTIONS=print_stacktrace=1 CMOCKA_TEST_ABORT=1
 build_fuzzers() {
 	workshop "$FUZZERS"
 	make -s -j"$BUILD_JOBS" -C "$TOP/tests/fuzz" O="$FUZZERS" KSRC="$KSRC" KDIR="$KDIR" \
-		RDMA_INCLUDE="$RDMA_INCLUDE" LIBIBVERBS="$LIBIBVERBS" "${@/#/$FUZZERS/}"
+		RDMA_INCLUDE="$RDMA_INCLUDE" LIBIBVERBS="$LIBIBVERBS" "${@/#/$FUZZERS/}" "$FUZZERS/seeds/list"
 }
 
 # libfuzzer TARGET ARGUMENT...: an input takes milliseconds, so one that times out loops.
 # Addresses that the code compares steer the search, so they must not vary.
 libfuzzer() {
 	setarch -R "$FUZZERS/$1_fuzz" -max_len=1024 -len_control=0 -timeout=20 -print_funcs=0 \
-		-artifact_prefix="$FUZZERS/$1-" "${@:2}"
+		-seed_inputs=@"$FUZZERS/seeds/list" -artifact_prefix="$FUZZERS/$1-" "${@:2}"
 }
 
 search() {

@@ -18,6 +18,9 @@ static struct ib_srq *srqs[2];	/* ordinary and XRC */
 static struct ib_qp *qps[QPS];
 /* Each slot's last QP is still named after it has gone. */
 static u64 handles[QPS];
+/* Steps mostly stay with one QP, or few CQEs would meet a request. */
+static unsigned int last_slot;
+static unsigned int unpolled;
 static u32 written;
 
 static void create_srq(bool xrc)
@@ -55,7 +58,7 @@ static void age(struct qedr_wq *wq, u32 count)
 static void create_qp(unsigned int slot)
 {
 	static const enum ib_qp_type types[] = {
-		IB_QPT_RC, IB_QPT_RC, IB_QPT_XRC_INI, IB_QPT_XRC_TGT,
+		IB_QPT_RC, IB_QPT_RC, IB_QPT_RC, IB_QPT_XRC_INI, IB_QPT_XRC_TGT,
 	};
 	unsigned int kind = input_below(ARRAY_SIZE(types));
 	struct ib_qp_init_attr init = {
@@ -115,6 +118,13 @@ static void post_receives(unsigned int slot, struct ib_srq *srq)
 	}
 }
 
+static void create_busy_qp(unsigned int slot)
+{
+	create_qp(slot);
+	post_sends(slot);
+	post_receives(slot, qps[slot]->srq);
+}
+
 static struct qedr_cqe *entry_at(u32 count, u8 *phase)
 {
 	const struct qedr_mem *mem = &to_qedr_cq(cq)->ring.mem;
@@ -122,53 +132,6 @@ static struct qedr_cqe *entry_at(u32 count, u8 *phase)
 
 	*phase = !(at / bytes % 2);
 	return mem->pages[at % bytes / PAGE_SIZE].cpu + at % PAGE_SIZE;
-}
-
-/* Each field starts from what firmware might say next of the QP in @slot. */
-static struct qedr_cqe read_cqe(unsigned int slot)
-{
-	struct qedr_qp *qp = qps[slot] ? to_qedr_qp(qps[slot]) : NULL;
-	struct qedr_cqe cqe = { .flags = input_number(1) & ~QEDR_CQE_PHASE };
-	unsigned int type = FIELD_GET(QEDR_CQE_TYPE, cqe.flags);
-	struct qedr_srq *srq = to_qedr_srq(srqs[type == QEDR_CQE_XRC_SRQ]);
-
-	cqe.status = input_near(0, 1);
-	cqe.handle = cpu_to_le64(input_near(handles[slot], 8));
-	cqe.length = cpu_to_le32(input_near(0, 4));
-	if (type == QEDR_CQE_SQ) {
-		cqe.sq_done = cpu_to_le16(input_near(qp ? qp->sq.done + 1 : 0, 2));
-	} else if (type == QEDR_CQE_RQ) {
-		cqe.rq_done = cpu_to_le16(input_near(qp ? qp->rq.done + 1 : 0, 2));
-	} else {
-		u64 tag = input_below(SRQ_DEPTH);
-
-		tag |= (u64)srq->slots[tag].generation << 32;
-		cqe.srq_tag = cpu_to_le64(input_near(tag, 8));
-		cqe.xrc_srq = cpu_to_le16(input_near(srq->id, 2));
-	}
-	return cqe;
-}
-
-/* Goes round the ring as firmware does, but heeds no doorbell. */
-static void write_cqes(unsigned int slot)
-{
-	struct qedr_cqe cqe = read_cqe(slot), *entry;
-	u8 count = input_near(1, 1), stride = input_below(4), phase;
-
-	while (count--) {
-		entry = entry_at(written++, &phase);
-		*entry = cqe;
-		entry->flags |= phase;
-		le16_add_cpu(&cqe.sq_done, stride);
-	}
-}
-
-static void scribble(void)
-{
-	u8 phase;
-
-	input_bytes(entry_at(to_qedr_cq(cq)->consumed + input_number(1), &phase),
-		    sizeof(struct qedr_cqe));
 }
 
 static void take(const struct ib_wc *wc)
@@ -185,6 +148,58 @@ static void take(const struct ib_wc *wc)
 		expect(queue == SHARED(true));
 	else
 		expect(queue == (wc->qp->srq ? SHARED(false) : RECEIVES(slot)));
+}
+
+/* Each field starts from what firmware might say next of the QP in @slot. */
+static struct qedr_cqe read_cqe(unsigned int slot)
+{
+	struct qedr_qp *qp = qps[slot] ? to_qedr_qp(qps[slot]) : NULL;
+	struct qedr_cqe cqe = { .flags = input_number(1) & ~QEDR_CQE_PHASE };
+	unsigned int type = FIELD_GET(QEDR_CQE_TYPE, cqe.flags);
+	struct qedr_srq *srq = to_qedr_srq(srqs[type == QEDR_CQE_XRC_SRQ]);
+
+	cqe.status = input_below(2) ? input_near(input_below(16), 1) : 0;
+	cqe.handle = cpu_to_le64(input_near(handles[slot], 8));
+	cqe.length = cpu_to_le32(input_near(0, 4));
+	if (type == QEDR_CQE_SQ) {
+		cqe.sq_done = cpu_to_le16(input_near(qp ? qp->sq.done + 1 : 0, 2));
+	} else if (type == QEDR_CQE_RQ) {
+		cqe.rq_done = cpu_to_le16(input_near(qp ? qp->rq.done + 1 : 0, 2));
+	} else {
+		u64 tag = input_below(SRQ_DEPTH);
+
+		tag |= (u64)srq->slots[tag].generation << 32;
+		cqe.srq_tag = cpu_to_le64(input_near(tag, 8));
+		cqe.xrc_srq = cpu_to_le16(input_near(srq->id, 2));
+	}
+	return cqe;
+}
+
+/* Goes round the ring as firmware does. After an overflow little is read, so that is rare. */
+static void write_cqes(unsigned int slot)
+{
+	struct qedr_cqe cqe = read_cqe(slot), *entry;
+	u8 count = input_near(1, 1), stride = input_below(4), phase;
+
+	if (unpolled + count > cq->cqe && input_below(8)) {
+		while (rig_poll(cq, BURST, take))
+			;
+		unpolled = 0;
+	}
+	for (unpolled += count; count--;) {
+		entry = entry_at(written++, &phase);
+		*entry = cqe;
+		entry->flags |= phase;
+		le16_add_cpu(&cqe.sq_done, stride);
+	}
+}
+
+static void scribble(void)
+{
+	u8 phase;
+
+	input_bytes(entry_at(to_qedr_cq(cq)->consumed + input_number(1), &phase),
+		    sizeof(struct qedr_cqe));
 }
 
 static void step_on_qp(unsigned int slot)
@@ -206,14 +221,15 @@ static void step_on_qp(unsigned int slot)
 
 static void step(void)
 {
-	unsigned int choice = input_below(16), slot = input_below(QPS);
+	unsigned int slot = input_below(4) ? last_slot : input_below(QPS);
 
-	switch (choice) {
+	last_slot = slot;
+	switch (input_below(16)) {
 	case 0 ... 3:
 		if (qps[slot])
 			step_on_qp(slot);
 		else
-			create_qp(slot);
+			create_busy_qp(slot);
 		break;
 	case 4 ... 7:
 		write_cqes(slot);
@@ -259,6 +275,8 @@ void fuzz(void)
 	for (int queue = 0; queue <= SHARED(true); queue++)
 		ledger_open(queue, queue < SHARED(false) ? IN_ORDER : ANY_ORDER);
 	memset(handles, 0, sizeof(handles));
+	last_slot = 0;
+	unpolled = 0;
 	written = 0;
 	xrcd = rig_create_xrcd();
 	cq = rig_create_cq(1);

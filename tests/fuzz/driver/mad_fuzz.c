@@ -73,14 +73,16 @@ static void read_request(struct ib_pma_mad *request, bool wire)
 
 	memset(request, 0, sizeof(*request));
 	input_bytes(hdr, sizeof(*hdr));
-	hdr->base_version ^= IB_MGMT_BASE_VERSION;
-	hdr->mgmt_class ^= IB_MGMT_CLASS_PERF_MGMT;
-	hdr->class_version ^= 1;
-	hdr->attr_id ^= attributes[input_below(ARRAY_SIZE(attributes))];
+	hdr->base_version = input_near(IB_MGMT_BASE_VERSION, 1);
+	hdr->mgmt_class = input_near(IB_MGMT_CLASS_PERF_MGMT, 1);
+	hdr->class_version = input_near(1, 1);
+	hdr->attr_id = input_near(attributes[input_below(ARRAY_SIZE(attributes))], 2);
+	hdr->attr_mod = input_near(0, 4);
 	/* sysfs only reads. */
-	hdr->method = IB_MGMT_METHOD_GET ^ (wire ? hdr->method : 0);
-	input_bytes(request->data, 4 + input_below(sizeof(request->data) - 3));
-	request->data[1] ^= QEDR_PORT;
+	hdr->method = wire ? input_near(IB_MGMT_METHOD_GET + input_below(2), 1) :
+			     IB_MGMT_METHOD_GET;
+	input_bytes(request->data, input_below(4) ? 4 : sizeof(request->data));
+	request->data[1] = input_near(QEDR_PORT, 1);
 }
 
 static void send_mad(bool wire)

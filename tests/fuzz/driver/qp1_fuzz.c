@@ -20,7 +20,7 @@ struct held {
 static struct qed_ll2_cbs callbacks;
 static struct held tx, rx;
 static struct qed_ll2_tx_pkt_info packet;
-static unsigned int fragments, fragment_bytes;
+static unsigned int packets, fragments, fragment_bytes;
 
 static struct ib_cq *cq;
 static struct ib_qp *qp;
@@ -169,6 +169,7 @@ static const u8 *parse_transport(const u8 *at, const u8 *end, u16 type, const st
 	expect(at[1] == (wr->wr.send_flags & IB_SEND_SOLICITED ? 0x80 : 0));
 	expect(get_unaligned_be16(at + 2) == 0xffff);
 	expect(get_unaligned_be32(at + 4) == (wr->remote_qpn & 0xffffff));
+	expect(get_unaligned_be32(at + 8) == packets++);
 	expect(get_unaligned_be32(at + 12) == (wr->remote_qkey >> 31 ? 0 : wr->remote_qkey));
 	expect(get_unaligned_be32(at + 16) == 1);
 	return at + 20;
@@ -341,6 +342,7 @@ void fuzz(void)
 	rig_qed.ll2_prepare_tx_packet = ll2_send;
 	rig_qed.ll2_set_fragment_of_tx_packet = ll2_add_fragment;
 	qedr_unproven = input_below(2);
+	packets = 0;
 	rig_open(false);
 	ledger_open(SENDS, IN_ORDER);
 	ledger_open(RECEIVES, ANY_ORDER);
