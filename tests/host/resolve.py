@@ -18,7 +18,7 @@ from pathlib import Path
 
 # A library may redefine these.
 HOOKS = {"before_case", "after_case"}
-# From scripts/packages/optional, which "make test" does not install.
+# From scripts/packages/optional, which only the jobs that need it install.
 OPTIONAL = {"mpicc", "mpirun", "clang", "podman"}
 # The argument from which on these take a command. For other functions it is inferred.
 RUNNERS = {"defer": 1, "on": 2, "spawn": 2}

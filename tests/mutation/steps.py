@@ -43,7 +43,8 @@ class Chooser:
     def promise(self, step, mutant, tried):
         """High if the step runs, in little time, code near the mutant that few others do."""
         rarity = sum((1 if line in mutant.function_lines else 0.05) / self.runners[file, line]
-                     / (1 + 4 * tried[file, line]) for file, line in step.ran if file == mutant.file)
+                     / (1 + 4 * tried[file, line])
+                     for file, line in step.ran if file == mutant.file)
         # Only the debug kernel asserts that locks are held, or looks for leaks.
         checked = mutant.kind.startswith("dropped") and step.job.kernel == "debug"
         return rarity * (4 if checked else 1) / (step.seconds + 10)

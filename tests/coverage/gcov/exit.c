@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Preloaded in guests: the selftests' harness ends each case with _exit(), which loses the counts. */
+/* Preloaded in guests: the selftests end each case with _exit(), which would lose the counts. */
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <sys/syscall.h>

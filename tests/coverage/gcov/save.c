@@ -9,12 +9,9 @@
 
 /* The kernel's own reader of what the compiler records. */
 #include "gcc_4_7.c"
+#include "save.h"
 
 #define COUNTS_FILE "/run/coverage/driver"
-
-int qedr_counted_init(void);
-void qedr_counted_exit(void);
-void __gcov_merge_add(gcov_type *counters, unsigned int n);
 
 /* Linked first, so each object's entry follows it. */
 static struct gcov_info *const qedr_gcov_begin __used __section("qedr_gcov");

@@ -21,7 +21,7 @@ CHECKED='-std=gnu11 -O1 -g -Wall -Werror -fno-sanitize-recover=all'
 build_units() {
 	workshop "$TOP/build/provider-units-$(digest <<<"$1 $RDMA_INCLUDE")"
 	rsync -rc "$SNAPSHOT/" "$WORK"
-	make -C "$WORK" -f $UNIT/Makefile -j"$BUILD_JOBS" CFLAGS="$1" TESTS="$2" \
+	make -C "$WORK" -f "$UNIT/Makefile" -j"$BUILD_JOBS" CFLAGS="$1" TESTS="$2" \
 		RDMA_INCLUDE="$RDMA_INCLUDE" LIBIBVERBS="$LIBIBVERBS"
 	cp "$WORK/units" "$3"
 	find "$WORK/providers" -name '*.gcno' -exec cp -t "$3" {} +
