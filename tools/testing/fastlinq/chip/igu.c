@@ -53,6 +53,11 @@ static unsigned int vector_of(const struct adapter *a, const struct block *block
 	return (block - a->igu->blocks) * shape_paths(&a->shape) + a->path;
 }
 
+unsigned int sb_vector(const struct adapter *a, unsigned int sb)
+{
+	return vector_of(a, find_block(a, sb));
+}
+
 bool sb_check(struct adapter *a, unsigned int sb, unsigned int index)
 {
 	if (!share_check(a, SHARE_BLOCKS, sb))

@@ -16,6 +16,8 @@ struct adapter;
 bool sb_check(struct adapter *a, unsigned int sb, unsigned int index);
 /* Stores a protocol index. The interrupt follows, once for the whole turn. */
 void sb_update(struct adapter *a, unsigned int sb, unsigned int index, u16 value);
+/* The MSI-X vector of a block that has passed sb_check(). */
+unsigned int sb_vector(const struct adapter *a, unsigned int sb);
 
 /* Attention lines, which interrupt through the slow path's block. */
 #define ATTENTION_HARDWARE 0x001

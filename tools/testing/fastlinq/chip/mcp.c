@@ -367,6 +367,7 @@ static void mcp_stats(struct adapter *a, struct request *req)
 {
 	reply(req, "loaded=%d loads=%llu recoveries=%llu nig_drains=%llu", a->mcp->loaded,
 	      a->mcp->loads, a->mcp->recoveries, a->mcp->drains);
+	reply(req, "functions=%u", shape_functions(&a->shape));
 }
 
 static const struct engine mcp_engine = {

@@ -54,6 +54,7 @@ static void cnq_deliver(struct cnq *cnq)
 		      next->handle);
 		chain_push(cnq->a, &cnq->ring, &next->handle);
 		sb_update(cnq->a, cnq->sb, cnq->sb_index, ++cnq->producer);
+		cnq->a->rdma->vectors_raised |= BIT(sb_vector(cnq->a, cnq->sb));
 		STAILQ_REMOVE_HEAD(&cnq->waiting, link);
 		free(next);
 	}

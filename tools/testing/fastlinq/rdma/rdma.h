@@ -23,6 +23,12 @@ struct rdma {
 
 	struct cnq *cnqs;
 	unsigned int first_cnq, cnq_count;
+	u32 vectors_raised;	/* a bit for each MSI-X vector that has announced a CNQ entry */
+
+	/* What was counted in another function's set */
+	struct tally {
+		u64 packets, bytes;
+	} foreign_sent, foreign_received;
 
 	struct cq *cqs[RDMA_IDS];
 	struct srq *srqs[RDMA_IDS];

@@ -96,6 +96,11 @@ static void rdma_stats(struct adapter *a, struct request *req)
 	reply(req, "cqs=%u srqs=%u mrs=%u cqes=%llu cnq_entries=%llu stray_doorbells=%llu",
 	      rdma->cq_count, rdma->srq_count, rdma->mr_count, rdma->cqes, rdma->notifications,
 	      rdma->stray_doorbells);
+	reply(req, "cnq_vectors=%u", rdma->vectors_raised);
+	reply(req, "foreign_tx_pkts=%llu foreign_tx_bytes=%llu", rdma->foreign_sent.packets,
+	      rdma->foreign_sent.bytes);
+	reply(req, "foreign_rx_pkts=%llu foreign_rx_bytes=%llu", rdma->foreign_received.packets,
+	      rdma->foreign_received.bytes);
 	reply(req, "blind_retries=%llu repeated_deregistrations=%llu", rdma->blind_retries,
 	      rdma->repeated_deregistrations);
 	reply(req, "windows=%u bound_windows=%u binds=%llu refused_deregistrations=%llu",
