@@ -33,6 +33,8 @@ CREATES = re.compile(r"ramrod (create_(cq|srq)|register_mr|tcp_offload)$")
 KEY = re.compile(r"(^|\.)(l_key|r_key|l_key_lo|inv_l_key)$")
 # qed's own bookkeeping, which depends on how often an id has been used.
 IGNORED = {"toggle_bit"}
+# Where a record went.  It is compared only with those that went there too.
+PLACE = ("adapter", "engine")
 # Drawn at random by the connection managers.
 RANDOM = re.compile(r"tcp\.(local|remote)_port")
 RANDOM_IN_CM = re.compile(r"initial_psn")
@@ -142,9 +144,10 @@ def normalise(scenario, record, names):
     for field, value in record.fields.items():
         if field == "header":
             fields |= qp1.decode(bytes.fromhex(value))
-        elif field not in ids and field not in IGNORED and field != "adapter":
+        elif field not in ids and field not in IGNORED and field not in PLACE:
             fields[field] = normalise_value(scenario, record, names, field, value)
-    return (adapter, subject, queue_of(record.name)), Record(record.name, fields)
+    stream = (*map(record.fields.get, PLACE), subject, queue_of(record.name))
+    return stream, Record(record.name, fields)
 
 
 def queue_of(name):

@@ -9,8 +9,8 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from guest import (ENDS, IWARP, QEDE, KernelLog, Program, child, ip, model, other, pci_name,
-                   require, run, stat, within)
+from guest import (ENDS, IWARP, QEDE, KernelLog, Program, child, engines, ip, model,
+                   most_channels, other, pci_name, require, run, stat, within)
 
 GIVEN_UP = r"Ramrod is stuck \["
 
@@ -259,6 +259,7 @@ def cable(s: Strike) -> None:
 
 def channels(s: Strike) -> None:
     for count in s.dice.choice((3, 4)), 1:
+        count = min(count * engines(s.end), most_channels(s.end))
         s.command(f"ethtool -L {s.netdev} combined {count}")
 
 

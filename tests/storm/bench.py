@@ -112,6 +112,8 @@ class Bench:
         model("set application-errors allowed")
         self.tcp_listener = socket.create_server(("", TCP_PORT))
         self.disk = Disk(seed)
+        for end in ENDS:
+            guest.most_channels(end)
         self.await_devices()
         self.start_servers()
         self.disk.connect()
@@ -147,7 +149,7 @@ class Bench:
             self.disk.disconnect()
         self.enter("looking for the listeners")
         lost = self.find_lost_devices(this)
-        if self.needs_reload():
+        if self.allow_iwarp_again(this) or self.needs_reload():
             self.enter("reloading")
             self.stop_servers()
             self.disk.disconnect()
@@ -163,6 +165,18 @@ class Bench:
         self.enter("counting")
         self.check_counts(self.baseline, guest.counts)
         self.check_reports(this)
+
+    def allow_iwarp_again(self, this: Round) -> bool:
+        """With two engines iWARP needs iwarp_cmt, which an unbind clears, or stock qed's recovery.
+
+        Return whether it had to be set, since qedr takes the adapter only at its next load.
+        """
+        ends = [end for end in ENDS if IWARP and guest.engines(end) > 1 and
+                (this.has("unbind", end) or guest.STOCK_QED and self.recoveries(end))]
+        for end in ends:
+            guest.run(f"devlink dev param set pci/{guest.pci_name(end)} name iwarp_cmt "
+                      "value true cmode runtime")
+        return bool(ends)
 
     def needs_reload(self) -> bool:
         """The driver asks for one when iWARP's users keep it from a new MAC address."""

@@ -16,6 +16,7 @@ IWARP = os.environ.get("QEDR_ADAPTERS", "").startswith("iwarp")
 STOCK_QED = os.environ.get("QEDR_QED") == "stock"
 STOCK_DRIVER = os.environ.get("QEDR_DRIVER") == "stock"
 QEDE = Path("/sys/bus/pci/drivers/qede")
+TWO_ENGINE_DEVICE = 0x1644
 PORT = 7000
 
 DRIVER_COUNTS = ("active_qps", "active_cqs", "active_srqs", "active_mrs", "active_pds",
@@ -58,6 +59,18 @@ def child(end: int, kind: str) -> Path | None:
     with contextlib.suppress(OSError):
         return next((QEDE / pci_name(end) / kind).iterdir(), None)
     return None
+
+
+def engines(end: int) -> int:
+    device = Path("/sys/bus/pci/devices", pci_name(end), "device").read_text()
+    return 2 if int(device, 16) == TWO_ENGINE_DEVICE else 1
+
+
+@functools.cache
+def most_channels(end: int) -> int:
+    """Ask first while no action can hide the netdev."""
+    limits = subprocess.check_output(["ethtool", "-l", f"eth{end}"], text=True)
+    return int(re.findall(r"Combined:\s+(\d+)", limits)[0])
 
 
 def run(line: str, text: str = "", may_fail: bool = False) -> bool:

@@ -47,7 +47,8 @@ class Storm:
         with open("/proc/cmdline") as line:
             parameters = "".join(f"--append {word} " for word in line.read().split()
                                  if word.startswith("qedr."))
-        return (f"scripts/vm --kernel {env['QEDR_KERNEL']} --qed {env['QEDR_QED']} {adapters} "
+        return (f"QEDR_SHAPES='{env['QEDR_SHAPES']}' "
+                f"scripts/vm --kernel {env['QEDR_KERNEL']} --qed {env['QEDR_QED']} {adapters} "
                 f"--provider {env['QEDR_PROVIDER']} {parameters}"
                 "--append ib_core.netns_mode=0 --build tests/storm/user --timeout 0 -- "
                 f"tests/storm/run --seed {self.options.seed}{self.only} --first-round {first} "
