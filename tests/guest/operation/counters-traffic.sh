@@ -7,15 +7,23 @@
 
 declare -A before after
 
-# sample before|after: read both adapters' counters, without starting a program.
+# qed has the chip's first function count the TCP handshakes of the others.
+declare -A counted_elsewhere=([tx_pkts]=foreign_tx_pkts [tx_bytes]=foreign_tx_bytes
+	[rx_pkts]=foreign_rx_pkts [rx_bytes]=foreign_rx_bytes
+	[port_xmit_packets]=foreign_tx_pkts [port_rcv_packets]=foreign_rx_pkts)
+
+# sample before|after: read both adapters' counters.
 sample() {
-	local end port file
+	local end port file word
 
 	for end in 1 2; do
 		port=$(port_dir "$end")
 		for file in "$port"/hw_counters/{[rt]x_,qp1_,cm_,tcp_,out_,packet_,retr}* \
 			    "$port"/counters/*; do
 			[[ ! -e $file ]] || read -r "$1[$end ${file##*/}]" <"$file"
+		done
+		for word in $(model stats "$end"); do
+			[[ $word != foreign_* ]] || read -r "$1[$end ${word%=*}]" <<<"${word#*=}"
 		done
 	done
 }
@@ -27,7 +35,10 @@ measure() {
 }
 
 growth() {
-	echo $((${after["$1 $2"]:?} - ${before["$1 $2"]:?}))
+	local elsewhere=0
+
+	[[ -z ${counted_elsewhere[$2]-} ]] || elsewhere=$(growth "$1" "${counted_elsewhere[$2]}")
+	echo $((${after["$1 $2"]:?} - ${before["$1 $2"]:?} + elsewhere))
 }
 
 # grew END COUNTER AMOUNT
@@ -78,6 +89,8 @@ clean_traffic() {
 	if is_iwarp; then
 		grew 1 cm_connects 1
 		grew 2 cm_accepts 1
+		assert_le "$(growth 1 foreign_tx_pkts)" 2 "packets of the active handshake"
+		assert_le "$(growth 2 foreign_tx_pkts)" 2 "packets of the passive handshake"
 	else
 		grew 2 qp1_rx_pkts "$(growth 1 qp1_tx_pkts)"
 		grew 2 out_of_sequence 0

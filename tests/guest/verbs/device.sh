@@ -31,12 +31,16 @@ check "the $QEDR_DRIVER driver is loaded" driver_is_the_chosen_one
 
 # qed derives these from the adapter's resources; the values are real cards'.
 end=0
+# Ours advertises fewer SRQs, and on iWARP shorter queues: see docs/faults.md.
+is_stock && depths=(max_srq=8192 max_qp_wr=32767) || depths=(max_srq=32 max_qp_wr=21845)
 for kind in $QEDR_ADAPTERS; do
-	case $kind in
-	roce) limits=(max_qp=8568 max_cq=17136 max_mr=131070 max_sge=4 max_qp_rd_atom=32) ;;
-	iwarp) limits=(max_qp=7936 max_cq=7936 max_srq=8192 max_qp_wr=32767) ;;
-	esac
 	end=$((end + 1))
+	# A sixteenth of the chip's context memory is too little, so qed gives up MRs.
+	(($(model_stat $end functions) < 16)) && mrs=131070 || mrs=56610
+	case $kind in
+	roce) limits=(max_qp=8568 max_cq=17136 "max_mr=$mrs" max_sge=4 max_qp_rd_atom=32) ;;
+	iwarp) limits=(max_qp=7936 max_cq=7936 "${depths[@]}") ;;
+	esac
 	check "adapter $end has the limits of a card on $kind" has_limits $end "${limits[@]}"
 done
 finish
