@@ -10,6 +10,8 @@ need_source
 . "$TOP/tests/ktap.sh"
 
 CHECK_TIMEOUT=1800
+# An adapter that names no shape must be a first function here.
+export QEDR_SHAPES=
 copy=$TOP/build/shapes-bite
 driver=drivers/infiniband/hw/qedr
 qed=drivers/net/ethernet/qlogic/qed
@@ -31,31 +33,30 @@ make_mistakes() {
 			"$KSRC/$qed/qed_rdma.c" - >"$copy/patches/qed/9999-drop-a-base.patch"
 }
 
-# rping_on ADAPTER: to a plain adapter.  Sets "output" and "status".
-rping_on() {
+# traffic_on ADAPTER: to a plain adapter.  Sets "output" and "status".
+traffic_on() {
 	status=0
 	output=$(cd "$copy" && scripts/vm --qed patched --adapter "$1" --adapter "${1%%,*}" \
-		--timeout 300 -- bash -c \
-		'. tests/guest/lib.sh; CHECK_TIMEOUT=30 check rping rping_between 1 2; finish' 2>&1) ||
-		status=$?
+		--timeout 300 -- tests/guest/model/vectors.sh 2>&1) || status=$?
 	echo "$output"
 }
 
 passes() {
-	rping_on "$1"
+	traffic_on "$1"
 	assert_eq "$status" 0 status
 }
 
 # caught ADAPTER ERE
 caught() {
-	rping_on "$1"
+	traffic_on "$1"
 	assert_ge "$status" 1 status
 	assert_match "$output" "$2"
 }
 
 check "the mistakes still apply" make_mistakes
 check "they pass unnoticed on a first function" passes roce
-check "a dropped CNQ base is caught" caught roce,function=1 'violation foreign-resource: .* CNQ '
+check "a dropped CNQ base is caught" caught roce,function=1 'violation foreign-resource: adapter 1: CNQ '
 check "iWARP without steering is caught" caught iwarp,engines=2,affinity=0 'violation wrong-engine'
-check "the other engine's interrupt is caught" caught roce,engines=2 'not ok 1 rping'
+check "the other engine's interrupt is caught" caught roce,engines=2 \
+	'a CNQ raised vector [0-9]*[13579], but qedr listens on [0-9]*[02468]\b'
 finish

@@ -1,9 +1,11 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# RoCE between two adapters on a switch that speaks DCBX.
+# RoCE between two adapters on a switch that speaks DCBX.  The guest needs both providers.
 
 # shellcheck source=tests/guest/lib.sh
 . "$(dirname "$0")/../lib.sh"
+
+MANUAL=$GUEST_TESTS/../../Documentation/infiniband/qedr.rst
 
 stat_exceeds() {
 	(($(model_stat "$1" "$2") > $3))
@@ -13,15 +15,20 @@ stat_is() {
 	(($(model_stat "$1" "$2") == $3))
 }
 
-# offer PRIORITY: for RoCE and PFC on both ports, until firmware has it.
-offer() {
+# negotiate WORD...: the switch offers that on both ports, until firmware has it.
+negotiate() {
 	local end before
 
 	for end in 1 2; do
 		before=$(model_stat "$end" dcb_updates)
-		model dcbx "$end" ieee pfc=$((1 << $1)) roce="$1"
+		model dcbx "$end" "$@"
 		wait_for 30 stat_exceeds "$end" dcb_updates "$before"
 	done
+}
+
+# offer PRIORITY [ieee|cee]: for RoCE and PFC.
+offer() {
+	negotiate "${2:-ieee}" pfc=$((1 << $1)) roce="$1"
 }
 
 pfc_is_on() {
@@ -40,25 +47,75 @@ dcb_shows_the_offer() {
 	assert_fails pfc_is_on 2
 }
 
+# marked_by END KIND VLAN PRIORITY
+marked_by() {
+	local from
+
+	from="kind=$2 src=$(mac "$1")"
+	assert_eq "$(values vlan "$from")" "$3" "VLAN of $2 from $1"
+	assert_eq "$(values priority "$from")" "$4" "priority of $2 from $1"
+}
+
 # marked VLAN PRIORITY: data and QP 1's packets, from both ends.
 marked() {
-	local end kind
+	local end
 
 	for end in 1 2; do
-		for kind in cm data; do
-			assert_eq "$(values vlan "kind=$kind src=$(mac "$end")")" "$1" "VLAN of $kind"
-			assert_eq "$(values priority "kind=$kind src=$(mac "$end")")" "$2" "priority of $kind"
-		done
+		marked_by "$end" cm "$@"
+		marked_by "$end" data "$@"
 	done
 }
 
+# without_a_vlan PRIORITY ieee|cee
 without_a_vlan() {
-	offer 5
+	offer "$@"
 	capture rping_between 1 2
-	marked 0 5
+	marked 0 "$1"
 }
 
-# The manual's recipe, while the switch would have RoCE on another priority.
+# The manual's commands as they stand, with this guest's names.
+follow_the_manual() {
+	local commands
+
+	commands=$(sed -n '/^  ip link add link enp1s0 name roce /,/^$/p' "$MANUAL" |
+		sed "s/rocep1s0/$(rdmadev 1)/; s/enp1s0/eth1/")
+	defer ip link delete roce
+	defer tc qdisc delete dev eth1 root
+	defer set_default_tos 0
+	bash -exc "$commands"
+}
+
+set_default_tos() {
+	local folder
+
+	folder=/sys/kernel/config/rdma_cm/$(rdmadev 1)
+	echo "$1" >"$folder/ports/1/default_roce_tos"
+	rmdir "$folder"
+}
+
+# The switch has PFC on the manual's priority, and says nothing of RoCE.
+the_manuals_recipe() {
+	local priority=3
+
+	follow_the_manual
+	add_vlan 2 100
+	wait_gid 1 c633:6401
+	wait_gid 2 c633:6402
+	offer 5
+	assert_fails pfc_is_on 3
+	negotiate ieee pfc=$((1 << 3))
+	wait_for 30 pfc_is_on 3
+	assert_fails pfc_is_on 5
+
+	capture rping_between 1 2 198.51.100.2
+	# The stock driver gives firmware no priority, and QP 1 no ToS.
+	if is_stock; then priority=0; else assert_eq "$(values tclass "cm src=$(mac 1)")" 104; fi
+	marked_by 1 cm 100 "$priority"
+	marked_by 1 data 100 "$priority"
+	assert_eq "$(values tclass "data src=$(mac 1)")" 104 "ToS of data"
+}
+
+# Both ends choose priority 3, while the switch would have RoCE on another priority.
 on_a_vlan() {
 	local end
 
@@ -83,33 +140,83 @@ traffic_goes_on() {
 	wait_for 30 payload_reaches $(($(wire_payload) + 4096))
 }
 
-# rping verifies its data, and ends at the first error.
-under_traffic() {
-	local priority
+# rping_with PROVIDER: it runs until it is killed, or finds an error.  Sets SERVER and CLIENT.
+rping_with() {
+	local options process
 
-	rping_server
-	rping_client
+	next_port
+	may_die_under_traffic
+	options=(-a "$(addr 2)" -p "$port" -S 64 -V)
+	spawn 2 nice -n 19 with-provider "$1" rping -s "${options[@]}"
+	SERVER=$!
+	wait_cm_listen 2 "$port"
+	spawn 1 nice -n 19 with-provider "$1" rping -c "${options[@]}"
+	CLIENT=$!
 	traffic_goes_on
-	assert_eq "$(model_stat 1 dpm_off)" 0 "DPM off at first"
-	for priority in 1 6 3; do
-		offer "$priority"
-		traffic_goes_on
+	for process in "$SERVER" "$CLIENT"; do
+		assert_eq "$(provider-of "$process")" "$(provider-of "$QEDR_LIBRARIES/$1"/*)" provider
 	done
-	wait_for 30 stat_is 1 dpm_off 1
-	wait_for 30 stat_exceeds 1 dpm_demoted 0
-	kill "$CLIENT" "$SERVER"
+}
+
+# dpm_is END off|on: the program's bursts are only doorbells, or firmware takes them.
+dpm_is() {
+	local taken demoted off=1
+
+	[[ $2 == off ]] || off=0
+	wait_for 30 stat_is "$1" dpm_off "$off"
+	taken=$(model_stat "$1" dpm_enhanced dpm_legacy)
+	demoted=$(model_stat "$1" dpm_demoted)
+	traffic_goes_on
+	taken=$(($(model_stat "$1" dpm_enhanced dpm_legacy) - taken))
+	demoted=$(($(model_stat "$1" dpm_demoted) - demoted))
+	if [[ $2 == on ]]; then
+		assert_ge "$taken" 1 "bursts taken by $1"
+		assert_eq "$demoted" 0 "bursts demoted by $1"
+	else
+		assert_eq "$taken" 0 "bursts taken by $1"
+		assert_ge "$demoted" 1 "bursts demoted by $1"
+	fi
 }
 
 # qed counts a QP until firmware has released its ids, which no counter shows.
 dpm_is_back() {
 	offer 3
-	stat_is 1 dpm_off 0
+	stat_is 1 dpm_off 0 && stat_is 2 dpm_off 0
+}
+
+# under_traffic PROVIDER
+under_traffic() {
+	local priority end
+
+	wait_for 30 dpm_is_back
+	rping_with "$1"
+	dpm_is 1 on
+	for priority in 6 3; do
+		offer "$priority"
+		# Let what was marked before leave the wire.
+		traffic_goes_on
+		capture traffic_goes_on
+		marked_by 1 data 0 "$priority"
+		marked_by 2 data 0 "$priority"
+	done
+	for end in 1 2; do
+		dpm_is "$end" off
+	done
+	kill "$CLIENT" "$SERVER"
+}
+
+# qed tells a driver nothing of it, so a new context is offered DPM all the same.
+while_dpm_is_off() {
+	rping_with "$1"
+	dpm_is 1 off
+	kill "$CLIENT" "$SERVER"
 }
 
 dpm_returns() {
-	wait_for 30 stat_is 1 qps 0
 	wait_for 30 dpm_is_back
-	rping_between 1 2
+	rping_with stock
+	dpm_is 1 on
+	kill "$CLIENT" "$SERVER"
 }
 
 after_a_link_flap() {
@@ -123,9 +230,15 @@ after_a_link_flap() {
 }
 
 check "dcb shows what the switch offers" dcb_shows_the_offer
-check "a renegotiation turns DPM off under a live connection" under_traffic
+for provider in stock new; do
+	check "$provider provider: a renegotiation moves a live connection, and turns DPM off" \
+		under_traffic $provider
+	check "$provider provider: a context that opens then works too" while_dpm_is_off $provider
+done
 check "DPM returns at a renegotiation without QPs" dpm_returns
 check "the result returns with the link" after_a_link_flap
-check "untagged RoCE gets the negotiated priority" without_a_vlan
+check "untagged RoCE gets the negotiated priority" without_a_vlan 5 ieee
+check "likewise from a switch that speaks CEE" without_a_vlan 4 cee
+check "the manual's PFC recipe" the_manuals_recipe
 check "RoCE on a VLAN has its sender's priority, or the negotiated one" on_a_vlan
 finish
