@@ -55,7 +55,7 @@ class Copy:
         logs.mkdir(parents=True)
         limit = str(2 * step.seconds + 40)
         if step.job.on_host:
-            command = ["timeout", "90", *step.job.command(logs)]
+            command = ["timeout", "120", *step.job.command(logs)]
         else:
             command = step.job.command(logs, [step.job.steps[step.number]],
                                        ["--timeout", limit, "--append", "oops=panic"])
@@ -75,9 +75,9 @@ class Copy:
     def passes_unmutated(self, step):
         """A step may depend on those before it in its job; then its failure alone says nothing."""
         verdict = self.folder / f"{step.name}.unmutated"
-        if step.number and not verdict.exists():
+        if not verdict.exists():
             verdict.write_text(self.first_failure(step, self.folder / "logs" / step.name) or "")
-        return not step.number or not verdict.read_text()
+        return not verdict.read_text()
 
     def judge(self, mutant, steps):
         tried = []
