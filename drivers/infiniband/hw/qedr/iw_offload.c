@@ -100,8 +100,9 @@ static struct net_device *qedr_get_netdev(struct qedr_dev *dev, struct net *net,
 	ndev = dev_get_by_index(net, owner.bound_dev_if);
 	if (!ndev || ndev == dev->ndev)
 		return ndev;
-	/* Firmware adds one 802.1Q tag at most. */
+	/* Firmware adds one 802.1Q tag at most, and a VLAN's real device may be several down. */
 	if (is_vlan_dev(ndev) && vlan_dev_real_dev(ndev) == dev->ndev &&
+	    dev_get_iflink(ndev) == dev->ndev->ifindex &&
 	    vlan_dev_vlan_proto(ndev) == htons(ETH_P_8021Q))
 		return ndev;
 	dev_put(ndev);
