@@ -250,6 +250,8 @@ static int qedr_cm_modify_idle(struct qedr_qp *qp, enum ib_qp_state state)
 {
 	int err;
 
+	lockdep_assert_held(&qp->mutex);
+
 	if (state != IB_QPS_ERR && (state > IB_QPS_RTS || qp->state == IB_QPS_ERR))
 		return qedr_cm_refuse_move(qp, state);
 
@@ -317,7 +319,7 @@ static bool qedr_cm_has_ended(struct qedr_cm *cm, u32 id)
 	struct qedr_ep *ep;
 
 	guard(spinlock_bh)(&cm->lock);
-	ep = xa_load(&cm->endpoints, id);
+	ep = qedr_ep_find(cm, id);
 	return !ep || ep->state >= QEDR_EP_ABANDONED;
 }
 
@@ -385,6 +387,7 @@ void qedr_cm_abort(struct qedr_dev *dev)
 	struct qedr_ep *ep;
 	unsigned long id;
 
+	lockdep_assert_held(&dev->restart.cm_sem);
 	guard(spinlock_bh)(&cm->lock);
 
 	xa_for_each(&cm->endpoints, id, ep)
@@ -414,7 +417,7 @@ static int qedr_cm_handler(void *context, struct qed_iwarp_cm_event_params *repo
 		return 0;
 
 	guard(spinlock_bh)(&cm->lock);
-	ep = xa_load(&cm->endpoints, id);
+	ep = qedr_ep_find(cm, id);
 	if (ep && ep->qp)
 		qedr_ep_on_report(ep, report);
 	else if (!id && report->event == QED_IWARP_EVENT_MPA_REQUEST)

@@ -84,6 +84,14 @@ void qedr_ep_unbind(struct qedr_ep *ep)
 	ep->qp->ep = NULL;
 }
 
+static void qedr_ep_end_overdue(struct qedr_cm *cm, struct qedr_object *object, bool closed)
+{
+	lockdep_assert_held(&cm->lock);
+
+	list_del(&object->link);
+	qedr_object_connection_put(object, closed);
+}
+
 /* Returns false unless this was qed's last word on an overdue connection. */
 bool qedr_ep_on_overdue(struct qedr_cm *cm, u32 id,
 			const struct qed_iwarp_cm_event_params *report)
@@ -97,8 +105,7 @@ bool qedr_ep_on_overdue(struct qedr_cm *cm, u32 id,
 
 	list_for_each_entry(object, &cm->overdue, link) {
 		if (object->id == id) {
-			list_del(&object->link);
-			qedr_object_connection_put(object, true);
+			qedr_ep_end_overdue(cm, object, true);
 			return true;
 		}
 	}
@@ -111,10 +118,8 @@ void qedr_ep_release_overdue(struct qedr_cm *cm)
 	struct qedr_object *object, *next;
 
 	guard(spinlock_bh)(&cm->lock);
-	list_for_each_entry_safe(object, next, &cm->overdue, link) {
-		list_del(&object->link);
-		qedr_object_connection_put(object, false);
-	}
+	list_for_each_entry_safe(object, next, &cm->overdue, link)
+		qedr_ep_end_overdue(cm, object, false);
 }
 
 /* Called without the QP's mutex, which the work may be waiting for. */

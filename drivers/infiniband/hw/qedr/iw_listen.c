@@ -123,6 +123,8 @@ static struct qedr_ep *qedr_listen_find_surplus(struct qedr_cm *cm)
 	struct qedr_listener *listener, *chief = NULL;
 	struct qedr_ep *ep;
 
+	lockdep_assert_held(&cm->lock);
+
 	list_for_each_entry(listener, &cm->listeners, link)
 		if (!chief || listener->waiting > chief->waiting)
 			chief = listener;
@@ -160,6 +162,8 @@ int qedr_listen_create(struct iw_cm_id *cm_id, int backlog, u16 vlan)
 	struct qedr_listener *listener;
 	int err;
 
+	lockdep_assert_held(&cm->dev->restart.cm_sem);
+
 	listener = kzalloc_obj(*listener, GFP_KERNEL_ACCOUNT);
 	if (!listener)
 		return -ENOMEM;
@@ -187,6 +191,8 @@ int qedr_listen_destroy(struct iw_cm_id *cm_id)
 	struct qedr_cm *cm = to_qedr_dev(cm_id->device)->cm;
 	struct qedr_listener *listener = cm_id->provider_data;
 	struct qedr_ep *ep;
+
+	lockdep_assert_held(&cm->dev->restart.cm_sem);
 
 	spin_lock_bh(&cm->lock);
 	list_del(&listener->link);
@@ -273,6 +279,8 @@ int qedr_listen_reject(struct iw_cm_id *cm_id, const void *data, u8 length)
 	struct qedr_cm *cm = to_qedr_dev(cm_id->device)->cm;
 	struct qedr_ep *ep;
 	void *request;
+
+	lockdep_assert_held(&cm->dev->restart.cm_sem);
 
 	spin_lock_bh(&cm->lock);
 	ep = qedr_ep_of_request(cm, cm_id);

@@ -211,6 +211,8 @@ static int qedr_restart_unused(struct qedr_dev *dev)
 	struct qedr_listen *listen;
 	int err;
 
+	lockdep_assert_held_write(&restart->sem);
+
 	scoped_guard(rwsem_write, &restart->cm_sem) {
 		restart->cm_is_down = true;
 		list_for_each_entry(listen, &restart->listens, link)

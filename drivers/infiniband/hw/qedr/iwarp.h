@@ -287,14 +287,18 @@ static inline struct qedr_iwarp_callback qedr_ep_callback(struct qedr_cm *cm, u3
 	};
 }
 
+static inline struct qedr_ep *qedr_ep_find(struct qedr_cm *cm, u32 id)
+{
+	lockdep_assert_held(&cm->lock);
+	return xa_load(&cm->endpoints, id);
+}
+
 /* The endpoint of a passive cm_id, unless its request has been answered */
 static inline struct qedr_ep *qedr_ep_of_request(struct qedr_cm *cm,
 						 struct iw_cm_id *cm_id)
 {
-	struct qedr_ep *ep;
+	struct qedr_ep *ep = qedr_ep_find(cm, (uintptr_t)cm_id->provider_data);
 
-	lockdep_assert_held(&cm->lock);
-	ep = xa_load(&cm->endpoints, (uintptr_t)cm_id->provider_data);
 	return ep && ep->state == QEDR_EP_REQUESTED ? ep : NULL;
 }
 
