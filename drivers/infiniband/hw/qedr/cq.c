@@ -57,11 +57,18 @@ static int qedr_cq_create_hw(struct qedr_cq *cq,
 		.pbl_ptr = cq->ring.mem.pbl.root.bus,
 		.pbl_num_pages = qedr_ring_hw_pages(&cq->ring),
 	};
+	u16 id = 0;
 	int err;
 
 	qedr_object_refer(cq->object, dpi->object);
-	err = qedr_cmd_create_cq(to_qedr_dev(cq->ibcq.device), &params, &cq->id);
-	return qedr_object_created(cq->object, cq->id, err);
+	err = qedr_cmd_create_cq(to_qedr_dev(cq->ibcq.device), &params, &id);
+
+	/* In a restart, the CQ may be polled or listed meanwhile. */
+	guard(spinlock_irq)(&cq->lock);
+	WRITE_ONCE(cq->id, id);
+	/* With this command, a replayed doorbell cannot set the count back. */
+	cq->db.last64 = id | QEDR_DB_CQ_KEEP_HIGHEST;
+	return qedr_object_created(cq->object, id, err);
 }
 
 /* Takes over the CQ's object and ring, and gives both back if it fails. */
@@ -86,9 +93,8 @@ static int qedr_cq_start(struct qedr_cq *cq, u8 vector,
 	if (err)
 		goto err_remove;
 
-	/* With this command, a replayed doorbell cannot set the count back. */
 	cq->db_flags = cq->id | QEDR_DB_CQ_KEEP_HIGHEST;
-	err = qedr_doorbell_add(dev, &cq->db, ucontext, QEDR_DB_CQ, cq->db_flags);
+	err = qedr_doorbell_add(dev, &cq->db, ucontext, QEDR_DB_CQ, cq->id);
 	if (err)
 		qedr_cq_stop(cq);
 	return err;
@@ -187,8 +193,7 @@ int qedr_cq_resume(struct qedr_cq *cq)
 	int err;
 
 	err = qedr_cq_create_hw(cq, &dev->dpi) ?:
-	      qedr_doorbell_add(dev, &cq->db, NULL, QEDR_DB_CQ,
-				cq->id | QEDR_DB_CQ_KEEP_HIGHEST);
+	      qedr_doorbell_add(dev, &cq->db, NULL, QEDR_DB_CQ, cq->id);
 	if (err)
 		return err;
 

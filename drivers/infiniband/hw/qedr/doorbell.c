@@ -149,7 +149,8 @@ static void qedr_doorbell_unshare(struct qedr_doorbell *db)
  * @db: the doorbell
  * @ucontext: the context whose DPI it is in, or NULL for the kernel's
  * @offset: its place in the DPI
- * @initial: the queue's id, and what the kernel replays until it first rings
+ * @initial: the queue's id, and what the kernel replays until it first rings;
+ *	a CQ sets that value itself, under its lock
  *
  * A value that user space saves starts as zero, and so does not name the queue.
  * libqedr saves none for a DPM burst: with the id there, an overflow would ring
@@ -170,9 +171,7 @@ int qedr_doorbell_add(struct qedr_dev *dev, struct qedr_doorbell *db,
 	/* iWARP's flag doorbell has one value, so user space need not save it. */
 	if (!ucontext || offset == QEDR_DB_IWARP_FLAGS) {
 		db->replay = &db->last64;
-		if (wide)
-			db->last64 = initial;
-		else
+		if (!wide)
 			db->last32 = initial;
 	} else if (ucontext->flags & QEDR_ALLOC_UCTX_DB_REC) {
 		err = qedr_doorbell_share(db, ucontext);

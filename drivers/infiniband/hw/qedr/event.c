@@ -147,7 +147,8 @@ static irqreturn_t qedr_cnq_interrupt(int irq, void *data)
 
 	guard(spinlock_irqsave)(&cnq->lock);
 	qed_sb_ack(&cnq->status, IGU_INT_DISABLE, 0);
-	qed_sb_update_sb_idx(&cnq->status);
+	/* One plain load of an index that the adapter writes; a later value interrupts again. */
+	data_race(qed_sb_update_sb_idx(&cnq->status));
 	/* What the acknowledgment will cover must be in the producer. */
 	dma_rmb();
 	cnq->produced = le16_to_cpu(READ_ONCE(indices[QED_ROCE_PROTOCOL_INDEX]));

@@ -49,7 +49,7 @@ void qedr_ep_bind(struct qedr_ep *ep, struct qedr_qp *qp,
 	cm_id->add_ref(cm_id);
 	ep->cm_id = cm_id;
 	ep->qp = qp;
-	qp->ep = ep;
+	WRITE_ONCE(qp->ep, ep);
 
 	if (ep->remote.any.sa_family == AF_INET) {
 		ipv6_addr_set_v4mapped(ep->remote.v4.sin_addr.s_addr,
@@ -81,7 +81,7 @@ void qedr_ep_unbind(struct qedr_ep *ep)
 		list_add_tail(&object->link, &cm->overdue);
 	}
 	ep->to_send = 0;
-	ep->qp->ep = NULL;
+	WRITE_ONCE(ep->qp->ep, NULL);
 }
 
 static void qedr_ep_end_overdue(struct qedr_cm *cm, struct qedr_object *object, bool closed)

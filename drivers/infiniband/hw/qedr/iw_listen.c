@@ -308,6 +308,12 @@ void qedr_listen_start(struct qedr_cm *cm)
 	INIT_DELAYED_WORK(&cm->refusal_work, qedr_listen_refusal_work);
 }
 
+static bool qedr_listen_is_drained(struct qedr_cm *cm)
+{
+	guard(spinlock_bh)(&cm->lock);
+	return !cm->rejecting;
+}
+
 /*
  * qed cannot stop while it has a request open. All listeners and QPs are gone,
  * so the endpoints that remain are requests that iw_cm dropped.
@@ -328,7 +334,6 @@ void qedr_listen_drain(struct qedr_cm *cm)
 
 	do {
 		qedr_listen_send_refusals(cm);
-	} while (!wait_event_timeout(cm->wait, !READ_ONCE(cm->rejecting),
-				     QEDR_REJECT_RETRY) &&
+	} while (!wait_event_timeout(cm->wait, qedr_listen_is_drained(cm), QEDR_REJECT_RETRY) &&
 		 time_before(jiffies, deadline));
 }

@@ -244,7 +244,7 @@ static int qedr_resolve_from(struct qedr_dev *dev, struct net *net,
 
 	/* If firmware does not loop this back, the connect times out. */
 	if (own)
-		ether_addr_copy(hop->mac, dev->mac);
+		qedr_read_mac(dev, hop->mac);
 	else if (READ_ONCE(dst->dev) == ndev)
 		err = qedr_neigh_resolve(dst, remote, hop->mac);
 	else
@@ -370,7 +370,7 @@ int qedr_iwarp_connect(struct qedr_qp *qp, const union qedr_sockaddr *local,
 	headers = info->ip_version == QED_TCP_IPV4 ? sizeof(struct iphdr) :
 						     sizeof(struct ipv6hdr);
 	in.mss = hop->mtu - headers - sizeof(struct tcphdr);
-	memcpy(in.local_mac_addr, dev->mac, ETH_ALEN);
+	qedr_read_mac(dev, in.local_mac_addr);
 	memcpy(in.remote_mac_addr, hop->mac, ETH_ALEN);
 
 	cmd = qedr_cmd_begin(dev, "connect");

@@ -268,7 +268,7 @@ static int qedr_iwarp_port_immutable(struct ib_device *ibdev, u32 port,
 static int qedr_query_gid(struct ib_device *ibdev, u32 port, int index, union ib_gid *gid)
 {
 	*gid = (union ib_gid) {};
-	memcpy(gid->raw, to_qedr_dev(ibdev)->mac, ETH_ALEN);
+	qedr_read_mac(to_qedr_dev(ibdev), gid->raw);
 	return 0;
 }
 

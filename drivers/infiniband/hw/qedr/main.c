@@ -92,11 +92,14 @@ static const struct ib_device_ops qedr_registration_ops = {
 static void qedr_netdev_work(struct work_struct *work)
 {
 	struct qedr_dev *dev = container_of(work, struct qedr_dev, netdev_work.work);
-	bool new_mac = !ether_addr_equal(dev->mac, dev->ndev->dev_addr);
+	u8 mac[ETH_ALEN] __aligned(2);
+	bool new_mac;
 
-	/* A change that overlaps this runs the worker again. */
-	if (new_mac)
-		ether_addr_copy(dev->mac, dev->ndev->dev_addr);
+	/* We may not take RTNL. A change that overlaps this runs the worker again. */
+	data_race(memcpy(mac, dev->ndev->dev_addr, ETH_ALEN));
+	new_mac = !ether_addr_equal(dev->mac, mac);
+	scoped_guard(spinlock, &dev->mac_lock)
+		ether_addr_copy(dev->mac, mac);
 
 	if (dev->transport->follow_netdev(dev, new_mac)) {
 		disable_delayed_work(&dev->netdev_work);

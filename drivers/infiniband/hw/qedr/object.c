@@ -136,7 +136,7 @@ struct qedr_object *qedr_object_alloc(struct qedr_dev *dev,
 	if (qedr_quota_get(&dev->quota[kind])) {
 		kfree(object);
 		return qedr_refuse(&dev->ibdev, ERR_PTR(-ENOMEM), "all %d %s are in use",
-				   dev->quota[kind].limit, qedr_resource_names[kind]);
+				   READ_ONCE(dev->quota[kind].limit), qedr_resource_names[kind]);
 	}
 	qedr_object_init(object, dev, kind);
 	return object;

@@ -29,7 +29,8 @@
  *   dev->qp_numbers				finding a QP by number
  *   wq->lock, srq->lock or gsi->lock		posting
  *
- * None of these is taken under the spinlock for main.c's list of functions.
+ * None of these is taken under the spinlock for main.c's list of functions,
+ * and nothing under dev->mac_lock.
  *
  * qede holds RTNL while it removes a device for recovery, so nothing that
  * removal waits for may take RTNL.
@@ -243,6 +244,7 @@ struct qedr_restart {
  * @limits: the limits that we advertise and enforce
  * @transport: what the function runs
  * @iwarp: that is iWARP, not RoCE
+ * @mac_lock: held to change @mac, and to read it outside @netdev_work
  * @mac: the netdev's address, as last seen
  * @started_mac: the address that qed was started with
  * @filter_mac: the address that we gave iWARP a filter for, or zero
@@ -295,6 +297,7 @@ struct qedr_dev {
 	struct qedr_limits limits;
 	const struct qedr_transport *transport;
 	bool iwarp;
+	spinlock_t mac_lock; /* for @mac */
 	u8 mac[ETH_ALEN] __aligned(2);
 	u8 started_mac[ETH_ALEN] __aligned(2);
 	u8 filter_mac[ETH_ALEN] __aligned(2);
@@ -639,6 +642,13 @@ static inline void qedr_state_die(enum qedr_state *state)
 {
 	cmpxchg(state, QEDR_RUNNING, QEDR_TIMED_OUT);
 	cmpxchg(state, QEDR_ABORTED, QEDR_TIMED_OUT);
+}
+
+/* Process context */
+static inline void qedr_read_mac(struct qedr_dev *dev, u8 *mac)
+{
+	guard(spinlock)(&dev->mac_lock);
+	memcpy(mac, dev->mac, ETH_ALEN);
 }
 
 static inline struct qedr_ucontext *qedr_udata_context(struct ib_udata *udata)

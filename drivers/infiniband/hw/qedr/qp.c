@@ -264,7 +264,8 @@ static int qedr_qp_adopt(struct qedr_qp *qp, struct qed_rdma_qp *hw,
 	if (iwarp) {
 		qedr_ring_list_pages(&qp->sq.ring, result->sq_pbl_virt);
 		qedr_ring_list_pages(&qp->rq.ring, result->rq_pbl_virt);
-	} else {
+	} else if (!qp->ibqp.qp_num) {
+		/* Only once: a reset keeps the number, which others read without a lock. */
 		qp->ibqp.qp_num = result->qp_id;
 	}
 	return 0;

@@ -102,13 +102,21 @@ static int qedr_fill_qp(struct sk_buff *msg, struct ib_qp *ibqp)
 	return qedr_put_qp(msg, qp);
 }
 
+/* The data path need not mark its writes for the sake of a listing. */
+static u32 qedr_read_locked(const u32 *count, spinlock_t *lock)
+{
+	guard(spinlock_irq)(lock);
+	return *count;
+}
+
 static int qedr_fill_cq(struct sk_buff *msg, struct ib_cq *ibcq)
 {
-	const struct qedr_cq *cq = to_qedr_cq(ibcq);
+	struct qedr_cq *cq = to_qedr_cq(ibcq);
 	const struct qedr_detail details[] = {
-		{ "fw_id", cq->id },
+		{ "fw_id", READ_ONCE(cq->id) },
 		{ "vector", cq->vector },
-		{ "polled", READ_ONCE(cq->consumed), !rdma_is_kernel_res(&ibcq->res) },
+		{ "polled", qedr_read_locked(&cq->consumed, &cq->lock),
+		  !rdma_is_kernel_res(&ibcq->res) },
 	};
 
 	return qedr_put_details(msg, NULL, details, ARRAY_SIZE(details));
@@ -117,12 +125,15 @@ static int qedr_fill_cq(struct sk_buff *msg, struct ib_cq *ibcq)
 static int qedr_fill_mr(struct sk_buff *msg, struct ib_mr *ibmr)
 {
 	const struct qedr_mr *mr = to_qedr_mr(ibmr);
-	bool unpaged = !mr->pages && !mr->max_pages;
+	/* The owner maps or replaces pages under no lock of ours. These are only shown. */
+	u32 leaves = data_race(READ_ONCE(mr->mem.pbl.shape.leaves));
+	u32 pages = data_race(READ_ONCE(mr->pages));
+	bool unpaged = !pages && !mr->max_pages;
 	const struct qedr_detail details[] = {
-		{ "pages", mr->pages },
+		{ "pages", pages },
 		{ "max_pages", mr->max_pages, !mr->max_pages },
 		{ "page_shift", mr->page_shift, !mr->page_shift },
-		{ "list_levels", mr->mem.pbl.shape.leaves ? 2 : 1, unpaged },
+		{ "list_levels", leaves ? 2 : 1, unpaged },
 	};
 
 	return qedr_put_details(msg, NULL, details, ARRAY_SIZE(details));
@@ -130,13 +141,14 @@ static int qedr_fill_mr(struct sk_buff *msg, struct ib_mr *ibmr)
 
 static int qedr_fill_srq(struct sk_buff *msg, struct ib_srq *ibsrq)
 {
-	const struct qedr_srq *srq = to_qedr_srq(ibsrq);
+	struct qedr_srq *srq = to_qedr_srq(ibsrq);
 	const struct qedr_detail details[] = {
 		{ "fw_id", srq->id },
 		{ "depth", srq->depth },
 		{ "max_sge", srq->max_sge },
 		{ "limit", READ_ONCE(srq->limit) },
-		{ "posted", READ_ONCE(srq->requests_posted), !rdma_is_kernel_res(&ibsrq->res) },
+		{ "posted", qedr_read_locked(&srq->requests_posted, &srq->lock),
+		  !rdma_is_kernel_res(&ibsrq->res) },
 	};
 
 	return qedr_put_details(msg, NULL, details, ARRAY_SIZE(details));

@@ -223,8 +223,11 @@ static int qedr_roce_move(struct qedr_qp *qp, struct ib_qp_attr *attr, int mask)
 	}
 	qedr_attr_merge(&qp->attr, attr, mask,
 			iboe_get_mtu(READ_ONCE(dev->ndev->mtu)) ?: IB_MTU_256);
-	qp->peer = qp->path.dgid;
-	qp->peer_port = qp->attr.dest_qpn;
+	/* Not at every move: from RTR on, an error's message reads these without the mutex. */
+	if (mask & IB_QP_AV) {
+		qp->peer = qp->path.dgid;
+		qp->peer_port = qp->attr.dest_qpn;
+	}
 
 	/* qed takes the new state before it asks firmware, and never goes back. */
 	err = qedr_roce_advance(qp, mask, to);

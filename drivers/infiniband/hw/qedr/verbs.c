@@ -83,7 +83,7 @@ int qedr_query_port(struct ib_device *ibdev, u32 port,
 	/* The core raises port events from the netdev, so agree with that. */
 	up = netif_running(dev->ndev) && netif_carrier_ok(dev->ndev) &&
 	     !qedr_is_dead(dev);
-	attr->active_mtu = iboe_get_mtu(dev->iwarp ? dev->mtu :
+	attr->active_mtu = iboe_get_mtu(dev->iwarp ? READ_ONCE(dev->mtu) :
 					READ_ONCE(dev->ndev->mtu));
 	if (dev->presence == QEDR_PRESENT)
 		WRITE_ONCE(dev->link_speed,

@@ -83,7 +83,7 @@ void qedr_wq_mute(struct qedr_wq *wq)
 	guard(spinlock)(&wq->lock);
 	wq->mode = QEDR_WQ_CLOSED;
 	wq->muted = true;
-	wq->posted = wq->done;
+	WRITE_ONCE(wq->posted, wq->done);
 	wq->rung = wq->done;
 }
 
@@ -92,9 +92,9 @@ void qedr_wq_rewind(struct qedr_wq *wq)
 {
 	guard(spinlock_irq)(&wq->cq->lock);
 	guard(spinlock)(&wq->lock);
-	wq->posted = 0;
+	WRITE_ONCE(wq->posted, 0);
 	wq->rung = 0;
-	wq->done = 0;
+	WRITE_ONCE(wq->done, 0);
 	wq->prev_size = 0;
 	wq->muted = false;
 	if (qedr_wq_is_ours(wq))
