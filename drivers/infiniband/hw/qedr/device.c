@@ -432,7 +432,7 @@ struct qedr_dev *qedr_device_alloc(struct qed_dev *cdev, struct pci_dev *pdev,
 	ether_addr_copy(dev->mac, ndev->dev_addr);
 	dev->qp_ids_settled = jiffies;
 
-	spin_lock_init(&dev->mac_lock);
+	spin_lock_init(&dev->port_lock);
 	init_rwsem(&dev->qed_sem);
 	sema_init(&dev->command_slots, QEDR_COMMAND_SLOTS);
 	mutex_init(&dev->qp_id_lock);

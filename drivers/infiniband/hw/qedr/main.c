@@ -98,7 +98,7 @@ static void qedr_netdev_work(struct work_struct *work)
 	/* We may not take RTNL. A change that overlaps this runs the worker again. */
 	data_race(memcpy(mac, dev->ndev->dev_addr, ETH_ALEN));
 	new_mac = !ether_addr_equal(dev->mac, mac);
-	scoped_guard(spinlock, &dev->mac_lock)
+	scoped_guard(spinlock, &dev->port_lock)
 		ether_addr_copy(dev->mac, mac);
 
 	if (dev->transport->follow_netdev(dev, new_mac)) {

@@ -30,7 +30,7 @@
  *   wq->lock, srq->lock or gsi->lock		posting
  *
  * None of these is taken under the spinlock for main.c's list of functions,
- * and nothing under dev->mac_lock.
+ * and nothing under dev->port_lock.
  *
  * qede holds RTNL while it removes a device for recovery, so nothing that
  * removal waits for may take RTNL.
@@ -244,7 +244,7 @@ struct qedr_restart {
  * @limits: the limits that we advertise and enforce
  * @transport: what the function runs
  * @iwarp: that is iWARP, not RoCE
- * @mac_lock: held to change @mac, and to read it outside @netdev_work
+ * @port_lock: protects @link_speed, and @mac, which @netdev_work alone changes
  * @mac: the netdev's address, as last seen
  * @started_mac: the address that qed was started with
  * @filter_mac: the address that we gave iWARP a filter for, or zero
@@ -297,7 +297,7 @@ struct qedr_dev {
 	struct qedr_limits limits;
 	const struct qedr_transport *transport;
 	bool iwarp;
-	spinlock_t mac_lock; /* for @mac */
+	spinlock_t port_lock; /* for @mac and @link_speed */
 	u8 mac[ETH_ALEN] __aligned(2);
 	u8 started_mac[ETH_ALEN] __aligned(2);
 	u8 filter_mac[ETH_ALEN] __aligned(2);
@@ -647,7 +647,7 @@ static inline void qedr_state_die(enum qedr_state *state)
 /* Process context */
 static inline void qedr_read_mac(struct qedr_dev *dev, u8 *mac)
 {
-	guard(spinlock)(&dev->mac_lock);
+	guard(spinlock)(&dev->port_lock);
 	memcpy(mac, dev->mac, ETH_ALEN);
 }
 

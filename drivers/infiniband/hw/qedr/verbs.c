@@ -71,6 +71,15 @@ int qedr_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 	return 0;
 }
 
+/* qed fills in one answer for all who ask, so they take turns. */
+static u32 qedr_link_speed(struct qedr_dev *dev)
+{
+	guard(spinlock)(&dev->port_lock);
+	if (dev->presence == QEDR_PRESENT)
+		dev->link_speed = dev->ops->rdma_query_port(dev->rdma_ctx)->link_speed;
+	return dev->link_speed;
+}
+
 int qedr_query_port(struct ib_device *ibdev, u32 port,
 		    struct ib_port_attr *attr)
 {
@@ -85,11 +94,7 @@ int qedr_query_port(struct ib_device *ibdev, u32 port,
 	     !qedr_is_dead(dev);
 	attr->active_mtu = iboe_get_mtu(dev->iwarp ? READ_ONCE(dev->mtu) :
 					READ_ONCE(dev->ndev->mtu));
-	if (dev->presence == QEDR_PRESENT)
-		WRITE_ONCE(dev->link_speed,
-			   dev->ops->rdma_query_port(dev->rdma_ctx)->link_speed);
-	qedr_link_rate(READ_ONCE(dev->link_speed), &attr->active_speed,
-		       &attr->active_width);
+	qedr_link_rate(qedr_link_speed(dev), &attr->active_speed, &attr->active_width);
 	qedr_qed_put(dev);
 
 	attr->state = up ? IB_PORT_ACTIVE : IB_PORT_DOWN;
