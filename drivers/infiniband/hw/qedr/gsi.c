@@ -141,8 +141,9 @@ static enum qed_ll2_tx_dest
 qedr_gsi_destination(struct qedr_gsi *gsi, const struct qedr_gsi_datagram *dgram)
 {
 	/* A change of address may send one datagram astray, as it may on the wire. */
-	if (ether_addr_equal(dgram->dmac, dgram->smac) ||
-	    data_race(ether_addr_equal(dgram->dmac, gsi->dev->ndev->dev_addr)))
+	bool own = data_race(ether_addr_equal(dgram->dmac, gsi->dev->ndev->dev_addr));
+
+	if (own || ether_addr_equal(dgram->dmac, dgram->smac))
 		return QED_LL2_TX_DEST_LB;
 	return QED_LL2_TX_DEST_NW;
 }

@@ -149,9 +149,10 @@ static int qedr_count_pooled_cqs(struct qedr_dev *dev)
 
 	for (int i = 0; i < dev->ibdev.num_comp_vectors; i++) {
 		xa_lock_irq(&dev->cnqs[i].cqs);
-		/* The core marks a new CQ later. Missing that only puts the restart off. */
-		xa_for_each(&dev->cnqs[i].cqs, index, cq)
+		xa_for_each(&dev->cnqs[i].cqs, index, cq) {
+			/* The core marks a new CQ later. Missing that only puts the restart off. */
 			count += data_race((bool)cq->ibcq.shared);
+		}
 		xa_unlock_irq(&dev->cnqs[i].cqs);
 	}
 	return count;

@@ -125,8 +125,9 @@ static int qedr_fill_cq(struct sk_buff *msg, struct ib_cq *ibcq)
 static int qedr_fill_mr(struct sk_buff *msg, struct ib_mr *ibmr)
 {
 	const struct qedr_mr *mr = to_qedr_mr(ibmr);
-	/* The owner maps or replaces pages under no lock of ours. These are only shown. */
+	/* A re-registration takes the list away under no lock of ours. This is only shown. */
 	u32 leaves = data_race(READ_ONCE(mr->mem.pbl.shape.leaves));
+	/* Likewise, while the owner maps pages. */
 	u32 pages = data_race(READ_ONCE(mr->pages));
 	bool unpaged = !pages && !mr->max_pages;
 	const struct qedr_detail details[] = {
