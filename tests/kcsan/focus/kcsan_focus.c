@@ -14,6 +14,8 @@
 #include <linux/seq_file.h>
 #include <linux/sizes.h>
 
+#include "kcsan_focus.h"
+
 /* A place in the code is watched this many times in a row, then ever less often. */
 #define EAGER_READS	4
 #define EAGER_WRITES	32
@@ -57,8 +59,6 @@ static void consider(unsigned long caller, const void *address, bool write)
 }
 
 #define FOCUS(access, write)						\
-	void __tsan_##access(void *address);				\
-	void focus_tsan_##access(void *address);			\
 	void focus_tsan_##access(void *address)				\
 	{								\
 		consider(_RET_IP_, address, write);			\
@@ -76,11 +76,6 @@ FOCUS(write2, true);
 FOCUS(write4, true);
 FOCUS(write8, true);
 FOCUS(write16, true);
-
-void focus_tsan_read_range(void *address, size_t bytes);
-void focus_tsan_write_range(void *address, size_t bytes);
-void *focus_tsan_memcpy(void *to, const void *from, size_t bytes);
-void *focus_tsan_memset(void *to, int value, size_t bytes);
 
 static __always_inline void check(unsigned long caller, const void *address, size_t bytes,
 				  bool write)

@@ -11,6 +11,7 @@
 #include <rdma/rdma_netlink.h>
 #include <sys/socket.h>
 
+#define ARRAY_SIZE(a)	(sizeof(a) / sizeof((a)[0]))
 #define PAUSE_US	2000
 
 /* Each QP costs a firmware command, and MRs are many. */
@@ -60,7 +61,7 @@ int main(int argc, char **argv)
 	if (fd < 0)
 		err(1, "socket");
 	for (unsigned int round = 0;; round++) {
-		for (size_t i = 0; i < sizeof(lists) / sizeof(lists[0]); i++)
+		for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
 			for (int arg = 1; arg < argc && round % lists[i].every == 0; arg++)
 				list(fd, lists[i].command, atoi(argv[arg]));
 		usleep(PAUSE_US);
