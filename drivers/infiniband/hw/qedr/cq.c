@@ -228,7 +228,7 @@ static struct hlist_head *qedr_table_bucket(struct qedr_cq_table *table, u64 key
 }
 
 /* Moves the members to @buckets, and returns the old ones to be freed. */
-static struct hlist_head *qedr_table_resize(struct qedr_cq_table *table,
+static struct hlist_head *qedr_table_resize(struct qedr_cq *cq, struct qedr_cq_table *table,
 					    struct hlist_head *buckets, u32 size)
 {
 	struct hlist_head *from = table->buckets ?: &table->few;
@@ -236,6 +236,7 @@ static struct hlist_head *qedr_table_resize(struct qedr_cq_table *table,
 	struct qedr_cq_member *member;
 	struct hlist_node *next;
 
+	lockdep_assert_held(&cq->lock);
 	swap(table->buckets, buckets);
 	WRITE_ONCE(table->size, size);
 	for (u32 i = 0; i < lists; i++) {
@@ -283,7 +284,7 @@ void qedr_cq_join(struct qedr_cq *cq, enum qedr_member_kind kind,
 
 	guard(spinlock_irq)(&cq->lock);
 	if (spare && size > table->size)
-		spare = qedr_table_resize(table, spare, size);
+		spare = qedr_table_resize(cq, table, spare, size);
 	member->key = key;
 	hlist_add_head(&member->node, qedr_table_bucket(table, key));
 	WRITE_ONCE(table->count, table->count + 1);
@@ -313,6 +314,7 @@ static u32 qedr_cq_backlog(const struct qedr_cq *cq)
 	u32 count = 0;
 	u8 phase;
 
+	lockdep_assert_held(&cq->lock);
 	for (; count < cq->ibcq.cqe + cq->slack; count++) {
 		const struct qedr_cqe *cqe = qedr_cq_peek(cq, count, &phase);
 
@@ -374,7 +376,7 @@ void qedr_cq_leave(struct qedr_cq *cq, enum qedr_member_kind kind,
 	hlist_del(&member->node);
 	WRITE_ONCE(table->count, table->count - 1);
 	if (!table->count)
-		spare = qedr_table_resize(table, NULL, 0);
+		spare = qedr_table_resize(cq, table, NULL, 0);
 	cq->recent[kind] = NULL;
 }
 

@@ -262,6 +262,13 @@ void qedr_mem_release(struct qedr_dev *dev, struct qedr_mem *mem, bool fw_owned)
 	qedr_object_release(object, mem, NULL);
 }
 
+static void qedr_object_retry(struct qedr_object *object)
+{
+	lockdep_assert_held(&object->dev->held_lock);
+	list_del(&object->link);
+	queue_work(object->dev->wq, &object->work);
+}
+
 /*
  * Comes before qed's stop. In a recovery qed now completes commands without
  * firmware, so a dead device gets one more chance. If it is still stuck, the
@@ -277,10 +284,8 @@ void qedr_objects_retry(struct qedr_dev *dev)
 
 	/* qed waits 20 s for each open iWARP connection: wait for all at once. */
 	scoped_guard(mutex, &dev->held_lock) {
-		list_for_each_entry_safe(object, next, &dev->held_objects, link) {
-			list_del(&object->link);
-			queue_work(dev->wq, &object->work);
-		}
+		list_for_each_entry_safe(object, next, &dev->held_objects, link)
+			qedr_object_retry(object);
 	}
 	flush_workqueue(dev->wq);
 }
@@ -292,10 +297,8 @@ void qedr_objects_retry_mrs(struct qedr_object *pd)
 
 	guard(mutex)(&pd->dev->held_lock);
 	list_for_each_entry_safe(object, next, &pd->dev->held_objects, link) {
-		if (object->kind != QEDR_RES_MR || object->parents[0] != pd)
-			continue;
-		list_del(&object->link);
-		queue_work(pd->dev->wq, &object->work);
+		if (object->kind == QEDR_RES_MR && object->parents[0] == pd)
+			qedr_object_retry(object);
 	}
 }
 

@@ -284,6 +284,7 @@ qedr_qp_try_id(struct qedr_dev *dev, struct qed_rdma_create_qp_in_params *params
 	LIST_HEAD(parked);
 	int err;
 
+	lockdep_assert(dev->iwarp || lockdep_is_held(&dev->qp_id_lock));
 	idle.qp_type = qedr_quirk_idle_type(dev, params->qp_type);
 	qedr_quirk_qp_ids_unsettle(dev);
 	do {

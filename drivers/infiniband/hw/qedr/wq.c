@@ -62,6 +62,22 @@ static bool qedr_wq_is_ours(const struct qedr_wq *wq)
 	return wq->sends;
 }
 
+static void qedr_wq_set_mode(struct qedr_wq *wq, enum qedr_wq_mode mode)
+{
+	lockdep_assert_held(&wq->lock);
+	wq->mode = mode;
+}
+
+/* Leaves nothing outstanding, with all three counts at @count. */
+static void qedr_wq_set_counts(struct qedr_wq *wq, u32 count)
+{
+	lockdep_assert_held(&wq->cq->lock);
+	lockdep_assert_held(&wq->lock);
+	WRITE_ONCE(wq->posted, count);
+	wq->rung = count;
+	WRITE_ONCE(wq->done, count);
+}
+
 /* Lets posts in, or through to firmware along with any that waited. */
 void qedr_wq_open(struct qedr_wq *wq, enum qedr_wq_mode mode)
 {
@@ -71,7 +87,7 @@ void qedr_wq_open(struct qedr_wq *wq, enum qedr_wq_mode mode)
 	guard(spinlock_irqsave)(&wq->lock);
 	if (wq->muted || wq->mode == QEDR_WQ_FLUSHING)
 		return;
-	wq->mode = mode;
+	qedr_wq_set_mode(wq, mode);
 	if (mode == QEDR_WQ_LIVE && wq->rung != wq->posted)
 		qedr_wq_ring(wq);
 }
@@ -81,10 +97,9 @@ void qedr_wq_mute(struct qedr_wq *wq)
 {
 	guard(spinlock_irq)(&wq->cq->lock);
 	guard(spinlock)(&wq->lock);
-	wq->mode = QEDR_WQ_CLOSED;
+	qedr_wq_set_mode(wq, QEDR_WQ_CLOSED);
+	qedr_wq_set_counts(wq, wq->done);
 	wq->muted = true;
-	WRITE_ONCE(wq->posted, wq->done);
-	wq->rung = wq->done;
 }
 
 /* Makes a muted queue as good as new, once firmware has let go of it. */
@@ -92,9 +107,7 @@ void qedr_wq_rewind(struct qedr_wq *wq)
 {
 	guard(spinlock_irq)(&wq->cq->lock);
 	guard(spinlock)(&wq->lock);
-	WRITE_ONCE(wq->posted, 0);
-	wq->rung = 0;
-	WRITE_ONCE(wq->done, 0);
+	qedr_wq_set_counts(wq, 0);
 	wq->prev_size = 0;
 	wq->muted = false;
 	if (qedr_wq_is_ours(wq))
@@ -110,7 +123,7 @@ static void qedr_wq_flush(struct qedr_wq *wq, bool take_over)
 		guard(spinlock)(&wq->lock);
 		if (wq->muted || (wq->mode == QEDR_WQ_LIVE && !take_over))
 			return;
-		wq->mode = QEDR_WQ_FLUSHING;
+		qedr_wq_set_mode(wq, QEDR_WQ_FLUSHING);
 	}
 	qedr_cq_kick(wq->cq, &wq->flush);
 }
