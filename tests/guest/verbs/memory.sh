@@ -11,6 +11,8 @@
 
 # shellcheck source=tests/guest/lib.sh
 . "$(dirname "$0")/../lib.sh"
+# shellcheck source=tests/guest/verbs/allocations.sh
+. "$(dirname "$0")/allocations.sh"
 
 is_soak && CHECK_TIMEOUT=3600 || CHECK_TIMEOUT=600
 
@@ -41,11 +43,13 @@ offered() {
 in_full() {
 	local output status=0
 
+	watch_allocations
 	output=$(ours "$@") || status=$?
 	echo "$output"
 	((status == 0)) || return "$status"
 	[[ $output != *'# SKIP'* ]] || fail "a case was skipped"
 	expect_baseline
+	expect_allocations_freed
 }
 
 across() {

@@ -8,13 +8,15 @@
 #   'matrix STEP,STEP...'    those steps under each other behaviour, one at a time
 #   probes                   qedr_probe tells each behaviour from the others
 #   held-back                memory is held back, and a reload gives all of it up
-#   dead-firmware            a command is never answered; a reload of qed fixes that
+#   'dead-firmware [CASE]'   a command is never answered; a reload of qed fixes that
 #   debug-output             reload with every debug message on
 #   find-device              a program finds the device, under any name, or skips
 #   report                   the one command for an owner with a card
 
 # shellcheck source=tests/guest/lib.sh
 . "$(dirname "$0")/../lib.sh"
+# shellcheck source=tests/guest/verbs/allocations.sh
+. "$(dirname "$0")/allocations.sh"
 
 is_soak && CHECK_TIMEOUT=14400 || CHECK_TIMEOUT=900
 counters=/sys/class/infiniband/$(rdmadev 1)/ports/1/hw_counters
@@ -25,8 +27,12 @@ alone() {
 	[[ -e $counters/active_qps && -e $counters/held_back_bytes ]] || fail "no use counters"
 	# These sweeps cannot spare the DMA checker, which then turns itself off; so they come last.
 	[[ $* != *load_@(allocations|after_interrupts)* ]] || expect_splat 'cacheline tracking ENOMEM'
+	watch_allocations
 	selftest "$@"
-	(($(<"$counters/held_back_bytes"))) || expect_baseline
+	! (($(<"$counters/held_back_bytes"))) || return 0
+	expect_baseline
+	# These sweeps load the driver anew.
+	[[ $* == *' load_'* ]] || expect_allocations_freed
 }
 
 across() {
@@ -56,9 +62,9 @@ held_back_until_reload() {
 }
 
 survive_dead_firmware() {
-	selftest qedr_sweep firmware_never_answers
+	selftest qedr_sweep "${1:-firmware_never_answers}"
 	model ramrod 1 clear
-	# Firmware did register the region whose answer was lost.
+	# Firmware did make the object whose answer was lost.
 	model expect rdma-objects-left
 	rmmod qedr qede qed
 	model expect rdma-objects-left off
@@ -165,7 +171,7 @@ run_step() {
 	matrix) matrix "${1#matrix }" ;;
 	probes) probes ;;
 	held-back) check "held-back memory returns at reload" held_back_until_reload ;;
-	dead-firmware) check "firmware that never answers" survive_dead_firmware ;;
+	dead-firmware) check "firmware that never answers" survive_dead_firmware "${words[@]:1}" ;;
 	find-device) check "the selftests find the device" finds_the_device ;;
 	debug-output) check "the driver loads with debug output" reload_with_debug_output ;;
 	report) check "the report for a card's owner" owners_report ;;

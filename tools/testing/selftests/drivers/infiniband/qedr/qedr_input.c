@@ -127,6 +127,8 @@ TEST_F(qedr, ring_srq_producers)
 	/* The adapter is given one address, so the pair cannot span pages. */
 	c.request.srq.prod_pair_addr = (uintptr_t)map_pages(2 * getpagesize()) + getpagesize() - 4;
 	raw_expect_refusal(&c, EINVAL);
+	c.request.srq.prod_pair_addr = 0;
+	raw_expect_refusal(&c, EINVAL);
 	c.request.srq.prod_pair_addr = (uintptr_t)map_pages(1);
 	forbid_page((void *)(uintptr_t)c.request.srq.prod_pair_addr);
 	raw_expect_refusal(&c, EFAULT);
@@ -350,5 +352,6 @@ TEST_F(qedr, saved_doorbells_start_as_zero)
 }
 
 /* The harness finds only the cases of one translation unit. */
+#include "qedr_input_commands.c"
 #include "qedr_input_limits.c"
 #include "qedr_input_raw.c"

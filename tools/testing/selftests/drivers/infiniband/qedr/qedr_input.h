@@ -55,6 +55,9 @@ struct raw {
 
 extern const char * const kind_names[KINDS];
 
+/* Sends one command, and returns 0 or an errno. */
+int transact(int fd, uint32_t code, const void *body, size_t size, size_t reply_size);
+void raw_open_with(struct raw *raw, struct qedr_alloc_ucontext_req request);
 void raw_open(struct raw *raw, uint32_t context_flags);
 /* @depth is that of the object's queues; the rings are as long as libqedr would make them. */
 struct raw_command raw_prepare(const struct raw *raw, enum kind kind, uint32_t depth);

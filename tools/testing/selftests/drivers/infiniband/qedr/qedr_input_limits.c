@@ -414,6 +414,39 @@ TEST_F_NEEDS(qedr, numbers_return_below_xrc_initiator, EXCLUSIVE | ROCE)
 	}
 }
 
+static uint32_t id_in_reply(const struct raw_command *c)
+{
+	if (c->kind == PD)
+		return c->reply.pd.pd_id;
+	return c->kind == CQ ? c->reply.cq.icid : c->reply.srq.srq_id;
+}
+
+/* These come back at once, so the next object gets the same. */
+TEST_F_NEEDS(qedr, numbers_return_other_objects, EXCLUSIVE)
+{
+	static const enum kind kinds[] = { PD, CQ, SRQ };
+	struct ibv_pd *pd = MUST(ibv_alloc_pd(context_of(opt.device)));
+	struct ibv_mr *mr = MUST(ibv_reg_mr(pd, map_pages(1), 1, 0));
+	uint32_t id = mr->lkey;
+	struct raw raw;
+
+	ASSERT_EQ(0, ibv_dereg_mr(mr));
+	mr = MUST(ibv_reg_mr(pd, map_pages(1), 1, 0));
+	ASSERT_EQ(id, mr->lkey);
+
+	raw_open(&raw, 0);
+	for (int i = 0; i < ARRAY_SIZE(kinds); i++) {
+		struct raw_command c = raw_prepare(&raw, kinds[i], 1);
+
+		step("%s", kind_names[kinds[i]]);
+		ASSERT_EQ(0, raw_send(&c));
+		id = id_in_reply(&c);
+		raw_destroy(&c);
+		ASSERT_EQ(0, raw_send(&c));
+		ASSERT_EQ(id, id_in_reply(&c));
+	}
+}
+
 /* Three times max_qp cycles each. */
 TEST_F_NEEDS(qedr, numbers_last_rc, EXCLUSIVE | LONG)
 {

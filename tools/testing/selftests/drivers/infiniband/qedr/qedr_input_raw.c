@@ -31,7 +31,7 @@ static const struct {
 		      CORE(create_srq), CORE(create_srq_resp), 24, 8 },
 };
 
-static int transact(int fd, uint32_t code, const void *body, size_t size, size_t reply_size)
+int transact(int fd, uint32_t code, const void *body, size_t size, size_t reply_size)
 {
 	struct {
 		struct ib_uverbs_cmd_hdr header;
@@ -141,11 +141,11 @@ void raw_destroy(const struct raw_command *c)
 	}
 }
 
-void raw_open(struct raw *raw, uint32_t context_flags)
+void raw_open_with(struct raw *raw, struct qedr_alloc_ucontext_req request)
 {
 	struct raw_command c = raw_prepare(NULL, CONTEXT, 0);
 
-	c.request.context.context_flags = context_flags;
+	c.request.context = request;
 	ASSERT_EQ(0, raw_send(&c));
 	raw->fd = c.fd;
 	raw->context = c.reply.context;
@@ -155,6 +155,11 @@ void raw_open(struct raw *raw, uint32_t context_flags)
 	c = raw_prepare(raw, CQ, 16);
 	ASSERT_EQ(0, raw_send(&c));
 	raw->cq = c.handle;
+}
+
+void raw_open(struct raw *raw, uint32_t context_flags)
+{
+	raw_open_with(raw, (struct qedr_alloc_ucontext_req){ .context_flags = context_flags });
 }
 
 void raw_expect_refusal(struct raw_command *c, int error)

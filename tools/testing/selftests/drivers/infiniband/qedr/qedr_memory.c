@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
+#include <rdma/ib_user_verbs.h>
 
 #include "qedr_harness.h"
 #include "qedr_memory.h"
@@ -274,6 +275,42 @@ TEST_F(qedr, rereg_failure_keeps_the_mr)
 	expect_mr_works(&p, p.a.mr);
 }
 
+/* It takes a spare id for a while, and pages that were pinned for reading will do again. */
+TEST_F_NEEDS(qedr, rereg_gives_its_spare_id_back, EXCLUSIVE)
+{
+	struct ibv_mr *mr, *next;
+	struct pair p;
+	uint32_t key;
+
+	open_for(&p, VERB_REREG);
+	mr = MUST(ibv_reg_mr(p.a.pd, p.a.buf, 5000, 0));
+	next = MUST(ibv_reg_mr(p.a.pd, p.a.buf, 1, 0));
+	key = next->lkey;
+	ASSERT_EQ(0, ibv_dereg_mr(next));
+	ASSERT_EQ(0, rereg(mr, NEW_ACCESS, NULL, NULL, 0, IBV_ACCESS_REMOTE_READ));
+	ASSERT_TRUE(is_reachable(&p, READ, target_at(mr->rkey, p.a.buf, 5000)));
+	next = MUST(ibv_reg_mr(p.a.pd, p.a.buf, 1, 0));
+	ASSERT_EQ(key, next->lkey);
+}
+
+/* The MR then keeps its spare id, and the refused one is not given out again. */
+TEST_F_NEEDS(qedr, rereg_firmware_refuses_the_old_id, EXCLUSIVE | INJECT)
+{
+	struct ibv_mr *mr;
+	struct pair p;
+	uint32_t old;
+
+	open_for(&p, VERB_REREG);
+	mr = MUST(ibv_reg_mr(p.a.pd, p.a.buf, 5000, IBV_ACCESS_LOCAL_WRITE));
+	old = mr->rkey;
+	inject("ramrod register_mr fail skip=1");
+	ASSERT_EQ(0, rereg(mr, NEW_ACCESS, NULL, NULL, 0, ACCESS_RW));
+	ASSERT_NE(old, mr->rkey);
+	expect_mr_works(&p, mr);
+	mr = MUST(ibv_reg_mr(p.a.pd, p.a.buf, 1, 0));
+	ASSERT_NE(old, mr->rkey);
+}
+
 /* Success must mean that the old access is gone, so firmware's keeping it is a failure. */
 TEST_F_NEEDS(qedr, rereg_firmware_keeps_the_old, INJECT)
 {
@@ -327,6 +364,21 @@ TEST_F(qedr, dmabuf_send_and_receive)
 	expect_refused_aside(&p, READ, target_at(p.a.mr->rkey, p.a.buf, 8));
 }
 
+/* libibverbs refuses this by itself, so the command is written directly. */
+static int rereg_raw(struct ibv_mr *mr)
+{
+	struct ib_uverbs_rereg_mr_resp reply;
+	struct {
+		struct ib_uverbs_cmd_hdr header;
+		struct ib_uverbs_rereg_mr body;
+	} message = {
+		{ IB_USER_VERBS_CMD_REREG_MR, sizeof(message) / 4, sizeof(reply) / 4 },
+		{ .response = (uintptr_t)&reply, .mr_handle = mr->handle, .flags = NEW_ACCESS },
+	};
+
+	return write(mr->context->cmd_fd, &message, sizeof(message)) < 0 ? errno : 0;
+}
+
 TEST_F(qedr, dmabuf_bad_input)
 {
 	size_t size = getpagesize();
@@ -353,6 +405,7 @@ TEST_F(qedr, dmabuf_bad_input)
 
 	mr = MUST(ibv_reg_dmabuf_mr(pd, 0, size, 0, fd, 0));
 	ASSERT_GT(dmabuf_users(fd), users);
+	ASSERT_EQ(EOPNOTSUPP, rereg_raw(mr));
 	ASSERT_EQ(0, ibv_dereg_mr(mr));
 	ASSERT_EQ(users, dmabuf_users(fd));
 }

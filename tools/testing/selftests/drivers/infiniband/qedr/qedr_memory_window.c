@@ -278,6 +278,19 @@ TEST_F_NEEDS(qedr, window_holds_a_rereg_copy, EXCLUSIVE | INJECT)
 		ASSERT_TRUE(keep_waiting(start));
 }
 
+/* Were the window still counted, firmware's next refusal would be put down to it. */
+TEST_F_NEEDS(qedr, window_refused_by_firmware, EXCLUSIVE | INJECT)
+{
+	struct rig r;
+
+	rig_open(&r);
+	ASSERT_EQ(0, ibv_dealloc_mw(r.mw));
+	inject("ramrod register_mr fail");
+	ASSERT_EQ(EIO, ERRNO_OF(ibv_alloc_mw(r.p.a.pd, IBV_MW_TYPE_2)));
+	inject("ramrod deregister_mr fail code=2");
+	ASSERT_EQ(EIO, rereg(r.parent, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, ACCESS_RW));
+}
+
 /* The core destroys the newest object first: once a window, and once its parent. */
 TEST_F(qedr, window_bound_at_teardown)
 {

@@ -268,9 +268,26 @@ TEST_F_NEEDS(qedr, create_cq, EXCLUSIVE)
 	sweep_create((struct subject){ create_cq, destroy_cq });
 }
 
+static uint32_t lowest_free_key(struct end end)
+{
+	uint32_t key = ((struct ibv_mr *)MUST(create_mr(&end)))->lkey;
+
+	ASSERT_EQ(0, destroy_mr(end.mr));
+	return key;
+}
+
+/* Ids are given out from the lowest, so one that is lost moves the next up. */
 TEST_F_NEEDS(qedr, create_mr, EXCLUSIVE)
 {
+	struct end end = bare_end(), spacer = end;
+	uint32_t key;
+
+	/* In place of the one region that the sweep leaves */
+	ASSERT_NE(NULL, create_mr(&spacer));
+	key = lowest_free_key(end);
+	ASSERT_EQ(0, destroy_mr(spacer.mr));
 	sweep_create((struct subject){ create_mr, destroy_mr });
+	ASSERT_EQ(key, lowest_free_key(end));
 }
 
 TEST_F_NEEDS(qedr, create_mr_two_levels, EXCLUSIVE | LONG)
@@ -347,6 +364,48 @@ TEST_F_NEEDS(qedr, modify_qp_to_error, EXCLUSIVE | KEEPS)
 {
 	prepare_sweep();
 	sweep_move(opt.iwarp ? IBV_QPS_INIT : IBV_QPS_RTS, IBV_QPS_ERR);
+}
+
+static int restart_qp(struct ibv_qp *qp)
+{
+	return qp_move(qp, IBV_QPS_RESET, NULL) ?: qp_move(qp, IBV_QPS_INIT, NULL);
+}
+
+/*
+ * The QP may have to get its id back, past a lower one that is free. qed is spared,
+ * since it forgets a QP that it has failed to destroy.
+ */
+TEST_F_NEEDS(qedr, restart_qp, EXCLUSIVE | LONG)
+{
+	struct end end = bare_end();
+	unsigned int nth = 0, refusals = 0;
+	bool reached;
+
+	prepare_sweep();
+	fail_only(NULL, "[qed]");
+	do {
+		struct ibv_qp *older = MUST(create_qp(&end));
+		int error;
+
+		step("failure %u", ++nth);
+		qp_bring_to(MUST(create_qp(&end)), IBV_QPS_INIT, NULL);
+		ASSERT_EQ(0, qp_move(end.qp, IBV_QPS_ERR, NULL));
+		ASSERT_EQ(0, ibv_destroy_qp(older));
+		countdown = nth;
+		error = restart_qp(end.qp);
+		reached = disarm();
+		ASSERT_TRUE(reached || !error);
+		refusals += !!error;
+		if (error)
+			ASSERT_EQ(0, restart_qp(end.qp));
+		pass_traffic(end);
+		ASSERT_EQ(0, ibv_destroy_qp(end.qp));
+		/* libqedr would follow a leftover CQE to the freed QP. */
+		ASSERT_NE(NULL, create_cq(&end));
+	} while (reached);
+	fail_only(NULL, NULL);
+	note("%u points of failure, %u refusals", nth - 1, refusals);
+	ASSERT_GT(nth, 1);
 }
 
 TEST_F_NEEDS(qedr, modify_srq, EXCLUSIVE)
@@ -433,6 +492,39 @@ static void fail_every_command(bool on)
 		skip("the driver has no fail_command in debugfs");
 }
 
+/* A single failure is overcome while ids are being freed, and so a sweep may see no refusal. */
+TEST_F_NEEDS(qedr, create_qp_without_commands, EXCLUSIVE | LONG)
+{
+	struct end end = bare_end();
+	long pinned = pinned_kib();
+	int error;
+
+	prepare_sweep();
+	fail_every_command(true);
+	error = ERRNO_OF(create_qp(&end));
+	fail_every_command(false);
+	ASSERT_EQ(ENOMEM, error);
+	ASSERT_EQ(pinned, pinned_kib());
+	pass_traffic(end);
+}
+
+/* qed keeps the QP, so a later reset works. */
+TEST_F_NEEDS(qedr, restart_qp_without_commands, EXCLUSIVE | LONG)
+{
+	struct end end = bare_end();
+	int error;
+
+	prepare_sweep();
+	ASSERT_NE(NULL, create_live_qp(&end));
+	ASSERT_EQ(0, qp_move(end.qp, IBV_QPS_ERR, NULL));
+	fail_every_command(true);
+	error = restart_qp(end.qp);
+	fail_every_command(false);
+	ASSERT_EQ(ENOMEM, error);
+	ASSERT_EQ(0, restart_qp(end.qp));
+	pass_traffic(end);
+}
+
 /* What firmware may still use stays pinned, and counted, until the driver is reloaded. */
 TEST_F_NEEDS(qedr, held_back_after_failed_destroy, EXCLUSIVE | KEEPS)
 {
@@ -500,7 +592,8 @@ TEST_F_NEEDS(qedr, firmware_refuses, EXCLUSIVE | INJECT | KEEPS)
 	ASSERT_EQ(0, destroy_mr(other.mr));
 	inject("ramrod clear");
 	ASSERT_EQ(pinned, pinned_kib());
-	ASSERT_GE(device_usage().held_back, held + end.config.size);
+	/* The region, and one table that lists it */
+	ASSERT_EQ(held + end.config.size + 4 * KIB, device_usage().held_back);
 	pass_traffic(end);
 }
 
@@ -518,7 +611,9 @@ TEST_F_NEEDS(qedr, firmware_is_slow, INJECT)
 TEST_F_NEEDS(qedr, firmware_never_answers, EXCLUSIVE | INJECT | LONG | KEEPS)
 {
 	struct end end = bare_end();
+	long long timeouts = hw_counter("no_completion_cmds");
 	long pinned = pinned_kib();
+	struct ibv_port_attr port;
 
 	inject("ramrod register_mr mute");
 	ASSERT_EQ(ETIMEDOUT, ERRNO_OF(create_mr(&end)));
@@ -527,6 +622,23 @@ TEST_F_NEEDS(qedr, firmware_never_answers, EXCLUSIVE | INJECT | LONG | KEEPS)
 	expect_async(end.context, IBV_EVENT_DEVICE_FATAL, NULL);
 	ASSERT_EQ(EIO, ERRNO_OF(create_qp(&end)));
 	ASSERT_EQ(0, ibv_destroy_cq(end.cq));
+	ASSERT_EQ(timeouts + 1, hw_counter("no_completion_cmds"));
+	ASSERT_EQ(0, ibv_query_port(end.context, 1, &port));
+	ASSERT_EQ(IBV_PORT_DOWN, port.state);
+}
+
+/* qed gives no reason here, so only the time tells. This leaves the device dead. */
+TEST_F_NEEDS(qedr, firmware_never_makes_a_qp, IWARP | EXCLUSIVE | INJECT | LONG | KEEPS)
+{
+	struct end end = bare_end();
+	long long held = device_usage().held_back;
+	long pinned = pinned_kib();
+
+	inject("ramrod create_qp mute");
+	ASSERT_EQ(ETIMEDOUT, ERRNO_OF(create_qp(&end)));
+	ASSERT_GT(pinned_kib(), pinned);
+	ASSERT_EQ(held + (pinned_kib() - pinned) * KIB, device_usage().held_back);
+	expect_async(end.context, IBV_EVENT_DEVICE_FATAL, NULL);
 }
 
 /* The harness finds only the cases of one translation unit. */

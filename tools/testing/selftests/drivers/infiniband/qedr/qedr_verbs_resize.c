@@ -280,6 +280,23 @@ TEST_F(qedr, resize_onto_the_same_ring)
 	ASSERT_EQ(EINVAL, resize_raw(stream.cq, 1, request, &again));
 }
 
+/* A ring may start where the present one ends, and end where that starts. */
+TEST_F(qedr, resize_onto_a_neighbouring_ring)
+{
+	uint64_t page = getpagesize(), rings = (uintptr_t)map_pages(2 * page);
+	struct resize_request request = { .len = page };
+	struct resize_reply reply;
+	struct stream stream;
+
+	need_kernel_resize();
+	stream_open(&stream);
+	for (int i = 0; i < 3; i++) {
+		step("move %d", i);
+		request.addr = rings + i % 2 * page;
+		ASSERT_EQ(0, resize_raw(stream.cq, 1, request, &reply));
+	}
+}
+
 /* Firmware may be on either ring, so both stay pinned. This leaves the device dead. */
 TEST_F_NEEDS(qedr, resize_never_answered, EXCLUSIVE | INJECT | LONG | KEEPS)
 {

@@ -268,6 +268,29 @@ TEST_F_NEEDS(qedr, refused_region_id_is_not_reused, INJECT | EXCLUSIVE)
 	ASSERT_NE(next, mr->lkey);
 }
 
+TEST_F_NEEDS(qedr, commands_are_counted, INJECT | EXCLUSIVE)
+{
+	long long commands, failures, usecs;
+	struct end end;
+
+	end_open(&end, opt.device, NULL);
+	commands = hw_counter("completed_cmds");
+	failures = hw_counter("cmds_err");
+	usecs = hw_counter("cmd_total_usecs");
+	inject("ramrod register_mr stall ms=200");
+	ASSERT_NE(NULL, register_buffer(&end));
+	ASSERT_EQ(commands + 1, hw_counter("completed_cmds"));
+	ASSERT_EQ(failures, hw_counter("cmds_err"));
+	/* Half of the stall, since the adapter has a clock of its own */
+	ASSERT_GE(hw_counter("cmd_total_usecs"), usecs + 100000);
+	ASSERT_GE(hw_counter("cmd_max_usecs"), 100000);
+
+	inject("ramrod register_mr fail");
+	ASSERT_EQ(EIO, ERRNO_OF(register_buffer(&end)));
+	ASSERT_EQ(commands + 2, hw_counter("completed_cmds"));
+	ASSERT_EQ(failures + 1, hw_counter("cmds_err"));
+}
+
 /* The close outlasts the destroy, and its end releases all that was kept for it. */
 TEST_F_NEEDS(qedr, close_is_reported_late, IWARP | INJECT | EXCLUSIVE | LONG)
 {

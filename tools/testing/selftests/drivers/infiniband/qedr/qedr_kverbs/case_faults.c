@@ -66,29 +66,14 @@ KV_CASE(nonsense_handles)
 	});
 }
 
-static u64 stale_cqes(struct ib_device *device)
-{
-	struct rdma_hw_stats *stats = device->ops.alloc_hw_port_stats(device, 1);
-	s64 count = -1;
-
-	KV_CHECK(stats);
-	for (int i = 0; i < stats->num_counters; i++)
-		if (!strcmp(stats->descs[i].name, "stale_cqes") &&
-		    device->ops.get_hw_stats(device, stats, 1, i) > i)
-			count = stats->value[i];
-	rdma_free_hw_stats_struct(stats);
-	KV_CHECK(count >= 0);
-	return count;
-}
-
 static void expect_stale(struct kv_end *end, const char *forgery, u64 count)
 {
-	u64 before = stale_cqes(end->target->device);
+	u64 before = kv_counter(end->target, "stale_cqes");
 
 	KV_STEP("%s", forgery);
 	kv_inject("cqe forge %s qp=%u", forgery, end->qp->qp_num);
 	kv_expect_no_wc(end);
-	KV_EQ(stale_cqes(end->target->device) - before, count);
+	KV_EQ(kv_counter(end->target, "stale_cqes") - before, count);
 }
 
 /* Firmware may flush an empty queue, but any other error should be some request's. */
@@ -327,6 +312,16 @@ static int attempt_mr(struct kv_end *end, unsigned int nth, bool *reached)
 	return 0;
 }
 
+static int attempt_global_pd(struct kv_end *end, unsigned int nth, bool *reached)
+{
+	struct ib_pd *pd;
+
+	fail_nth(nth);
+	pd = ib_alloc_pd(end->pd->device, IB_PD_UNSAFE_GLOBAL_RKEY);
+	*reached = !fail_nth(0);
+	return IS_ERR(pd) ? PTR_ERR(pd) : ib_dealloc_pd_user(pd, NULL);
+}
+
 /* After a failed move the QP is where it was, and can try again, or else in ERR. */
 static int attempt_connect(struct kv_end *end, unsigned int nth, bool *reached)
 {
@@ -371,6 +366,11 @@ KV_CASE(sweep_create_srq)
 KV_CASE(sweep_alloc_mr)
 {
 	sweep(target, attempt_mr);
+}
+
+KV_CASE(sweep_alloc_global_pd)
+{
+	sweep(target, attempt_global_pd);
 }
 
 KV_CASE(sweep_modify_qp)

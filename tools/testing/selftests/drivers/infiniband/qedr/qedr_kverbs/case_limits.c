@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Full queues, bad requests and the advertised limits. */
+#include <linux/mm.h>
+
 #include "kverbs.h"
 
 /* Fills the queue, twice, and wants each accepted request back once and in order. */
@@ -145,6 +147,31 @@ KV_CASE(refused_sends_leave_no_trace)
 	refuse(p, "too much inline data", &wr.wr);
 }
 
+/* Near a page's end a request is built elsewhere. A plain send takes 48 bytes. */
+KV_CASE(refused_all_along_a_page)
+{
+	struct kv_pair p = kv_pair_open(target, NULL);
+	struct ib_sge sges[2] = { kv_sge(p.a, 0, 1), kv_sge(p.a, 0, SZ_2G) };
+	struct ib_send_wr too_long = kv_wr(p.a, IB_WR_SEND, 1, sges);
+
+	too_long.num_sge = ARRAY_SIZE(sges);
+	for (int i = 0; i <= PAGE_SIZE / 48; i++) {
+		KV_EQ(ib_post_send(p.a->qp, &too_long, NULL), -EINVAL);
+		kv_exchange(p.a, p.b, 8);
+	}
+}
+
+KV_CASE(empty_chains_post_nothing)
+{
+	struct kv_pair p = kv_pair_open(target, &(struct kv_config){ .srq = true });
+
+	KV_OK(ib_post_send(p.a->qp, NULL, NULL));
+	KV_OK(ib_post_recv(p.a->qp, NULL, NULL));
+	KV_OK(ib_post_srq_recv(p.b->srq, NULL, NULL));
+	kv_exchange(p.a, p.b, 8);
+	kv_exchange(p.b, p.a, 8);
+}
+
 KV_CASE(refused_posts)
 {
 	struct kv_end *plain = kv_end_open(target, NULL);
@@ -226,6 +253,7 @@ KV_CASE(limits_plus_one)
 	KV_EQ(try_srq(end, 1, max->max_srq_sge + 1), -EINVAL);
 	KV_EQ(try_srq(end, 0, 1), -EINVAL);
 	KV_EQ(try_mr(end, IB_MR_TYPE_MEM_REG, max->max_fast_reg_page_list_len + 1), -EINVAL);
+	KV_EQ(try_mr(end, IB_MR_TYPE_MEM_REG, 0), -EINVAL);
 }
 
 KV_CASE(limits_work)
@@ -242,6 +270,80 @@ KV_CASE(limits_work)
 	kv_exchange(a, b, 100);
 	kv_exchange(b, a, 100);
 	KV_OK(try_srq(a, max->max_srq_wr, max->max_srq_sge));
+}
+
+static int granted_cqes(struct kv_target *target, u32 entries)
+{
+	struct ib_cq_init_attr attr = { .cqe = entries };
+	struct ib_cq *cq = KV_MUST(ib_create_cq(target->device, NULL, NULL, NULL, &attr));
+	int granted = cq->cqe;
+
+	ib_destroy_cq(cq);
+	return granted;
+}
+
+/* A ring is whole pages of 32-byte entries, of which one stays unused. */
+KV_CASE(cq_sizes)
+{
+	int page = PAGE_SIZE / 32;
+
+	KV_EQ(granted_cqes(target, 1), page - 1);
+	KV_EQ(granted_cqes(target, page - 1), page - 1);
+	KV_EQ(granted_cqes(target, page), 2 * page - 1);
+}
+
+static int try_limit(struct kv_end *end, u32 limit, int mask)
+{
+	struct ib_srq_attr attr = { .max_wr = 2 * end->srq_depth, .srq_limit = limit };
+
+	return ib_modify_srq(end->srq, &attr, mask);
+}
+
+KV_CASE(srq_modify_edges)
+{
+	struct kv_end *end = kv_end_open(target, &(struct kv_config){ .srq = true });
+	struct ib_srq_attr attr;
+
+	KV_OK(try_limit(end, end->srq_depth - 1, IB_SRQ_LIMIT));
+	KV_EQ(try_limit(end, end->srq_depth, IB_SRQ_LIMIT), -EINVAL);
+	KV_EQ(try_limit(end, 1, IB_SRQ_LIMIT | IB_SRQ_MAX_WR), -EINVAL);
+	KV_EQ(try_limit(end, 1, IB_SRQ_LIMIT | BIT(2)), -EOPNOTSUPP);
+	KV_OK(try_limit(end, 1, 0));
+	KV_OK(ib_query_srq(end->srq, &attr));
+	KV_EQ(attr.srq_limit, end->srq_depth - 1);
+	KV_EQ(attr.max_wr, end->srq_depth);
+}
+
+KV_CASE(qp_needs_its_cqs)
+{
+	struct kv_end *end = kv_end_open(target, NULL);
+	struct ib_qp_init_attr attr = kv_qp_attr(end);
+
+	attr.recv_cq = NULL;
+	KV_EQ(try_qp(end, attr), -EINVAL);
+	swap(attr.send_cq, attr.recv_cq);
+	KV_EQ(try_qp(end, attr), -EINVAL);
+}
+
+static long available_kib(void)
+{
+	return si_mem_available() << (PAGE_SHIFT - 10);
+}
+
+/* Each loop takes 32 MiB in all, which is far more than the rest of the system moves. */
+KV_CASE(rings_and_page_lists_are_freed)
+{
+	struct kv_end *end = kv_end_open(target, NULL);
+	long before = available_kib();
+
+	for (int i = 0; i < 32; i++)
+		KV_OK(try_cq(end, SZ_1M / 32, 0, 0));
+	KV_REQUIRE(before - available_kib() < SZ_16K, "rings are not freed");
+
+	before = available_kib();
+	for (int i = 0; i < 512; i++)
+		KV_OK(try_mr(end, IB_MR_TYPE_MEM_REG, SZ_64K / sizeof(u64)));
+	KV_REQUIRE(before - available_kib() < SZ_16K, "page lists are not freed");
 }
 
 KV_CASE(no_send_queue)
@@ -265,11 +367,24 @@ KV_CASE(unsupported_is_refused)
 	static const enum ib_qp_type types[] = { IB_QPT_UD, IB_QPT_UC, IB_QPT_RAW_PACKET };
 	struct kv_end *end = kv_end_open(target, NULL);
 	struct ib_qp_init_attr attr = kv_qp_attr(end);
+	struct ib_srq_init_attr tagged = {
+		.srq_type = IB_SRQT_TM,
+		.attr = { 1, 1 },
+		.ext.cq = end->cq,
+	};
 	union ib_gid group = { .raw = { 0xff, 0x0e } };
 
 	attr.create_flags = IB_QP_CREATE_INTEGRITY_EN;
 	KV_EQ(try_qp(end, attr), -EOPNOTSUPP);
 	attr.create_flags = 0;
+	attr.rwq_ind_tbl = kv_alloc(sizeof(*attr.rwq_ind_tbl));
+	KV_EQ(try_qp(end, attr), -EOPNOTSUPP);
+	attr.rwq_ind_tbl = NULL;
+	if (target->iwarp) {
+		attr.qp_type = IB_QPT_GSI;
+		KV_EQ(try_qp(end, attr), -EOPNOTSUPP);
+	}
+	KV_EQ(PTR_ERR(ib_create_srq(end->pd, &tagged)), -EOPNOTSUPP);
 	for (int i = 0; i < ARRAY_SIZE(types); i++) {
 		attr.qp_type = types[i];
 		KV_EQ(try_qp(end, attr), -EOPNOTSUPP);

@@ -156,6 +156,24 @@ KV_CASE(flush_comes_from_firmware)
 	kv_expect_no_wc(p.b);
 }
 
+/* Software takes over after 5 s. A QP that failed earlier, and has been reset, is spared. */
+KV_CASE(flush_when_firmware_is_silent)
+{
+	struct kv_pair reused = kv_pair_open(target, NULL), silent = kv_pair_open(target, NULL);
+
+	kv_move(reused.b, IB_QPS_ERR);
+	kv_move(reused.b, IB_QPS_RESET);
+	kv_bring_to(reused.b, IB_QPS_RTS, reused.a);
+	KV_OK(kv_try_recv(reused.b, 0, 0, 64));
+
+	KV_OK(kv_try_recv(silent.b, 0, 0, 64));
+	kv_inject("cqe delay 60000");
+	kv_move(silent.b, IB_QPS_ERR);
+	kv_inject("cqe delay 0");
+	KV_EQ(kv_expect_status(silent.b, 0, IB_WC_WR_FLUSH_ERR).vendor_err, SOFTWARE_FLUSH);
+	kv_expect_no_wc(reused.b);
+}
+
 KV_CASE(no_posts_in_reset)
 {
 	struct kv_end *end = kv_end_open(target, NULL);
@@ -168,6 +186,23 @@ KV_CASE(no_posts_in_reset)
 		kv_move(end, IB_QPS_RESET);
 		kv_expect_no_wc(end);
 	}
+}
+
+/* On iWARP sends may be posted early too. */
+KV_CASE(posts_in_init_wait_for_the_connection)
+{
+	struct kv_end *a = kv_end_open(target, NULL), *b = kv_end_open(target, NULL);
+
+	kv_bring_to(a, IB_QPS_INIT, b);
+	kv_bring_to(b, IB_QPS_INIT, a);
+	KV_OK(kv_try_recv(b, 1, 0, 64));
+	if (target->iwarp)
+		KV_OK(kv_try_send(a, 2, 0, 8));
+	kv_connect(a, b);
+	if (!target->iwarp)
+		KV_OK(kv_try_send(a, 2, 0, 8));
+	kv_expect_wc(a, 2, IB_WC_SEND);
+	KV_EQ(kv_expect_wc(b, 1, IB_WC_RECV).byte_len, 8);
 }
 
 /* Receives that succeeded before the error are not reported as flushed. */
@@ -257,6 +292,23 @@ KV_CASE(destroy_discards_completions)
 	KV_OK(kv_try_recv(doomed, 200, 0, 64));
 	kv_exchange(survivor.a, survivor.b, 100);
 	kv_expect_no_wc(survivor.b);
+}
+
+KV_CASE(destroy_discards_software_flushes)
+{
+	struct kv_end *owner = kv_end_open(target, NULL);
+	struct kv_end *doomed = kv_end_open(target, &(struct kv_config){ .cq_of = owner });
+
+	kv_move(doomed, IB_QPS_ERR);
+	KV_OK(kv_try_send(doomed, 1, 0, 0));
+	KV_OK(kv_try_recv(doomed, 2, 0, 0));
+	kv_destroy_qp(doomed);
+	kv_create_qp(doomed);
+	kv_expect_no_wc(owner);
+
+	kv_move(owner, IB_QPS_ERR);
+	KV_OK(kv_try_send(owner, 3, 0, 0));
+	expect_flushed(owner, 3, 1);
 }
 
 /* The discarded completion still frees its place in the SRQ. */
@@ -403,7 +455,6 @@ static void free_qp(void *qp)
 	ib_destroy_qp(qp);
 }
 
-/* A kernel request cannot name a remote SRQ, so there is no XRC traffic to check. */
 KV_CASE(xrc_objects)
 {
 	struct kv_end *end = kv_end_open(target, NULL);

@@ -42,11 +42,14 @@ KV_LISTED(drain_under_traffic, ANY);
 KV_LISTED(flush_unconnected, ANY);
 KV_LISTED(flush_connected, ANY);
 KV_LISTED(flush_comes_from_firmware, INJECT);
+KV_LISTED(flush_when_firmware_is_silent, ROCE | INJECT | EXCLUSIVE | LONG);
 KV_LISTED(no_posts_in_reset, ANY);
+KV_LISTED(posts_in_init_wait_for_the_connection, ANY);
 KV_LISTED(flush_follows_real_completions, ANY);
 KV_LISTED(drain_a_chain, ANY);
 KV_LISTED(flush_after_remote_error, ROCE);
 KV_LISTED(destroy_discards_completions, ANY);
+KV_LISTED(destroy_discards_software_flushes, ROCE);
 KV_LISTED(destroy_returns_srq_slots, ANY);
 KV_LISTED(reset_from_every_state, ROCE);
 KV_LISTED(reset_with_completions_unpolled, ANY);
@@ -55,15 +58,43 @@ KV_LISTED(sqd, ROCE);
 KV_LISTED(query_ah, ROCE);
 KV_LISTED(xrc_objects, ROCE);
 
+/* case_cq.c */
+KV_LISTED(cq_batches_of_successes, ANY);
+KV_LISTED(cq_batches_of_flushes, ROCE);
+KV_LISTED(cq_batches_of_software_flushes, ROCE | EXCLUSIVE);
+KV_LISTED(cq_arming_only_widens, ANY);
+KV_LISTED(cq_arming_announces_a_software_flush, ROCE);
+KV_LISTED(cq_shared_by_many_qps, ROCE);
+KV_LISTED(cq_reset_leaves_entries_anywhere, ROCE);
+KV_LISTED(cq_reset_with_the_ring_full, ROCE | INJECT | EXCLUSIVE);
+KV_LISTED(cq_reset_spares_a_neighbour, ROCE);
+KV_LISTED(error_is_that_of_the_last_send, ROCE | INJECT | EXCLUSIVE);
+KV_LISTED(error_is_that_of_one_receive, ROCE | INJECT | EXCLUSIVE);
+KV_LISTED(error_in_a_shared_receive, ROCE);
+KV_LISTED(nonsense_srq_tags, INJECT | EXCLUSIVE);
+
+/* case_xrc.c */
+KV_LISTED(xrc_traffic, ROCE);
+KV_LISTED(xrc_target_goes_first, ROCE);
+KV_LISTED(xrc_srq_goes_first, ROCE);
+KV_LISTED(xrc_srqs_run_out, ROCE | INJECT | EXCLUSIVE | LONG);
+KV_LISTED(xrc_misuse_is_refused, ANY);
+
 /* case_limits.c */
 KV_LISTED(full_receive_queue, ANY);
 KV_LISTED(full_srq, ANY);
 KV_LISTED(full_send_queue, ANY);
 KV_LISTED(rdma_rw_has_room, ANY);
 KV_LISTED(refused_sends_leave_no_trace, ANY);
+KV_LISTED(refused_all_along_a_page, ANY);
+KV_LISTED(empty_chains_post_nothing, ANY);
 KV_LISTED(refused_posts, ANY);
 KV_LISTED(limits_plus_one, ANY);
 KV_LISTED(limits_work, ANY);
+KV_LISTED(cq_sizes, ANY);
+KV_LISTED(srq_modify_edges, ANY);
+KV_LISTED(qp_needs_its_cqs, ANY);
+KV_LISTED(rings_and_page_lists_are_freed, EXCLUSIVE | LONG);
 KV_LISTED(no_send_queue, ANY);
 KV_LISTED(unsupported_is_refused, ANY);
 
@@ -83,4 +114,5 @@ KV_LISTED(sweep_create_qp, EXCLUSIVE);
 KV_LISTED(sweep_create_cq, EXCLUSIVE);
 KV_LISTED(sweep_create_srq, EXCLUSIVE);
 KV_LISTED(sweep_alloc_mr, EXCLUSIVE);
+KV_LISTED(sweep_alloc_global_pd, EXCLUSIVE);
 KV_LISTED(sweep_modify_qp, EXCLUSIVE | ROCE);

@@ -44,6 +44,22 @@ void kv_expect_cq_events(struct kv_end *end, int count)
 	KV_EQ(atomic_read(&end->cq_events), count);
 }
 
+u64 kv_counter(struct kv_target *target, const char *name)
+{
+	struct ib_device *device = target->device;
+	struct rdma_hw_stats *stats = device->ops.alloc_hw_port_stats(device, 1);
+	s64 count = -1;
+
+	KV_CHECK(stats);
+	for (int i = 0; i < stats->num_counters; i++)
+		if (!strcmp(stats->descs[i].name, name) &&
+		    device->ops.get_hw_stats(device, stats, 1, i) > i)
+			count = stats->value[i];
+	rdma_free_hw_stats_struct(stats);
+	KV_REQUIRE(count >= 0, "no counter %s", name);
+	return count;
+}
+
 void kv_destroy_qp(struct kv_end *end)
 {
 	if (end->qp)

@@ -57,6 +57,10 @@ void *kv_alloc(size_t size);
 #define KV_OK(call)		kv_check_eq(__FILE__, __LINE__, #call, call, 0)
 #define KV_MUST(call)		kv_must(__FILE__, __LINE__, #call, call)
 
+/* allocations.c */
+void kv_allocations_init(void);
+void kv_allocations_exit(void);
+
 /* ends.c. Zero gives the default. */
 struct kv_config {
 	size_t size;		/* of the buffer: 16 KiB */
@@ -110,6 +114,8 @@ void kv_connect(struct kv_end *active, struct kv_end *passive);
 struct kv_pair kv_pair_open(struct kv_target *target, const struct kv_config *config);
 void kv_expect_event(struct kv_end *end, enum ib_event_type type);
 void kv_expect_cq_events(struct kv_end *end, int count);
+/* One of the port's hw_counters, read afresh */
+u64 kv_counter(struct kv_target *target, const char *name);
 
 /* io.c */
 void kv_fill(u8 *buf, size_t length, u32 seed);

@@ -290,12 +290,16 @@ static const struct file_operations kv_fops = {
 static int __init kv_init(void)
 {
 	kv_file = debugfs_create_file("qedr_kverbs", 0600, NULL, NULL, &kv_fops);
-	return PTR_ERR_OR_ZERO(kv_file);
+	if (IS_ERR(kv_file))
+		return PTR_ERR(kv_file);
+	kv_allocations_init();
+	return 0;
 }
 module_init(kv_init);
 
 static void __exit kv_exit(void)
 {
+	kv_allocations_exit();
 	debugfs_remove(kv_file);
 }
 module_exit(kv_exit);
