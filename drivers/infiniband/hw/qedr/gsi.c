@@ -458,6 +458,7 @@ static int qedr_gsi_queues_alloc(struct qedr_gsi *gsi, struct qedr_cq *send_cq,
 	u32 sends = gsi->cap.max_send_wr;
 	int err;
 
+	lockdep_assert_held(&gsi->mutex);
 	err = qedr_gsi_queue_alloc(gsi, &gsi->sq, send_cq, sends);
 	if (err)
 		return err;
@@ -538,8 +539,7 @@ static int qedr_gsi_terminate(struct qedr_gsi *gsi)
 	struct qedr_dev *dev = gsi->dev;
 	struct qedr_cmd cmd = qedr_cmd_begin_final(dev, "ll2_terminate");
 
-	if (!cmd.err)
-		cmd.err = dev->ops->ll2_terminate_connection(dev->rdma_ctx, gsi->handle);
+	cmd.err = dev->ops->ll2_terminate_connection(dev->rdma_ctx, gsi->handle);
 	return qedr_cmd_end(&cmd);
 }
 
@@ -650,10 +650,13 @@ static void qedr_gsi_stop(struct qedr_gsi *gsi, enum qedr_gsi_mode mode)
 /* An abort stops the queues without the QP's mutex. */
 static void qedr_gsi_follow_abort(struct qedr_gsi *gsi)
 {
+	lockdep_assert_held(&gsi->qp->mutex);
+	lockdep_assert_held(&gsi->mutex);
 	if (gsi->mode == QEDR_GSI_FLUSHING)
 		qedr_qp_set_state(gsi->qp, IB_QPS_ERR);
 }
 
+/* qedr_attr_check() has accepted @attr. */
 int qedr_gsi_modify_qp(struct qedr_qp *qp, struct ib_qp_attr *attr, int mask)
 {
 	struct qedr_gsi *gsi = to_qedr_dev(qp->ibqp.device)->gsi;
@@ -664,12 +667,10 @@ int qedr_gsi_modify_qp(struct qedr_qp *qp, struct ib_qp_attr *attr, int mask)
 	guard(mutex)(&gsi->mutex);
 	qedr_gsi_follow_abort(gsi);
 	next = mask & IB_QP_STATE ? attr->qp_state : qp->state;
-	if (mask & ~IB_QP_ATTR_STANDARD_BITS || next == IB_QPS_SQD)
+	if (next == IB_QPS_SQD)
 		return -EOPNOTSUPP;
-	if (next > IB_QPS_ERR ||
-	    !ib_modify_qp_is_ok(qp->state, next, IB_QPT_GSI, mask) ||
-	    (mask & IB_QP_CUR_STATE && attr->cur_qp_state != qp->state) ||
-	    (mask & IB_QP_PKEY_INDEX && attr->pkey_index))
+	if (!ib_modify_qp_is_ok(qp->state, next, IB_QPT_GSI, mask) ||
+	    (mask & IB_QP_CUR_STATE && attr->cur_qp_state != qp->state))
 		return -EINVAL;
 
 	if (next == IB_QPS_RESET || next == IB_QPS_ERR) {
@@ -723,7 +724,7 @@ int qedr_gsi_create_qp(struct qedr_qp *qp, struct ib_qp_init_attr *init)
 	struct qedr_gsi *gsi = dev->gsi;
 	int err;
 
-	if (!gsi || init->create_flags || init->srq)
+	if (init->create_flags || init->srq)
 		return -EOPNOTSUPP;
 	err = qedr_check_range(&dev->ibdev, "ib_core.send_queue_size", cap->max_send_wr,
 			       1, QEDR_GSI_MAX_DEPTH) ?:

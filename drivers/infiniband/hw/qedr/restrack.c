@@ -48,6 +48,7 @@ static const char *qedr_format_peer(const struct qedr_qp *qp,
 {
 	const struct in6_addr *peer = (const struct in6_addr *)&qp->peer;
 
+	lockdep_assert_held(&qp->mutex);
 	if (ipv6_addr_any(peer))
 		return NULL;
 	if (ipv6_addr_v4mapped(peer))

@@ -106,6 +106,8 @@ static void qedr_roce_enter_error(struct qedr_qp *qp)
 
 static void qedr_roce_follow_failure(struct qedr_qp *qp)
 {
+	lockdep_assert_held(&qp->mutex);
+
 	/* A reset since the failure has cleared the flag. */
 	if (test_bit(QEDR_QP_FAILED, &qp->flags))
 		qedr_roce_enter_error(qp);

@@ -180,6 +180,7 @@ static void qedr_stats_sample_fw(struct qedr_dev *dev)
 {
 	struct qedr_stats *stats = dev->stats;
 
+	lockdep_assert_held(&stats->mutex);
 	for (int i = 0; i < QEDR_FW_COUNTERS; i++)
 		stats->fw[i] -= stats->fw_run[i];
 	qedr_fw_update_stats(dev, stats->fw_run);
