@@ -153,6 +153,15 @@ def set_clears_selected(peer):
     assert peer.counter("counters/port_rcv_errors") == errors + 1
 
 
+def errors_add_up(peer):
+    """port_rcv_errors is the sum of the counters that the manual names"""
+    parts = [*peer.port.glob("hw_counters/rx_icrc_errors"),
+             *peer.port.glob("hw_counters/qp1_rx_*_errors")]
+    want = sum(int(part.read_text()) for part in parts)
+    assert want
+    assert peer.counter("counters/port_rcv_errors") == want
+
+
 def set_leaves_sysfs(peer):
     """a Set of every counter takes none in sysfs back"""
     files = sorted((peer.port / "counters").iterdir())
@@ -233,7 +242,8 @@ def full_ring(peer):
 
 
 CASES = (class_port_info, counters_match_sysfs, set_clears_selected,
-         set_leaves_sysfs, refusals, unanswered, oversized, full_ring)
+         set_leaves_sysfs, refusals, unanswered, oversized, errors_add_up,
+         full_ring)
 
 
 def main():

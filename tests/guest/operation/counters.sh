@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Every counter of every adapter can be read, is in the manual, and has code that moves it.
+# Comes before any traffic.
 
 # shellcheck source=tests/guest/lib.sh
 . "$(dirname "$0")/../lib.sh"
@@ -18,6 +19,26 @@ every_file_reads() {
 		assert_match "$value" '^[0-9]+$' "$file"
 		[[ $manual == *"\`\`${file##*/}\`\`"* ]] || fail "the manual lacks ${file##*/}"
 	done
+}
+
+nothing_counted_yet() {
+	local file value
+
+	for file in "$(port_dir "$1")"/{,hw_}counters/*; do
+		[[ ${file##*/} != @(active_*|max_*|completed_cmds|cmd_*_usecs|lifespan) ]] || continue
+		read -r value <"$file"
+		assert_eq "$value" 0 "$file"
+	done
+}
+
+identifies_itself() {
+	local device pci protocol=RoCE
+
+	pci=/sys/bus/pci/devices/$(pcidev "$1")
+	device=/sys/class/infiniband/$(rdmadev "$1")
+	[[ $2 == roce ]] || protocol=iWARP
+	assert_eq "$(<"$device/hca_type")" "FastLinQ QL$(cut -c3- "$pci/device") $protocol" hca_type
+	assert_match "$(ibv_devinfo -d "${device##*/}")" "hw_ver:[[:space:]]+$(<"$device/hw_rev")"$'\n' hw_rev
 }
 
 # Only the manual can excuse a counter, by telling its readers.
@@ -58,6 +79,8 @@ end=0
 for protocol in $QEDR_ADAPTERS; do
 	end=$((end + 1))
 	check "$protocol $end: every counter reads and is documented" every_file_reads "$end"
+	check "$protocol $end: an idle port has counted nothing" nothing_counted_yet "$end"
+	check "$protocol $end: hca_type and hw_rev" identifies_itself "$end" "$protocol"
 	check "$protocol $end: firmware's counters with $QEDR_QED qed" \
 		firmware_counters_follow_qed "$end" "$protocol"
 	check "$protocol $end: rdma statistic" use_follows_firmware "$end"

@@ -11,10 +11,11 @@ MANUAL=$GUEST_TESTS/../../Documentation/infiniband/qedr.rst
 
 if is_iwarp; then
 	REASON='TCP timed out' COUNTER=event_qp_fatal PATH_DETAIL='drv_peer_port 4420 '
-	OTHER_PROTOCOL='qedr_qp1_*'
+	OTHER_PROTOCOL='qedr_qp1_*' PEER_FIELDS=(peer peer_port) PATH_FIELDS=()
 else
 	REASON='transport retry counter exceeded' COUNTER=kernel_send_retry_exceeded
-	PATH_DETAIL='drv_mtu 1024 ' OTHER_PROTOCOL=qedr_endpoint
+	PATH_DETAIL='drv_mtu 1024 ' OTHER_PROTOCOL=qedr_endpoint PEER_FIELDS=(peer)
+	PATH_FIELDS=(mtu sl traffic_class flow_label hop_limit ack_timeout retry_count rnr_retry)
 fi
 
 # details KIND END: that adapter's objects, one a line.
@@ -22,7 +23,47 @@ details() {
 	rdma -dd res show "$1" | sed -z 's/ *\n  */ /g' | grep -E "^(dev|link) $(rdmadev "$2")\b"
 }
 
+# has_fields KIND END ERE NAME...: the first object that matches has just these of the driver's.
+has_fields() {
+	assert_eq "$(details "$1" "$2" | grep -m 1 -E "$3" | grep -oP '(?<=drv_)\w+' | paste -sd ' ')" \
+		"${*:4}" "fields of the $1"
+}
+
+# The test plays the client, so that the server's QP gets as far as RTS and stays idle.
+user_qp_has_details() {
+	local gid own
+
+	add_vlan 1 100
+	ip -batch - <<-END
+		address add 2001:db8:100::1/64 dev vlan100 nodad
+		neighbour add 2001:db8:100::2 lladdr $(mac 2) dev vlan100
+	END
+	wait_gid 1 '2001:0db8:0100:.*:0001'
+	gid=$(grep -sl ^2001:0db8:0100: "$(port_dir 1)"/gids/* | tail -n 1)
+	spawn 1 ibv_rc_pingpong -d "$(rdmadev 1)" -g "${gid##*/}" -l 3
+	own="pid $! "
+	wait_tcp_listen 1 18515
+	has_fields qp 1 "$own" fw_id fw_error sq_depth rq_depth
+	has_fields cq 1 "$own" fw_id vector
+	has_fields mr 1 "$own" pages max_pages page_shift list_levels
+
+	exec 3<>/dev/tcp/127.0.0.1/18515
+	printf '0000:000123:000000:20010db8010000000000000000000002\0' >&3
+	read -r -d '' -t 60 <&3
+	has_fields qp 1 "$own" peer fw_id fw_error sq_depth rq_depth "${PATH_FIELDS[@]:0:1}" vlan \
+		"${PATH_FIELDS[@]:1}"
+	assert_match "$(details qp 1)" 'drv_peer 2001:db8:100::2 .*drv_mtu 1024 drv_vlan 100 drv_sl 3 '
+	assert_match "$(details qp 1)" 'drv_ack_timeout 14 drv_retry_count 7 drv_rnr_retry 7'
+	kill $!
+	wait $! || true
+}
+
 objects_have_details() {
+	local sq=(fw_id fw_error sq_depth sq_posted sq_completed)
+
+	has_fields qp 1 'type RC' "${PEER_FIELDS[@]}" "${sq[@]}" rq_depth rq_posted rq_completed \
+		"${PATH_FIELDS[@]}"
+	has_fields qp 2 'type RC' "${PEER_FIELDS[@]}" "${sq[@]}" "${PATH_FIELDS[@]}"
 	assert_match "$(details qp 1)" "drv_peer $FAR_ADDR .*drv_sq_posted [1-9]"
 	assert_match "$(details qp 1)" "$PATH_DETAIL"
 	assert_match "$(details cq 1)" 'drv_vector [0-9]+ drv_polled [1-9]'
@@ -113,6 +154,7 @@ disconnect() {
 	echo 0 >"$TRACING/events/qedr/enable"
 }
 
+is_iwarp || check "a user's objects show details, with and without a peer" user_qp_has_details
 defer crosslink_down
 crosslink_up 2
 check "NVMe-oF connects" connect

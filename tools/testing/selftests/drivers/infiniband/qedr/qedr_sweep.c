@@ -646,3 +646,4 @@ TEST_F_NEEDS(qedr, firmware_never_makes_a_qp, IWARP | EXCLUSIVE | INJECT | LONG 
 #include "qedr_sweep_load.c"
 #include "qedr_sweep_memory.c"
 #include "qedr_sweep_resize.c"
+#include "qedr_sweep_roce.c"

@@ -166,3 +166,108 @@ TEST_F_NEEDS(qedr, event_stale_handles, INJECT)
 	} while (type != IBV_EVENT_SRQ_LIMIT_REACHED);
 	exchange(&p.b, &p.a, 100);
 }
+
+/* Raises the event, and returns the handle that firmware sent with it. */
+static unsigned long long raise_on(struct end *end, const char *code)
+{
+	const char *reply = inject("event async %s qp=%u", code, end->qp->qp_num);
+
+	step("%s", code);
+	return strtoull((char *)MUST(strchr(reply, '=')) + 1, NULL, 16);
+}
+
+static void expect_one_more(const char *counter, long long before)
+{
+	long long start = now_ms();
+
+	while (hw_counter(counter) == before)
+		ASSERT_TRUE(keep_waiting(start));
+	ASSERT_EQ(before + 1, hw_counter(counter));
+}
+
+static unsigned long long expect_counted(struct end *end, const char *code, const char *counter)
+{
+	long long before = hw_counter(counter);
+	unsigned long long handle = raise_on(end, code);
+
+	expect_one_more(counter, before);
+	return handle;
+}
+
+static void expect_stale_event(const char *code, unsigned long long handle)
+{
+	long long before = hw_counter("stale_events");
+
+	step("%s for %#llx", code, handle);
+	inject("event async %s handle=%#llx", code, handle);
+	expect_one_more("stale_events", before);
+}
+
+/* Any user can cause these, so the driver logs none. */
+TEST_F_NEEDS(qedr, event_counted_quietly, INJECT | EXCLUSIVE)
+{
+	long long stale = hw_counter("stale_events");
+	struct pair p;
+
+	open_with_srq(&p);
+	if (new_log_lines() < 0)
+		SKIP(return, "cannot read the kernel's log");
+	expect_counted(&p.a, "srq-empty", "event_srq_empty");
+	expect_counted(&p.a, "srq-limit", "event_srq_limit");
+	expect_counted(&p.a, opt.iwarp ? "cq-overflow" : "cq-error", "event_cq_error");
+	if (!opt.iwarp)
+		expect_counted(&p.a, "qp-catastrophic", "event_qp_fatal");
+	ASSERT_EQ(stale, hw_counter("stale_events"));
+	/* qed logs each of iWARP's itself. */
+	if (!opt.iwarp)
+		ASSERT_EQ(0, new_log_lines());
+}
+
+TEST_F_NEEDS(qedr, event_stale_is_counted, INJECT | EXCLUSIVE)
+{
+	unsigned long long vectors = context_of(opt.device)->num_comp_vectors, srq, qp;
+	struct pair p;
+
+	/* The fourth byte of a CQ's handle is its vector. */
+	expect_stale_event("cq-overflow", vectors << 24);
+
+	open_with_srq(&p);
+	srq = expect_counted(&p.a, "srq-limit", "event_srq_limit");
+	if (!opt.iwarp) {
+		qp = expect_counted(&p.a, "comm-est", "event_comm_established");
+		ASSERT_EQ(0, qp_move(p.a.qp, IBV_QPS_ERR, NULL));
+		ASSERT_EQ(0, qp_move(p.a.qp, IBV_QPS_RESET, NULL));
+		expect_stale_event("qp-catastrophic", qp);
+		ASSERT_EQ(IBV_QPS_RESET, qp_state(p.a.qp));
+	}
+	pair_close(&p);
+	expect_stale_event("srq-limit", srq);
+}
+
+/* Its owner may be waiting for this before it calls any verb. */
+TEST_F_NEEDS(qedr, event_last_wqe_follows_a_failure, ROCE | INJECT | LONG)
+{
+	struct pair p;
+
+	open_with_srq(&p);
+	raise_and_expect(&p.a, "qp-catastrophic", IBV_EVENT_QP_FATAL, p.a.qp);
+	expect_async(p.a.context, IBV_EVENT_QP_LAST_WQE_REACHED, p.a.qp);
+}
+
+/* Only a reset of the adapter brings the device back. */
+TEST_F_NEEDS(qedr, event_device_lost, ROCE | INJECT | EXCLUSIVE | LONG | KEEPS)
+{
+	struct end unused;
+	struct pair p;
+
+	pair_open(&p, NULL);
+	end_open(&unused, opt.device, NULL);
+	inject("ramrod query_qp mute");
+	ASSERT_EQ(IBV_QPS_ERR, qp_state(p.a.qp));
+	expect_async(p.a.context, IBV_EVENT_DEVICE_FATAL, NULL);
+	expect_async(p.a.context, IBV_EVENT_PORT_ERR, NULL);
+	ASSERT_EQ(1, hw_counter("event_device_fatal"));
+	ASSERT_EQ(EIO, qp_move(unused.qp, IBV_QPS_INIT, NULL));
+	ASSERT_EQ(IBV_QPS_RESET, qp_state(unused.qp));
+	ASSERT_EQ(EIO, qp_move(p.a.qp, IBV_QPS_RESET, NULL));
+}

@@ -70,6 +70,26 @@ TEST_F_NEEDS(qedr, qp_bad_transitions, ROCE)
 	ASSERT_EQ(0, qp_move(end.qp, IBV_QPS_RTR, end.qp));
 }
 
+TEST_F_NEEDS(qedr, qp_modify_without_a_state, ROCE)
+{
+	struct ibv_qp_attr attr = { .qp_access_flags = IBV_ACCESS_REMOTE_READ };
+	struct ibv_send_wr wr;
+	struct ibv_sge sge;
+	struct pair p;
+
+	pair_open(&p, NULL);
+	ASSERT_EQ(0, ibv_modify_qp(p.b.qp, &attr, IBV_QP_ACCESS_FLAGS));
+	ASSERT_EQ(IBV_QPS_RTS, qp_state(p.b.qp));
+	exchange(&p.a, &p.b, 100);
+
+	fill(p.a.buf, 64, 1);
+	sge = sge_at(&p.a, 0, 64);
+	wr = make_wr(IBV_WR_RDMA_WRITE, 1, &sge, &p.b, 0);
+	post_wr(&p.a, &wr);
+	ASSERT_NE(IBV_WC_SUCCESS, next_wc(p.a.cq).status);
+	expect_untouched(p.b.buf, p.b.config.size);
+}
+
 TEST_F_NEEDS(qedr, qp_sqd, ROCE)
 {
 	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_SQD, .en_sqd_async_notify = 1 };

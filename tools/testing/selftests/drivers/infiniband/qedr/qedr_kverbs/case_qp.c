@@ -413,6 +413,25 @@ KV_CASE(sqd)
 	kv_expect_wc(p.b, 1, IB_WC_RECV);
 }
 
+/* Only the move that a drain makes is exempt from the core's table. */
+KV_CASE(refused_transitions)
+{
+	struct kv_end *end = kv_end_open(target, NULL);
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
+
+	KV_EQ(ib_modify_qp(end->qp, &attr, IB_QP_STATE | IB_QP_SQ_PSN), -EINVAL);
+	attr.qp_state = IB_QPS_RTS;
+	KV_EQ(ib_modify_qp(end->qp, &attr, IB_QP_STATE), -EINVAL);
+	KV_EQ(kv_state(end->qp), IB_QPS_RESET);
+
+	KV_STEP("a path without a MAC address");
+	kv_bring_to(end, IB_QPS_INIT, end);
+	target = memcpy(kv_alloc(sizeof(*target)), target, sizeof(*target));
+	eth_zero_addr(target->mac);
+	KV_EQ(kv_try_move(end->qp, target, IB_QPS_RTR, end->qp->qp_num), -EINVAL);
+	KV_EQ(kv_state(end->qp), IB_QPS_INIT);
+}
+
 KV_CASE(query_ah)
 {
 	struct rdma_ah_attr set = kv_route(target), got = {};

@@ -55,6 +55,7 @@ KV_LISTED(reset_from_every_state, ROCE);
 KV_LISTED(reset_with_completions_unpolled, ANY);
 KV_LISTED(reset_displaces_a_user_qp, IWARP | INJECT | EXCLUSIVE);
 KV_LISTED(sqd, ROCE);
+KV_LISTED(refused_transitions, ROCE);
 KV_LISTED(query_ah, ROCE);
 KV_LISTED(xrc_objects, ROCE);
 
@@ -79,6 +80,11 @@ KV_LISTED(xrc_target_goes_first, ROCE);
 KV_LISTED(xrc_srq_goes_first, ROCE);
 KV_LISTED(xrc_srqs_run_out, ROCE | INJECT | EXCLUSIVE | LONG);
 KV_LISTED(xrc_misuse_is_refused, ANY);
+
+/* case_events.c */
+KV_LISTED(event_cq_error, INJECT);
+KV_LISTED(event_qp_errors_flush, ROCE | INJECT);
+KV_LISTED(event_qp_news_is_harmless, ROCE | INJECT);
 
 /* case_limits.c */
 KV_LISTED(full_receive_queue, ANY);
