@@ -81,6 +81,23 @@ rebind() {
 	wait_for 60 known_to_cm "$1"
 }
 
+# stays_dead N: devlink will not reset the adapter when a command times out.
+stays_dead() {
+	devlink health set "pci/$(pcidev "$1")" reporter fw_fatal auto_recover false auto_dump false
+}
+
+# A dead device cannot destroy what it has, and only a new qed brings it back.
+reload_qed_too() {
+	model expect rdma-objects-left
+	rmmod qedr qede qed
+	model expect rdma-objects-left off
+	adapters-up
+}
+
+ramrod_is_stalled() {
+	(($(model_stat "$1" ramrods_stalled)))
+}
+
 # watch_events N: hold adapter N open, and record its events.  Sets WATCHER.
 watch_events() {
 	EVENTS=/tmp/async-events.$BASHPID

@@ -3,27 +3,11 @@
  * Uses QP1 in ways that the MAD layer never does. A port has only one QP1, so
  * this borrows the MAD layer's and needs the port to be otherwise idle. After
  * the "flush" scenario the MAD layer has no receives left: reload the driver.
- *
- * The scenario runs as the module loads, and loading fails if a check does.
  */
 
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+#include "scenario.h"
 
-#include <linux/module.h>
-#include <rdma/ib_cache.h>
-#include <rdma/ib_mad.h>
-
-#define PORT		1
-#define PATIENCE	(30 * HZ)
 #define VENDOR_CLASS	0x0a
-
-static char *device = "";
-module_param(device, charp, 0);
-MODULE_PARM_DESC(device, "Name of the RDMA device");
-
-static char *scenario = "";
-module_param(scenario, charp, 0);
-MODULE_PARM_DESC(scenario, "chain or flush");
 
 struct request {
 	struct ib_cqe cqe;
@@ -48,17 +32,6 @@ static struct {
 } t;
 
 static DECLARE_WAIT_QUEUE_HEAD(progress);
-static int result = -ENODEV;
-
-static void expect(int line, const char *what, bool holds)
-{
-	if (holds)
-		return;
-	pr_info("line %d: %s does not hold\n", line, what);
-	result = -EINVAL;
-}
-
-#define EXPECT(condition) expect(__LINE__, #condition, condition)
 
 static bool reaches(atomic_t *count, int want)
 {
@@ -206,25 +179,6 @@ static void run_flush(void)
 	expect_completions(4, IB_WC_SUCCESS);
 }
 
-static struct ib_ah *own_address(struct ib_device *ibdev)
-{
-	struct rdma_ah_attr attr = { .type = RDMA_AH_ATTR_TYPE_ROCE };
-	const struct ib_gid_attr *gid = rdma_get_gid_attr(ibdev, PORT, 0);
-	struct ib_ah *ah;
-	int err;
-
-	if (IS_ERR(gid))
-		return ERR_CAST(gid);
-
-	rdma_ah_set_port_num(&attr, PORT);
-	rdma_ah_set_grh(&attr, NULL, 0, 0, 64, 0);
-	rdma_ah_set_dgid_raw(&attr, (void *)gid->gid.raw);
-	err = rdma_read_gid_l2_fields(gid, NULL, attr.roce.dmac);
-	ah = err ? ERR_PTR(err) : rdma_create_ah(t.qp->pd, &attr, RDMA_CREATE_AH_SLEEPABLE);
-	rdma_put_gid_attr(gid);
-	return ah;
-}
-
 static void run_with_buffers(struct ib_device *ibdev)
 {
 	size_t bytes = (t.depth + 1) * sizeof(*t.mads);
@@ -283,7 +237,7 @@ static int run_on(struct ib_device *ibdev)
 	}
 
 	t.qp = t.agent->qp;
-	t.ah = own_address(ibdev);
+	t.ah = address_of(ibdev, t.qp->pd);
 	result = PTR_ERR_OR_ZERO(t.ah) ?: ib_query_qp(t.qp, &attr, IB_QP_CAP, &init);
 	if (!result) {
 		t.depth = attr.cap.max_send_wr;
