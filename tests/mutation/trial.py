@@ -59,8 +59,9 @@ class Copy:
         else:
             command = step.job.command(logs, [step.job.steps[step.number]],
                                        ["--timeout", limit, "--append", "oops=panic"])
+        environment = {**step.job.environment(logs), "JOBS": "1", "MUTANT_CFLAGS": "-w"}
         with open(logs / "output", "w") as output, subprocess.Popen(
-                command, cwd=self.top, env={**step.job.environment(logs), "JOBS": "1"},
+                command, cwd=self.top, env=environment,
                 stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
                 errors="replace", start_new_session=True) as process:
             for line in process.stdout:

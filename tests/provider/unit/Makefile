@@ -10,6 +10,9 @@ wrapped := calloc posix_memalign mmap munmap clock_gettime
 CPPFLAGS := -MMD -MP -D_GNU_SOURCE -I$(unit)/shim -Iproviders/qedr -Iinclude/uapi \
 	-I$(RDMA_INCLUDE) -I$(selftests)
 
+# A mutant may earn a warning.
+override CFLAGS += $(MUTANT_CFLAGS)
+
 providers/%.o: CPPFLAGS += -include $(unit)/shim/traced.h
 
 units: $(sources:.c=.o)

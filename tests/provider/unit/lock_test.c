@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Waiting for locks, and races, with the other thread played at the moment that matters. */
 #include <pthread.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "locks.h"
@@ -56,6 +57,46 @@ TEST(batch_may_query_and_stop_its_qp_while_another_thread_modifies_it)
 	stop_inside_a_batch_during(IBV_QPS_SQD, IBV_QP_AV);
 	stop_inside_a_batch_during(IBV_QPS_RESET, IBV_QP_STATE);
 	assert_int_equal(rig_send(qp, 1, 0), EINVAL);
+}
+
+static atomic_int sender_id;
+
+static void *sender(void *unused)
+{
+	sender_id = gettid();
+	return (void *)(intptr_t)rig_send(qp, 1, 0);
+}
+
+static bool is_asleep(int thread)
+{
+	char path[64], stat[128] = "";
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/self/task/%d/stat", thread);
+	file = fopen(path, "r");
+	assert_non_null(fgets(stat, sizeof(stat), file));
+	fclose(file);
+	return strstr(stat, ") S ");
+}
+
+/* A real-time thread that only yielded would keep the holder off its CPU for ever. */
+TEST(a_long_wait_for_a_lock_sleeps)
+{
+	pthread_t thread;
+	void *err;
+
+	ROCE();
+	qp = rig_connected(CAPS(4, 4));
+	assert_true(qedr_trylock(&to_qedr_qp(qp)->sq.wq.lock));
+
+	alarm(60);
+	pthread_create(&thread, NULL, sender, NULL);
+	while (!sender_id || !is_asleep(sender_id))
+		sched_yield();
+	qedr_unlock(&to_qedr_qp(qp)->sq.wq.lock);
+	pthread_join(thread, &err);
+	alarm(0);
+	assert_null(err);
 }
 
 static struct qedr_lock *contended;
