@@ -11,7 +11,9 @@ CHECK_TIMEOUT=900
 
 between_adapters() {
 	defer model iwarp 1 clear
+	mark_log
 	selftest qedr_cm -p "$(rdmadev 2)" -n ns2 "$@"
+	assert_eq "$(logged_times 'QP [0-9]+, peer ')" 0 "warnings about a user's connections"
 }
 
 # with_switch NAME VALUE DEFAULT [ARGUMENT...]

@@ -281,8 +281,27 @@ TEST_F_NEEDS(qedr, cm_mpa_revisions, IWARP)
 	}
 }
 
+TEST_F_NEEDS(qedr, cm_longest_private_data, IWARP)
+{
+	struct event event;
+	struct link link;
+	int fd;
+
+	link_open(&link, AS_SERVER);
+	fd = mpa_dial(&link, MPA_V1, 512);
+	event = link_take_request(&link);
+	expect_data(&event, 255, 512);
+	side_drop_id(&link.server);
+	ASSERT_FALSE(mpa_accepted(fd));
+}
+
 /* The harness finds only the cases of one translation unit. */
 #include "qedr_cm_churn.c"
+#include "qedr_cm_counters.c"
 #include "qedr_cm_faults.c"
+#include "qedr_cm_listeners.c"
+#include "qedr_cm_nomem.c"
+#include "qedr_cm_routes.c"
 #include "qedr_cm_scope.c"
 #include "qedr_cm_sharing.c"
+#include "qedr_cm_states.c"

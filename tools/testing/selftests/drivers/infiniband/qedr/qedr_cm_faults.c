@@ -294,3 +294,51 @@ TEST_F_NEEDS(qedr, cm_close_never_reported, IWARP | INJECT | LONG)
 	inject("iwarp release close");
 	link_expect_working(&link);
 }
+
+static void expect_lost(struct side *side)
+{
+	ASSERT_NE(0, expect_event(side, RDMA_CM_EVENT_DISCONNECTED).cm.status);
+	expect_state(side->end.qp, IBV_QPS_ERR);
+}
+
+/*
+ * The accept times out in qed after its ESTABLISHED has gone up, and iw_cm has
+ * a BUG() for an error then. This leaves the device dead.
+ */
+TEST_F_NEEDS(qedr, cm_accept_never_completes, IWARP | INJECT | EXCLUSIVE | LONG | KEEPS)
+{
+	struct link accepting, waiting, connecting;
+	struct rdma_cm_id *listener;
+
+	link_open(&accepting, AS_SERVER);
+	link_open(&waiting, AS_SERVER);
+	link_open(&connecting, AS_CLIENT);
+	start_counting();
+	link_resolve(&connecting);
+	mpa_dial(&waiting, MPA_V2, 0);
+	link_take_request(&waiting);
+	mpa_dial(&accepting, MPA_V2, 0);
+	link_take_request(&accepting);
+
+	inject("ramrod mpa_offload mute");
+	ASSERT_EQ(0, link_accept(&accepting, NULL));
+	ASSERT_EQ(0, expect_event(&accepting.server, RDMA_CM_EVENT_ESTABLISHED).cm.status);
+	expect_async(accepting.server.end.context, IBV_EVENT_DEVICE_FATAL, NULL);
+	expect_lost(&accepting.server);
+	expect_counted("cm_accepts cm_resets cm_requests_refused");
+
+	step("calls on the dead device");
+	ASSERT_EQ(ENODEV, link_accept(&waiting, NULL));
+	ASSERT_EQ(ENODEV, link_connect(&connecting, NULL));
+	ASSERT_EQ(EIO, qp_move(accepting.server.end.qp, IBV_QPS_RESET, NULL));
+	listener = side_create_id(&accepting.server);
+	accepting.server.address.sin_port = 0;
+	ASSERT_EQ(0, rdma_bind_addr(listener, (void *)&accepting.server.address));
+	ASSERT_EQ(EIO, ERRNO_OF(!rdma_listen(listener, 1)));
+	expect_counted("cm_accept_errors cm_connect_errors");
+
+	step("a request to the dead device");
+	mpa_dial(&waiting, MPA_V2, 0);
+	expect_counted("cm_requests_refused");
+	ASSERT_FALSE(wait_readable(waiting.server.events->fd, 0));
+}

@@ -39,6 +39,35 @@ TEST_F_NEEDS(qedr, cm_stalled_listener_makes_room, IWARP | INJECT)
 	expect_adapter("unanswered", 0);
 }
 
+TEST_F_NEEDS(qedr, cm_stalled_listener_is_one_over, IWARP | INJECT)
+{
+	struct link older, stalled;
+	int fd, newest;
+
+	link_open(&older, AS_SERVER);
+	link_open(&stalled, AS_SERVER);
+	link_listen(&stalled, POOL);
+	for (int i = 0; i < CROWD - 1; i++)
+		mpa_dial(&stalled, MPA_V2, 0);
+	newest = mpa_dial(&stalled, MPA_V2, 0);
+	expect_adapter("unanswered", CROWD);
+
+	/* An answer is progress, so the listener has yet to stall when the crowd forms. */
+	link_take_request(&stalled);
+	side_drop_id(&stalled.server);
+	fd = mpa_dial(&older, MPA_V2, 0);
+	link_take_request(&older);
+	mpa_dial(&older, MPA_V2, 0);
+
+	ASSERT_FALSE(mpa_accepted(newest));
+	expect_adapter("unanswered", CROWD);
+	ASSERT_EQ(0, link_accept(&older, NULL));
+	ASSERT_TRUE(mpa_accepted(fd));
+	link_stop_listening(&older);
+	link_stop_listening(&stalled);
+	expect_adapter("unanswered", 0);
+}
+
 static void *reset_qp(void *qp)
 {
 	ASSERT_EQ(0, qp_move(qp, IBV_QPS_RESET, NULL));

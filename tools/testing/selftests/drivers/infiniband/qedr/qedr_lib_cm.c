@@ -2,6 +2,8 @@
 /* The steps of a connection, through librdmacm or from a TCP socket. */
 #include <fcntl.h>
 #include <sched.h>
+#include <arpa/inet.h>
+#include <net/if.h>
 #include <sys/socket.h>
 
 #include "qedr_lib_cm.h"
@@ -26,6 +28,23 @@ struct mpa_frame {
 	struct mpa_header header;
 	uint8_t data[512];
 };
+
+struct sockaddr_storage address_of(const char *ip, in_port_t port)
+{
+	struct sockaddr_storage address = {};
+	struct sockaddr_in6 *v6 = (void *)&address;
+	struct sockaddr_in *v4 = (void *)&address;
+
+	if (inet_pton(AF_INET, ip, &v4->sin_addr)) {
+		v4->sin_family = AF_INET;
+		v4->sin_port = port;
+	} else {
+		CHECK(inet_pton(AF_INET6, ip, &v6->sin6_addr));
+		v6->sin6_family = AF_INET6;
+		v6->sin6_port = port;
+	}
+	return address;
+}
 
 void enter_netns_of(const struct side *side)
 {
@@ -70,6 +89,24 @@ void side_drop_qp(struct side *side)
 	if (side->end.qp)
 		CHECK_OK(ibv_destroy_qp(side->end.qp));
 	side->end.qp = NULL;
+}
+
+int side_ip(const struct side *side, const char *commands)
+{
+	char port[IF_NAMESIZE], script[1024];
+	unsigned int ifindex;
+	int status;
+
+	enter_netns_of(side);
+	device_address(side->end.context, &ifindex);
+	MUST(if_indextoname(ifindex, port));
+	snprintf(script, sizeof(script), "port=%s\nip -force -batch - <<END\n%s\nEND",
+		 port, commands);
+	for (char *end = script; (end = strchr(end, ';'));)
+		*end = '\n';
+	status = system(script);
+	enter_netns_of(NULL);
+	return status;
 }
 
 static void side_join(struct side *side, int wait_ms)
@@ -370,4 +407,45 @@ void expect_adapter(const char *field, int value)
 			return;
 	} while (keep_waiting(start));
 	FAIL("the adapter stays at '%s', expected %d", status, value);
+}
+
+static const char * const counters[] = {
+	"cm_connects", "cm_connects_refused", "cm_connect_timeouts", "cm_connect_errors",
+	"cm_accepts", "cm_accept_errors", "cm_rejects", "cm_requests_refused",
+	"cm_closes", "cm_resets", "cm_abandoned", "stale_events",
+};
+
+static long long counts[ARRAY_SIZE(counters)];
+
+void start_counting(void)
+{
+	if (opt.peer == opt.device)
+		skip("both ends would count on one device: needs -p");
+	for (int i = 0; i < ARRAY_SIZE(counters); i++)
+		counts[i] = hw_counter(counters[i]);
+}
+
+static int occurrences(const char *name, const char *names)
+{
+	char *rest = strdupa(names);
+	int count = 0;
+
+	while (rest)
+		count += !strcmp(strsep(&rest, " "), name);
+	return count;
+}
+
+void expect_counted(const char *names)
+{
+	long long start = now_ms(), value;
+
+	for (int i = 0; i < ARRAY_SIZE(counters); i++) {
+		counts[i] += occurrences(counters[i], names);
+		/* An outcome is counted just after its event has gone up. */
+		do {
+			value = hw_counter(counters[i]);
+		} while (value < counts[i] && keep_waiting(start));
+		if (value != counts[i])
+			FAIL("%s is %lld, expected %lld", counters[i], value, counts[i]);
+	}
 }

@@ -46,12 +46,16 @@ void link_renew(struct link *link);
 /* A fresh connection must carry data both ways and close in good order. */
 void link_expect_working(struct link *link);
 
+/* @ip is of either version, and @port in network order. */
+struct sockaddr_storage address_of(const char *ip, in_port_t port);
 /* Ids and sockets stay in the namespace in which they were made. NULL goes home. */
 void enter_netns_of(const struct side *side);
 struct rdma_cm_id *side_create_id(struct side *side);
 void side_resolve(struct side *side, struct sockaddr *from, struct sockaddr *to);
 void side_drop_id(struct side *side);
 void side_drop_qp(struct side *side);
+/* Runs ip(8)'s @commands, with ';' between them and $port as the netdev. 0 if all succeed. */
+int side_ip(const struct side *side, const char *commands);
 struct event next_event(struct side *side);
 struct event expect_event(struct side *side, enum rdma_cm_event_type type);
 
@@ -70,5 +74,10 @@ bool mpa_accepted(int fd);
 
 /* Waits until the simulated adapter's status shows @field at @value. */
 void expect_adapter(const char *field, int value);
+
+/* Takes note of the device's connection counters. Skips unless it has a peer. */
+void start_counting(void);
+/* Since the last call, each counter has grown by as many times as it is in @names. */
+void expect_counted(const char *names);
 
 #endif
