@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Usage: tests/provider/unit/run.sh [--coverage | PATTERN]
-# The provider's unit tests under ASan and UBSan, and those with threads under TSan too.
+# The provider's unit tests under ASan and UBSan, and threads_test.c under TSan too.
 # --coverage counts for gcov instead, and leaves what scripts/vm --coverage would.
 # shellcheck source=scripts/lib/common.sh
 . "$(dirname "$0")/../../../scripts/lib/common.sh"
