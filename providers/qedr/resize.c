@@ -111,8 +111,8 @@ static int qedr_cq_grow(struct qedr_cq *cq, uint32_t cqe, uint32_t *between)
 
 static int qedr_cq_resize_locked(struct qedr_cq *cq, uint32_t cqe)
 {
-	uint32_t most = to_qedr_context(cq->ibcq.cq.context)->max_cqe;
-	uint32_t now = cq->ibcq.cq.cqe, between = 0;
+	struct qedr_context *ctx = to_qedr_context(cq->ibcq.cq.context);
+	uint32_t now = cq->ibcq.cq.cqe, most = ctx->max_cqe, between = 0;
 	int err;
 
 	/* Old rings keep their addresses, so growing by half at least keeps them few. */
@@ -123,9 +123,11 @@ static int qedr_cq_resize_locked(struct qedr_cq *cq, uint32_t cqe)
 	/* Replayed on the new ring, the old count might be too high, and firmware would keep it. */
 	qedr_publish64(cq->db.record, 0);
 	err = qedr_cq_grow(cq, cqe, &between);
-	/* The device is dead then, and may have either count, so no doorbell goes to it again. */
-	if (err == ETIMEDOUT)
-		cq->db.reg = &to_qedr_context(cq->ibcq.cq.context)->no_record;
+	/* The device is dead then, and may have either count, so none is rung or replayed. */
+	if (err == ETIMEDOUT) {
+		qedr_doorbell_unmap(ctx, &cq->db);
+		cq->db = (struct qedr_doorbell) { &ctx->no_record, &ctx->no_record };
+	}
 	qedr_handover_ring(cq, cq->armed);
 
 	cq->handover.unannounced = !cq->armed;

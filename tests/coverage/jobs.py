@@ -53,6 +53,10 @@ def planned(suite, patterns):
             yield Job(name, suite, words[2:end], words[end + 2:])
 
 
+def guests_at_a_time():
+    return int(os.environ.get("JOBS", min(os.process_cpu_count(), 8)))
+
+
 def counted_jobs():
     soak = re.sub("#.*", "", Path("tests/coverage/soak-jobs").read_text()).split()
     return [*planned("test", []), *planned("soak", soak)]

@@ -322,6 +322,7 @@ static void expect_time_out(int first, int second, int back, unsigned int comman
 	assert_int_equal(ibv_req_notify_cq(rig.cq, 0), 0);
 	assert_null(strstr(bus_take(), "260="));
 	drain();
+	assert_int_equal(fake_record(rig.context, &fake_object(rig.cq->handle)->ring), 0);
 }
 
 TEST(resize_rings_no_more_after_the_first_move_times_out)
