@@ -16,10 +16,9 @@ struct qedr_departure {
 	uint32_t unrung;	/* entries that no doorbell had covered */
 };
 
-/* Has firmware go on to a new ring for @cqe entries. After an error, nothing has changed. */
-static int qedr_cq_move(struct qedr_cq *cq, uint32_t cqe, struct qedr_departure *from)
+/* Has firmware go on to a new ring of @size. After an error, nothing has changed. */
+static int qedr_cq_move(struct qedr_cq *cq, struct qedr_cq_size size, struct qedr_departure *from)
 {
-	struct qedr_cq_size size = qedr_cq_size(to_qedr_context(cq->ibcq.cq.context), cqe);
 	struct qedr_resize_cq_ureq req = { .len = (size_t)size.entries * sizeof(*cq->ring) };
 	struct qedr_resize_cq_uresp resp;
 	struct qedr_old_ring *old;
@@ -79,21 +78,23 @@ static int qedr_cq_grow(struct qedr_cq *cq, uint32_t cqe, uint32_t *between)
 	struct qedr_context *ctx = to_qedr_context(cq->ibcq.cq.context);
 	enum qedr_resize_count count = qedr_load(&ctx->resize_count);
 	struct qedr_handover *handover = &cq->handover;
-	uint32_t old_cqe = cq->ibcq.cq.cqe, before;
+	struct qedr_cq_size old_size = { cq->entries, cq->slack, cq->ibcq.cq.cqe + cq->slack };
+	struct qedr_cq_size size = qedr_cq_size(ctx, cqe);
 	struct qedr_departure first, second;
+	uint32_t before;
 	int err, last;
 
-	err = qedr_cq_move(cq, cqe, &first);
+	err = qedr_cq_move(cq, size, &first);
 	if (err)
 		return err;
 
 	before = handover->count;
 	if (count == QEDR_COUNT_UNKNOWN && before) {
-		err = qedr_cq_move(cq, cqe, &second);
+		err = qedr_cq_move(cq, size, &second);
 		last = err;
 		/* If the limit on pinned memory is in the way, it has room for the old size. */
 		if (err && err != ETIMEDOUT)
-			last = qedr_cq_move(cq, old_cqe, &second);
+			last = qedr_cq_move(cq, old_size, &second);
 		if (last == ETIMEDOUT)
 			return last;
 		if (!last) {

@@ -96,6 +96,8 @@ static int qedr_iwarp_renew(struct qedr_qp *qp)
 	if (!(qp->ucontext->extensions & QEDR_EXT_IWARP_RENEWAL) &&
 	    (qedr_iwarp_was_posted_to(&qp->sq) || qedr_iwarp_was_posted_to(&qp->rq)))
 		return 0;
+	if (qedr_is_aborted(to_qedr_dev(qp->ibqp.device)))
+		return -EIO;
 	if (READ_ONCE(qp->object->connected))
 		return -EBUSY;
 	return qedr_qp_reclaim_id(qp, QED_RDMA_QP_TYPE_RC);
