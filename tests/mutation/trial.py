@@ -55,7 +55,7 @@ class Copy:
         logs.mkdir(parents=True)
         limit = str(2 * step.seconds + 40)
         if step.job.on_host:
-            command = ["timeout", "120", *step.job.command(logs)]
+            command = ["env", f"CHECK_TIMEOUT={limit}", *step.job.command(logs)]
         else:
             command = step.job.command(logs, [step.job.steps[step.number]],
                                        ["--timeout", limit, "--append", "oops=panic"])
