@@ -100,6 +100,7 @@ bool qedr_ep_on_overdue(struct qedr_cm *cm, u32 id,
 			 report->event == QED_IWARP_EVENT_PASSIVE_COMPLETE;
 	struct qedr_object *object;
 
+	lockdep_assert_held(&cm->lock);
 	if (handshake ? !report->status : report->event != QED_IWARP_EVENT_CLOSE)
 		return false;
 

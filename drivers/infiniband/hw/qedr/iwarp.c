@@ -158,6 +158,7 @@ static int qedr_iwarp_modify_qp(struct qedr_qp *qp, struct ib_qp_attr *attr, int
 /* All that firmware knows of the QP, it has reported to the endpoint. */
 static int qedr_iwarp_query_qp(struct qedr_qp *qp, struct ib_qp_attr *attr)
 {
+	lockdep_assert_held(&qp->mutex);
 	if (!qp->ep)
 		return 0;
 

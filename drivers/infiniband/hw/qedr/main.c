@@ -121,6 +121,7 @@ static void qedr_netdev_follow(struct qedr_dev *dev)
 
 static void qedr_netdev_unfollow(struct qedr_dev *dev)
 {
+	lockdep_assert_held(&dev->function->lock);
 	disable_delayed_work_sync(&dev->netdev_work);
 	if (dev->transport->unfollow_netdev)
 		dev->transport->unfollow_netdev(dev);

@@ -8,6 +8,7 @@
 /* The value of wq->posted at which the queue takes no more */
 static __always_inline u32 qedr_wq_limit(const struct qedr_wq *wq)
 {
+	lockdep_assert_held(&wq->lock);
 	if (unlikely(wq->mode == QEDR_WQ_CLOSED))
 		return wq->posted;
 	/* Pairs with the poller, which has then finished with the slots. */
@@ -228,6 +229,7 @@ static int qedr_srq_put(struct qedr_srq *srq, const struct ib_recv_wr *wr)
 	u32 index = srq->first_free;
 	struct qedr_srq_slot *slot;
 
+	lockdep_assert_held(&srq->lock);
 	if (unlikely(count > srq->max_sge))
 		return -EINVAL;
 	if (unlikely(index == srq->depth))

@@ -272,7 +272,7 @@ static void qedr_qp_ring_empty_rq(struct qedr_qp *qp)
 
 	guard(spinlock_irq)(&rq->lock);
 	if (rq->mode == QEDR_WQ_LIVE && !rq->posted)
-		qedr_doorbell_ring32(&rq->db, rq->db.id);
+		qedr_wq_ring(rq);
 }
 
 static int qedr_roce_modify_qp(struct qedr_qp *qp, struct ib_qp_attr *attr, int mask)

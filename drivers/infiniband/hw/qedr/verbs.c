@@ -74,6 +74,7 @@ int qedr_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 /* qed fills in one answer for all who ask, so they take turns. */
 static u32 qedr_link_speed(struct qedr_dev *dev)
 {
+	lockdep_assert_held(&dev->qed_sem);
 	guard(spinlock)(&dev->port_lock);
 	if (dev->presence == QEDR_PRESENT)
 		dev->link_speed = dev->ops->rdma_query_port(dev->rdma_ctx)->link_speed;

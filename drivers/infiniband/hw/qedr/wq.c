@@ -65,6 +65,8 @@ static bool qedr_wq_is_ours(const struct qedr_wq *wq)
 static void qedr_wq_set_mode(struct qedr_wq *wq, enum qedr_wq_mode mode)
 {
 	lockdep_assert_held(&wq->lock);
+	/* Or a poll that has found the ring empty could flush ahead of a later CQE. */
+	lockdep_assert(mode != QEDR_WQ_FLUSHING || lockdep_is_held(&wq->cq->lock));
 	wq->mode = mode;
 }
 
