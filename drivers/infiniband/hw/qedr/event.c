@@ -218,7 +218,7 @@ static bool qedr_cnq_raise_error(struct qedr_dev *dev, u64 handle)
 	if (!cq)
 		return false;
 
-	if (!cq->ring.mem.umem)
+	if (!cq->ibcq.uobject)
 		ibdev_err_ratelimited(&dev->ibdev, "CQ %u overflowed or failed\n",
 				      cq->id);
 	event.element.cq = &cq->ibcq;
