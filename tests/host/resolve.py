@@ -19,7 +19,8 @@ from pathlib import Path
 # A library may redefine these.
 HOOKS = {"before_case", "after_case"}
 # From scripts/packages/optional, which only the jobs that need it install.
-OPTIONAL = {"mpicc", "mpirun", "clang", "podman"}
+OPTIONAL = {"bwrap", "clang", "io_demo", "mpicc", "mpirun", "ninja", "podman", "rpm", "rpm2cpio",
+            "ucx_info", "ucx_perftest", "unmkinitramfs"}
 # The argument from which on these take a command. For other functions it is inferred.
 RUNNERS = {"defer": 1, "on": 2, "spawn": 2}
 
