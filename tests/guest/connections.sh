@@ -10,11 +10,14 @@ adapter_is_idle() {
 	[[ $(model iwarp "$1" status) == *"qps=0 connections=0 "* ]]
 }
 
-# Unloading is the proof that qed has every endpoint and connection id back.
+# Stopping is the proof that qed has every endpoint and connection id back.  An unbind
+# also waits for each reference to the netdev, and to its neighbours.
 unloads_cleanly() {
 	wait_for 30 adapter_is_idle 1
 	wait_for 30 adapter_is_idle 2
 	mark_log
+	unbind 1
+	rebind 1
 	reload_driver
 	assert_eq "$(log_since_mark | grep -E 'bitmap|held')" "" "complaints"
 }

@@ -7,6 +7,8 @@ GUEST_TESTS=$(dirname "${BASH_SOURCE[0]}")
 
 # shellcheck source=tests/ktap.sh
 . "$GUEST_TESTS/../ktap.sh"
+# shellcheck source=tests/guest/allocations.sh
+. "$GUEST_TESTS/allocations.sh"
 # shellcheck source=tests/guest/capture.sh
 . "$GUEST_TESTS/capture.sh"
 # shellcheck source=tests/guest/connections.sh
@@ -79,6 +81,7 @@ before_case() {
 after_case() {
 	echo expect-splat-end >/dev/kmsg
 	splats < <(unread_kernel_log) || return
+	expect_no_leaks || return
 	# The stock driver's cases rely on no checker, and one failure is enough.
 	if ((!ktap_failed)) && [[ ! -e $ktap_scratch/unchecked ]] && ! is_stock && lockdep_is_off; then
 		echo "FAIL: lockdep is off, so it has not checked this case"
@@ -190,8 +193,13 @@ wait_port_active() {
 	wait_for 60 port_is_active "$1"
 }
 
+unload_driver() {
+	rmmod qedr || return
+	[[ ! -e /sys/kernel/debug/qedr ]] || fail "qedr has left its folder in debugfs"
+}
+
 reload_driver() {
-	rmmod qedr
+	unload_driver
 	adapters-up
 }
 

@@ -23,6 +23,7 @@ with_switch() {
 	between_adapters "${@:4}"
 }
 
+watch_unloads
 if [[ ${1-} == --switches ]]; then
 	shift
 	while read -r name value default; do

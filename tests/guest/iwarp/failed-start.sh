@@ -29,5 +29,6 @@ reload_after_failed_start() {
 }
 
 CHECK_TIMEOUT=300
+watch_unloads
 check "after a start that timed out, a reload is refused until a recovery" reload_after_failed_start
 finish

@@ -78,6 +78,7 @@ accept_is_lost() {
 }
 
 CHECK_TIMEOUT=300
+watch_unloads
 for step; do
 	case $step in
 	overdue)

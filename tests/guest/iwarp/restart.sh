@@ -226,6 +226,7 @@ restart_fails() {
 	rping_between 2 1
 }
 
+watch_unloads
 check "a listener and a connection outlive MTU changes" mtu_change
 check "a listener and the host's TCP follow a MAC change" mac_change_under_listener
 check "a device in use follows a MAC change once it is free" mac_change_in_use

@@ -126,6 +126,7 @@ unload_aborts_silent_peer() {
 	rping_between 2 1
 }
 
+watch_unloads
 if [[ $QEDR_QED == patched ]]; then
 	check "an unload ends the connection of a peer that says nothing" unload_aborts_silent_peer
 	check "an unload waits for firmware to clean up" late_cleanup

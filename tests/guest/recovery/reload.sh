@@ -25,7 +25,7 @@ cycle_under_traffic() {
 	spawn 1 ping -i 0.05 -s 1400 "$(addr 2)" >"$report"
 	pinger=$!
 	for ((cycle = 0; cycle < CYCLES; cycle++)); do
-		rmmod qedr
+		unload_driver
 		assert_fails rdmadev 1
 		modprobe qedr
 		wait_port_active 1
@@ -41,6 +41,7 @@ cycle_under_traffic() {
 	assert_match "$(grep 'bytes from' "$report" | tail -n 1)" "icmp_seq=$answered " "last reply"
 }
 
+watch_unloads
 check "$CYCLES load and unload cycles lose no Ethernet frame" cycle_under_traffic
 check "RDMA works afterwards" rping_between 1 2
 finish

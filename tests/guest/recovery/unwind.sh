@@ -17,9 +17,11 @@ belongings() {
 }
 
 unload_leaves_nothing() {
+	# The load at boot was not watched.
+	reload_driver
 	assert_match "$(belongings 1)" 'qedr0@pci.*R-qedr-' "a running device's"
 	mark_log
-	rmmod qedr
+	unload_driver
 	assert_eq "$(belongings 1)" "" "left behind"
 	assert_eq "$(logged_times 'not free|did not stop')" 0 "complaints"
 	# A notifier that outlived the module would run now.
@@ -145,6 +147,7 @@ filter_fails() {
 }
 
 CHECK_TIMEOUT=300
+watch_unloads
 case ${1-} in
 unload) check "an unload leaves nothing behind" unload_leaves_nothing ;;
 rival) check "a load fails cleanly while another driver has qede" another_driver_has_qede ;;

@@ -2,17 +2,20 @@
 # SPDX-License-Identifier: GPL-2.0
 # Usage: qp1-alone.sh verbs|stop-lost|device-lost
 # QP1 in the hands of the module in tests/guest/roce/qp1.  Needs two RoCE adapters,
-# and an ib_core.send_queue_size that the driver refuses.
+# the selftests, and an ib_core.send_queue_size that the driver refuses.
 
 # shellcheck source=tests/guest/lib.sh
 . "$(dirname "$0")/../lib.sh"
 
 # The module does its work as it loads, and logs the check that failed.
 scenario() {
+	watch_allocations
 	mark_log
 	modprobe qedr_qp1_alone device="$(rdmadev 1)" scenario="$1" || { log_since_mark; false; }
 	rmmod qedr_qp1_alone
 	assert_eq "$(model_stat 1 ll2_queues)" 0 "LL2 queues left"
+	# What firmware may still use is held back until the unload.
+	[[ $1 == *-lost ]] || expect_allocations_freed
 }
 
 # A header ends with the Q_Key and the source QP.

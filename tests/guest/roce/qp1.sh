@@ -52,6 +52,7 @@ stock_stalls() {
 	assert_fails on 2 timeout 10 rping -c -a "$(addr 1)" -C 1
 }
 
+watch_unloads
 check "a connection gives the counters something to show" rping_between 2 1
 if is_stock; then
 	check "fault 27: stock's QP1 stalls for good" stock_stalls

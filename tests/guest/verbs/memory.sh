@@ -11,8 +11,6 @@
 
 # shellcheck source=tests/guest/lib.sh
 . "$(dirname "$0")/../lib.sh"
-# shellcheck source=tests/guest/verbs/allocations.sh
-. "$(dirname "$0")/allocations.sh"
 
 is_soak && CHECK_TIMEOUT=3600 || CHECK_TIMEOUT=600
 

@@ -15,8 +15,6 @@
 
 # shellcheck source=tests/guest/lib.sh
 . "$(dirname "$0")/../lib.sh"
-# shellcheck source=tests/guest/verbs/allocations.sh
-. "$(dirname "$0")/allocations.sh"
 
 is_soak && CHECK_TIMEOUT=14400 || CHECK_TIMEOUT=900
 counters=/sys/class/infiniband/$(rdmadev 1)/ports/1/hw_counters
@@ -31,7 +29,7 @@ alone() {
 	selftest "$@"
 	! (($(<"$counters/held_back_bytes"))) || return 0
 	expect_baseline
-	# These sweeps load the driver anew.
+	# These sweeps load the driver anew, and are judged at each unload.
 	[[ $* == *' load_'* ]] || expect_allocations_freed
 }
 
