@@ -68,14 +68,29 @@ static void one_past_each_limit(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, qedr_attr_check(NULL, &attr, ALL_MASK, &limits), -EINVAL);
 	attr.qp_access_flags = BIT(12);
 	KUNIT_EXPECT_EQ(test, qedr_attr_check(NULL, &attr, INIT_MASK, &limits), -EOPNOTSUPP);
+	KUNIT_EXPECT_EQ(test, qedr_attr_check(NULL, &attr, IB_QP_STATE, &limits), 0);
 	attr.qp_access_flags = IB_ACCESS_RELAXED_ORDERING | IB_ACCESS_FLUSH_GLOBAL;
 	KUNIT_EXPECT_EQ(test, qedr_attr_check(NULL, &attr, INIT_MASK, &limits), 0);
 	KUNIT_EXPECT_EQ(test, qedr_attr_check(NULL, &highest, IB_QP_RATE_LIMIT, &limits),
+			-EOPNOTSUPP);
+	KUNIT_EXPECT_EQ(test, qedr_attr_check(NULL, &highest, ALL_MASK | IB_QP_ALT_PATH, &limits),
 			-EOPNOTSUPP);
 	KUNIT_EXPECT_EQ(test, qedr_attr_check(NULL, &highest, IB_QP_ALT_PATH, &limits),
 			-EOPNOTSUPP);
 	KUNIT_EXPECT_EQ(test, qedr_attr_check(NULL, &highest, IB_QP_CAP, &limits),
 			-EOPNOTSUPP);
+}
+
+/* Verbs count ports and MTUs from 1, and all else from 0. */
+static void one_below_each_limit(struct kunit *test)
+{
+	struct ib_qp_attr attr = { .port_num = 1, .path_mtu = IB_MTU_256 };
+	struct qedr_limits limits = { .rd_atomic = 32 };
+
+	KUNIT_EXPECT_EQ(test, qedr_attr_check(NULL, &attr, ALL_MASK, &limits), 0);
+	attr = (struct ib_qp_attr) {};
+	KUNIT_EXPECT_EQ(test, qedr_attr_check(NULL, &attr, IB_QP_PORT, &limits), -EINVAL);
+	KUNIT_EXPECT_EQ(test, qedr_attr_check(NULL, &attr, IB_QP_PATH_MTU, &limits), -EINVAL);
 }
 
 static void states_and_valid_bits(struct kunit *test)
@@ -275,6 +290,7 @@ static void link_rates(struct kunit *test)
 
 static struct kunit_case attr_cases[] = {
 	KUNIT_CASE(one_past_each_limit),
+	KUNIT_CASE(one_below_each_limit),
 	KUNIT_CASE(states_and_valid_bits),
 	KUNIT_CASE(values_reach_qed),
 	KUNIT_CASE(timeouts),

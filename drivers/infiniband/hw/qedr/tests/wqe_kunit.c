@@ -53,12 +53,14 @@ static void expect_wqe(struct kunit *test, const struct ib_send_wr *wr,
 {
 	struct fixture *f = test->priv;
 
+	/* Unlike its neighbours, so that reversing a word too many shows. */
+	((u8 *)f->wqe)[bytes] = 0x5a;
 	memset(&f->slot, 0xee, sizeof(f->slot));
 	KUNIT_ASSERT_EQ(test, encode(test, wr, prev_size), bytes / 16);
 	KUNIT_EXPECT_MEMEQ(test, f->wqe, want, bytes);
 	/* Polling takes from the slot whether the request was signalled. */
 	KUNIT_EXPECT_EQ(test, f->slot.ctrl >> 8, want[13]);
-	KUNIT_EXPECT_EQ(test, ((u8 *)f->wqe)[bytes], 0xee);
+	KUNIT_EXPECT_EQ(test, ((u8 *)f->wqe)[bytes], 0x5a);
 }
 
 static void send_with_two_sges(struct kunit *test)
@@ -313,6 +315,8 @@ static void opcodes_by_transport(struct kunit *test)
 	qedr_wqe_sq_caps(&caps, 1, 0, false, false, true);
 	KUNIT_EXPECT_EQ(test, caps.opcodes, 0x1000002ffULL);
 	KUNIT_EXPECT_EQ(test, caps.max_bytes, 64);
+	qedr_wqe_sq_caps(&caps, 1, 0, false, false, false);
+	KUNIT_EXPECT_EQ(test, caps.opcodes, 0x10000029fULL);
 	/* iWARP has no atomics, whatever PCI offers. */
 	qedr_wqe_sq_caps(&caps, 4, 128, false, true, true);
 	KUNIT_EXPECT_EQ(test, caps.opcodes, 0x100000a95ULL);
