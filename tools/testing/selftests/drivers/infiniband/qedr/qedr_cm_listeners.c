@@ -51,8 +51,13 @@ static int dial_at(struct link *link, const char *ip)
 static void expect_heard_by(struct link *link, const char *ip, struct rdma_cm_id *listener)
 {
 	int fd = dial_at(link, ip);
+	struct rdma_addr *seen;
 
 	ASSERT_EQ(listener, link_take_request(link).cm.listen_id);
+	/* Only a link-local address has a scope. */
+	seen = &link->server.id->route.addr;
+	if (seen->dst_addr.sa_family == AF_INET6)
+		ASSERT_EQ(0, seen->dst_sin6.sin6_scope_id);
 	side_drop_id(&link->server);
 	ASSERT_FALSE(mpa_accepted(fd));
 }

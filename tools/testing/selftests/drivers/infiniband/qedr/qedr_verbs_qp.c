@@ -235,6 +235,30 @@ TEST_F_NEEDS(qedr, query_qp_connection, ROCE)
 	}
 }
 
+static struct ibv_qp_attr query_psns(struct ibv_qp *qp)
+{
+	struct ibv_qp_init_attr init;
+	struct ibv_qp_attr attr;
+
+	ASSERT_EQ(0, ibv_query_qp(qp, &attr, IBV_QP_SQ_PSN | IBV_QP_RQ_PSN, &init));
+	return attr;
+}
+
+/* At a path MTU of 1,024, these messages take two packets and three. */
+TEST_F_NEEDS(qedr, query_qp_follows_the_psns, ROCE)
+{
+	struct ibv_qp_attr before, after;
+	struct pair p;
+
+	pair_open(&p, NULL);
+	before = query_psns(p.a.qp);
+	exchange(&p.a, &p.b, 2048);
+	exchange(&p.b, &p.a, 2049);
+	after = query_psns(p.a.qp);
+	ASSERT_EQ((before.sq_psn + 2) & 0xffffff, after.sq_psn);
+	ASSERT_EQ((before.rq_psn + 3) & 0xffffff, after.rq_psn);
+}
+
 static enum ibv_mtu mtu_granted_for(enum ibv_mtu asked)
 {
 	struct ibv_qp_init_attr init;

@@ -70,11 +70,16 @@ TEST_F_NEEDS(qedr, reset_after_older_qps_have_gone, INJECT | EXCLUSIVE)
 /* As on the old driver, firmware's QP is untouched unless it has failed. */
 TEST_F_NEEDS(qedr, reset_of_an_unused_iwarp_qp, IWARP)
 {
+	long long commands;
 	struct pair p;
 
 	pair_create(&p, NULL);
+	commands = hw_counter("completed_cmds");
 	ASSERT_EQ(0, qp_move(p.a.qp, IBV_QPS_INIT, NULL));
 	ASSERT_EQ(0, qp_move(p.a.qp, IBV_QPS_RESET, NULL));
+	ASSERT_EQ(0, qp_move(p.a.qp, IBV_QPS_INIT, NULL));
+	if (opt.exclusive)
+		ASSERT_EQ(commands, hw_counter("completed_cmds"));
 	connect_ends(&p.a, &p.b);
 	exchange(&p.a, &p.b, 100);
 }
@@ -220,6 +225,30 @@ TEST_F_NEEDS(qedr, failed_qps_cost_no_command, ROCE | INJECT | EXCLUSIVE)
 	expect_async(p.a.context, IBV_EVENT_QP_ACCESS_ERR, p.a.qp);
 	ASSERT_EQ(before, adapter_stat("ramrods"));
 	ASSERT_EQ(IBV_QPS_ERR, qp_state(p.a.qp));
+}
+
+/* However often its owner moves it to ERR, and whether or not that is left to the destroy */
+TEST_F_NEEDS(qedr, qp_is_stopped_once, ROCE | INJECT | EXCLUSIVE)
+{
+	long long costs[3];
+	struct end end;
+
+	end_open(&end, opt.device, NULL);
+	for (int moves = 0; moves < ARRAY_SIZE(costs); moves++) {
+		struct ibv_qp *qp = small_qp(&end);
+		long long before;
+
+		step("%d moves", moves);
+		qp_bring_to(qp, IBV_QPS_RTS, qp);
+		before = adapter_stat("ramrods");
+		for (int i = 0; i < moves; i++) {
+			ASSERT_EQ(0, qp_move(qp, IBV_QPS_ERR, NULL))
+				TH_LOG("in round %d", i);
+		}
+		ASSERT_EQ(0, ibv_destroy_qp(qp));
+		costs[moves] = adapter_stat("ramrods") - before;
+		ASSERT_EQ(costs[0], costs[moves]);
+	}
 }
 
 static void deregister_despite(const char *fault)

@@ -96,10 +96,15 @@ KV_CASE(cq_batches_of_software_flushes)
 	u64 sends = kv_counter(target, "kernel_send_flushed");
 	u64 receives = kv_counter(target, "kernel_recv_flushed");
 	struct kv_end *end = kv_end_open(target, NULL);
+	u64 commands;
 
 	kv_bring_to(end, IB_QPS_INIT, end);
 	post_receives(end, 7);
+	commands = kv_counter(target, "completed_cmds");
+	KV_EQ(kv_state(end->qp), IB_QPS_INIT);
+	KV_EQ(kv_counter(target, "completed_cmds") - commands, 0);
 	kv_move(end, IB_QPS_ERR);
+	KV_EQ(kv_counter(target, "completed_cmds") - commands, 0);
 	post_sends(end, 4);
 	KV_EQ(expect_in_batches(end, 4, 7, IB_WC_WR_FLUSH_ERR), DIV_ROUND_UP(4 + 7, BATCH));
 	KV_EQ(kv_counter(target, "kernel_software_flushes") - software, 4 + 7);

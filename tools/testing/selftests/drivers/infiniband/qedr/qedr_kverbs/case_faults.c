@@ -47,7 +47,7 @@ KV_CASE(nonsense_send_index)
 {
 	survive(target, (const char * const []) {
 		"sq index=5", "sq index=2", "sq index=1000", "sq index=5 status=error",
-		"sq index=4 status=flush", NULL
+		"sq index=4 status=flush", "sq index=6", NULL
 	});
 }
 
@@ -55,7 +55,7 @@ KV_CASE(nonsense_receive_index)
 {
 	survive(target, (const char * const []) {
 		"rq", "rq index=2 status=flush", "rq index=1000 status=flush", "srq wr_id=0x1234",
-		NULL
+		"rq index=6 status=flush", NULL
 	});
 }
 

@@ -193,6 +193,40 @@ KV_CASE(refused_posts)
 	KV_EQ(ib_post_srq_recv(shared->srq, &wr, NULL), -EINVAL);
 }
 
+/* A ring has room for the SGEs that were granted, which may be fewer than the device's. */
+KV_CASE(granted_sges_are_the_limit)
+{
+	struct kv_end *a = kv_end_open(target, NULL), *b = kv_end_open(target, NULL);
+	struct ib_qp_init_attr attr = kv_qp_attr(a);
+	struct ib_sge sges[KV_SGES + 1];
+	struct ib_recv_wr recv = { .sg_list = sges };
+	struct ib_send_wr send;
+
+	for (int i = 0; i < ARRAY_SIZE(sges); i++)
+		sges[i] = kv_sge(a, 8 * i, 8);
+	kv_destroy_qp(a);
+	attr.cap.max_send_sge = 2;
+	attr.cap.max_recv_sge = 3;
+	a->qp = KV_MUST(ib_create_qp(a->pd, &attr));
+	kv_connect(a, b);
+
+	send = kv_wr(a, IB_WR_SEND, 1, sges);
+	send.num_sge = attr.cap.max_send_sge + 1;
+	KV_OK(kv_try_recv(b, 2, 0, 64));
+	KV_EQ(ib_post_send(a->qp, &send, NULL), -EINVAL);
+	send.num_sge--;
+	kv_post(a, &send);
+	kv_expect_wc(a, 1, IB_WC_SEND);
+	KV_EQ(kv_expect_wc(b, 2, IB_WC_RECV).byte_len, 8 * send.num_sge);
+
+	recv.num_sge = attr.cap.max_recv_sge + 1;
+	KV_EQ(ib_post_recv(a->qp, &recv, NULL), -EINVAL);
+	recv.num_sge--;
+	KV_OK(ib_post_recv(a->qp, &recv, NULL));
+	KV_OK(kv_try_send(b, 3, 0, 8 * recv.num_sge));
+	KV_EQ(kv_expect_wc(a, 0, IB_WC_RECV).byte_len, 8 * recv.num_sge);
+}
+
 static int try_qp(struct kv_end *end, struct ib_qp_init_attr attr)
 {
 	struct ib_qp *qp = ib_create_qp(end->pd, &attr);
@@ -261,6 +295,7 @@ KV_CASE(limits_work)
 	const struct ib_device_attr *max = &target->device->attrs;
 	struct kv_config config = { .depth = max->max_qp_wr, .max_inline = 128 };
 	struct kv_end *a = kv_end_open(target, &config), *b;
+	struct ib_qp_init_attr attr;
 
 	config = (struct kv_config){ .depth = min(max->max_srq_wr, max->max_qp_wr), .srq = true };
 	b = kv_end_open(target, &config);
@@ -270,6 +305,46 @@ KV_CASE(limits_work)
 	kv_exchange(a, b, 100);
 	kv_exchange(b, a, 100);
 	KV_OK(try_srq(a, max->max_srq_wr, max->max_srq_sge));
+
+	KV_STEP("with an SRQ, a QP's own receive sizes are ignored");
+	attr = kv_qp_attr(b);
+	attr.cap.max_recv_wr = max->max_qp_wr + 1;
+	attr.cap.max_recv_sge = max->max_recv_sge + 1;
+	KV_OK(try_qp(b, attr));
+}
+
+static void destroy_listener(void *id)
+{
+	rdma_destroy_id(id);
+}
+
+/* librdmacm checks these itself, so only a kernel consumer can ask for more. */
+KV_CASE(limits_of_read_depths)
+{
+	struct kv_end *a = kv_end_open(target, NULL), *b = kv_end_open(target, NULL);
+	struct rdma_conn_param most = {
+		.initiator_depth = target->device->attrs.max_qp_init_rd_atom,
+		.responder_resources = target->device->attrs.max_qp_rd_atom,
+		.qp_num = a->qp->qp_num,
+	}, param;
+	struct rdma_cm_id *listener = KV_MUST(kv_cm_listen(&b->cm, target->address));
+
+	kv_defer(destroy_listener, listener);
+	kv_bring_to(a, IB_QPS_INIT, b);
+	kv_bring_to(b, IB_QPS_INIT, a);
+	KV_OK(kv_cm_bind(&a->cm, target->address));
+	KV_OK(kv_cm_resolve(&a->cm, listener));
+	param = most;
+	param.initiator_depth++;
+	KV_EQ(rdma_connect(a->cm.id, &param), -EINVAL);
+	param = most;
+	param.responder_resources++;
+	KV_EQ(rdma_connect(a->cm.id, &param), -EINVAL);
+
+	KV_OK(kv_cm_request(&a->cm, &b->cm, &most));
+	most.qp_num = b->qp->qp_num;
+	KV_OK(kv_cm_accept(&a->cm, &b->cm, &most));
+	kv_exchange(a, b, 100);
 }
 
 static int granted_cqes(struct kv_target *target, u32 entries)

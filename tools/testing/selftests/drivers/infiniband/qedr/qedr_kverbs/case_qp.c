@@ -146,11 +146,15 @@ KV_CASE(flush_connected)
 /* Only firmware's CQE says that it has finished with a buffer, however late that is. */
 KV_CASE(flush_comes_from_firmware)
 {
+	struct kv_end *idle = end_in(target, target->iwarp ? IB_QPS_INIT : IB_QPS_RTR, NULL);
 	struct kv_pair p = kv_pair_open(target, NULL);
 
 	KV_OK(kv_try_recv(p.b, 0, 0, 64));
+	KV_OK(kv_try_recv(idle, 0, 0, 64));
 	kv_inject("cqe delay 500");
 	kv_move(p.b, IB_QPS_ERR);
+	kv_move(idle, IB_QPS_ERR);
+	KV_CHECK(kv_expect_status(idle, 0, IB_WC_WR_FLUSH_ERR).vendor_err != SOFTWARE_FLUSH);
 	KV_CHECK(kv_expect_status(p.b, 0, IB_WC_WR_FLUSH_ERR).vendor_err != SOFTWARE_FLUSH);
 	kv_inject("cqe delay 0");
 	kv_expect_no_wc(p.b);

@@ -144,6 +144,19 @@ KV_CASE(xrc_srq_goes_first)
 	kv_expect_no_wc(x->to);
 }
 
+/* A new SRQ disowns only the entries that have its own number. */
+KV_CASE(xrc_srq_follows_a_stranger)
+{
+	struct xrc *x = xrc_open(target);
+	struct kv_end *other = kv_end_open(target, &(struct kv_config){ .cq_of = x->to });
+
+	kv_bring_to(other, IB_QPS_RTR, other);
+	kv_inject("cqe forge xrc qp=%u index=1", other->qp->qp_num);
+	destroy_srq(x);
+	x->to->srq = KV_MUST(try_srq(x));
+	send_checked(x, 0);
+}
+
 static void free_srq(void *srq)
 {
 	ib_destroy_srq(srq);

@@ -78,6 +78,7 @@ KV_LISTED(nonsense_srq_tags, INJECT | EXCLUSIVE);
 KV_LISTED(xrc_traffic, ROCE);
 KV_LISTED(xrc_target_goes_first, ROCE);
 KV_LISTED(xrc_srq_goes_first, ROCE);
+KV_LISTED(xrc_srq_follows_a_stranger, ROCE | INJECT);
 KV_LISTED(xrc_srqs_run_out, ROCE | INJECT | EXCLUSIVE | LONG);
 KV_LISTED(xrc_misuse_is_refused, ANY);
 
@@ -95,8 +96,10 @@ KV_LISTED(refused_sends_leave_no_trace, ANY);
 KV_LISTED(refused_all_along_a_page, ANY);
 KV_LISTED(empty_chains_post_nothing, ANY);
 KV_LISTED(refused_posts, ANY);
+KV_LISTED(granted_sges_are_the_limit, ANY);
 KV_LISTED(limits_plus_one, ANY);
 KV_LISTED(limits_work, ANY);
+KV_LISTED(limits_of_read_depths, IWARP);
 KV_LISTED(cq_sizes, ANY);
 KV_LISTED(srq_modify_edges, ANY);
 KV_LISTED(qp_needs_its_cqs, ANY);
