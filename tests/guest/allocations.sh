@@ -33,7 +33,7 @@ expect_no_leaks() {
 	dmesg | awk '
 		/\] test: / { leaks = "" }
 		/firmware did not stop RDMA|cannot stop QP1/ { excused = 1 }
-		/qedr_leaks: / && !excused { leaks = leaks "\n" $0 }
+		/qedr_leaks: taken/ && !excused { leaks = leaks "\n" $0 }
 		/qedr_leaks: .* in all/ { excused = 0 }
 		END { if (leaks) { print "FAIL: an unload left these behind:" leaks; exit 1 } }'
 }

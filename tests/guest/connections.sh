@@ -17,6 +17,8 @@ unloads_cleanly() {
 	wait_for 30 adapter_is_idle 2
 	mark_log
 	unbind 1
+	# With two engines an unbind clears iwarp_cmt, which must be set again before qedr loads.
+	unload_driver
 	rebind 1
 	reload_driver
 	assert_eq "$(log_since_mark | grep -E 'bitmap|held')" "" "complaints"

@@ -307,8 +307,7 @@ static void kv_report_leaks(struct module *driver)
 				pr_info("qedr_leaks: taken at %pS\n", (void *)caller);
 		}
 	}
-	if (leaks)
-		pr_info("qedr_leaks: %u in all\n", leaks);
+	pr_info("qedr_leaks: %u in all\n", leaks);
 	kv_leaks += leaks;
 }
 
