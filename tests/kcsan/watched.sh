@@ -11,6 +11,8 @@ list=$QEDR_LOGS/watched
 has_looked() {
 	local asked places possible function
 
+	# The places have names only while the driver is loaded, and the storm unloads it.
+	modprobe qedr
 	cat /sys/kernel/debug/kcsan_focus >"$list"
 	read -r asked places < <(awk '{ sum += $NF } END { print sum + 0, NR }' "$list")
 	possible=$(readelf -rW /run/qedr.ko | grep -c focus_tsan_)
