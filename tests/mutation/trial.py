@@ -75,8 +75,6 @@ class Copy:
 
     def passes_unmutated(self, step):
         """A step may depend on those before it in its job; then its failure alone says nothing."""
-        if step.number == 0:
-            return True
         verdict = self.folder / f"{step.name}.unmutated"
         if not verdict.exists():
             verdict.write_text(self.first_failure(step, self.folder / "logs" / step.name) or "")
