@@ -80,9 +80,8 @@ class Copy:
             verdict.write_text(self.first_failure(step, self.folder / "logs" / step.name) or "")
         return not verdict.read_text()
 
-    def judge(self, mutant, steps):
-        tried = []
-        for step in steps:
+    def judge(self, mutant, steps, tried):
+        for step in [step for step in steps if step.name not in tried]:
             try:
                 with self.mutated(mutant):
                     failure = self.first_failure(step, self.folder / "logs" / mutant.name)
