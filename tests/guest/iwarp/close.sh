@@ -7,15 +7,26 @@
 
 FAILURES=/sys/module/qed_nomem/parameters/failures
 
-is_connected() {
-	[[ $(model iwarp 1 status) == *" established=1 "* ]]
+disconnect() {
+	spawn 1 rping -c -C 1 -a "$(addr 2)" -p "$port"
 }
 
-# closes graceful|abortive COUNTER
-closes() {
-	local before client rounds=1
+# This client sends nothing: a request that met its dead key would reset the connection first.
+die() {
+	local connects accepts client
 
-	[[ $1 == graceful ]] || rounds=1000000
+	connects=$(counter 1 cm_connects) accepts=$(counter 2 cm_accepts)
+	spawn 1 ucmatose -C 0 -s "$(addr 2)" -p "$port"
+	client=$!
+	wait_for 15 counter_is 1 cm_connects $((connects + 1))
+	wait_for 15 counter_is 2 cm_accepts $((accepts + 1))
+	kill -KILL "$client"
+}
+
+# closes disconnect|die COUNTER
+closes() {
+	local before
+
 	modprobe qed_nomem failures=2
 	defer rmmod qed_nomem
 	before=$(counter 2 "$2")
@@ -23,13 +34,7 @@ closes() {
 	next_port
 	spawn 2 rping -s -a "$(addr 2)" -p "$port"
 	wait_cm_listen 2 "$port"
-	spawn 1 rping -c -C "$rounds" -a "$(addr 2)" -p "$port"
-	client=$!
-	if [[ $1 == abortive ]]; then
-		wait_for 10 is_connected
-		may_die_under_traffic
-		kill -KILL "$client"
-	fi
+	"$1"
 
 	wait_for 15 counter_is 2 "$2" $((before + 1))
 	assert_eq "$(<"$FAILURES")" 0 "failures left"
@@ -37,6 +42,6 @@ closes() {
 	wait_for 15 adapter_is_idle 2
 }
 
-check "the peer gets its FIN" closes graceful cm_closes
-check "the peer gets its reset" closes abortive cm_resets
+check "the peer gets its FIN" closes disconnect cm_closes
+check "the peer gets its reset" closes die cm_resets
 finish
