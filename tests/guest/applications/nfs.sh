@@ -104,7 +104,7 @@ each_request_completed_once() {
 }
 
 no_queue_pairs() {
-	! rdma resource show qp | grep -q rpcrdma
+	[[ -z $(rdma resource show qp type RC) ]]
 }
 
 disconnects() {
@@ -114,6 +114,7 @@ disconnects() {
 	trace_requests
 	mount_export
 	defer umount -q "$MOUNT"
+	assert_fails no_queue_pairs
 	break_connections &
 	breaker=$!
 	while kill -0 "$breaker" 2> /dev/null; do
