@@ -7,6 +7,7 @@
 #   'set SWITCH VALUE'       a firmware behaviour for the steps that follow
 #   'matrix STEP,STEP...'    those steps under each other behaviour, one at a time
 #   probes                   qedr_probe tells each behaviour from the others
+#   cq-doorbells             what a kernel CQ tells firmware, by the trace
 #   held-back                memory is held back, and a reload gives all of it up
 #   'dead-firmware [CASE]'   a command is never answered; a reload of qed fixes that
 #   debug-output             reload with every debug message on
@@ -46,6 +47,26 @@ finds_the_device() {
 	assert_match "$(qedr_verbs send)" $'\nok 1 qedr.send\n'
 	assert_match "$(unshare -m sh -c 'mount -t tmpfs none /dev/infiniband; qedr_verbs send')" \
 		'SKIP no qedr device'
+}
+
+# cq_doorbells_of CASE: print the arming flags of each.
+cq_doorbells_of() {
+	local trace=$QEDR_LOGS/$1.trace
+
+	model trace "$trace" >/dev/null
+	selftest qedr_kernel "$1" >&2 || return
+	model trace off >/dev/null
+	sed -n '/^doorbell cq /{ s/.* agg_flags=\([^ ]*\).*/\1/p; t; s/.*/0/p }' "$trace" | xargs
+}
+
+# The model adds requests to arm together, so its events would hide a narrower one.
+cq_doorbells() {
+	local flags
+
+	flags=$(cq_doorbells_of cq_arming_only_widens)
+	assert_eq "$flags" "0 0x10 0x10" "asking for no event, for all, then for solicited ones"
+	flags=$(cq_doorbells_of cq_batches_of_successes)
+	assert_eq "$flags" "" "doorbells for polls within the CQ's slack"
 }
 
 held_back_until_reload() {
@@ -168,6 +189,7 @@ run_step() {
 		;;
 	matrix) matrix "${1#matrix }" ;;
 	probes) probes ;;
+	cq-doorbells) check "a kernel CQ's doorbells" cq_doorbells ;;
 	held-back) check "held-back memory returns at reload" held_back_until_reload ;;
 	dead-firmware) check "firmware that never answers" survive_dead_firmware "${words[@]:1}" ;;
 	find-device) check "the selftests find the device" finds_the_device ;;
