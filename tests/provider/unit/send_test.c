@@ -468,3 +468,18 @@ TEST_EACH_WAY(empty_inline_buffer_is_not_read)
 	expect_wqe((struct ibv_send_wr) { 1, NULL, &nothing, 1, IBV_WR_SEND, IBV_SEND_INLINE }, 0,
 		   want, sizeof(want));
 }
+
+TEST_EACH_WAY(first_request_after_a_reset_follows_none)
+{
+	ROCE();
+	for (int shared = 0; shared < 2; shared++) {
+		struct ibv_qp *qp = rig_connected((struct ibv_qp_init_attr) {
+			.cap = { 1, 1 }, .srq = shared ? rig_new_srq(1, 1, false) : NULL });
+		const struct ibv_send_wr wr = { .opcode = IBV_WR_SEND };
+
+		assert_int_equal(rig_post(qp, wr), 0);
+		assert_int_equal(fake_move(qp, IBV_QPS_RESET) | fake_connect(qp, PEER_GID), 0);
+		assert_int_equal(rig_post(qp, wr), 0);
+		assert_int_equal(rig_hw(qp)->ring.base[15], 0);
+	}
+}
