@@ -278,6 +278,25 @@ TEST_F_NEEDS(qedr, window_holds_a_rereg_copy, EXCLUSIVE | INJECT)
 		ASSERT_TRUE(keep_waiting(start));
 }
 
+/* As if a window were bound to the spare registration, which reaches the same pages */
+TEST_F_NEEDS(qedr, window_holds_a_rereg_spare, EXCLUSIVE | INJECT)
+{
+	struct rig r;
+	long pinned;
+
+	rig_open(&r);
+	inject("ramrod deregister_mr fail code=2 skip=1");
+	ASSERT_EQ(0, rereg(r.parent, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, ACCESS_RW));
+	pinned = pinned_kib();
+	ASSERT_EQ(0, ibv_dereg_mr(r.parent));
+	ASSERT_EQ(pinned, pinned_kib());
+
+	step("the pages go with the window");
+	ASSERT_EQ(0, ibv_dealloc_mw(r.mw));
+	for (long long start = now_ms(); pinned_kib() == pinned;)
+		ASSERT_TRUE(keep_waiting(start));
+}
+
 /* Were the window still counted, firmware's next refusal would be put down to it. */
 TEST_F_NEEDS(qedr, window_refused_by_firmware, EXCLUSIVE | INJECT)
 {
