@@ -9,6 +9,8 @@
 
 TRACING=/sys/kernel/tracing
 FAIL_COMMAND=/sys/kernel/debug/qedr/fail_command
+# With this, qed logs each change to the port's filters.  Netlink knows no such bit.
+QED_MSG_SP=0x100000
 
 # What adapter $1's device has that can be seen from outside
 belongings() {
@@ -21,8 +23,11 @@ unload_leaves_nothing() {
 	reload_driver
 	assert_match "$(belongings 1)" 'qedr0@pci.*R-qedr-' "a running device's"
 	mark_log
+	ethtool --disable-netlink -s eth1 msglvl "$QED_MSG_SP"
 	unload_driver
+	ethtool --disable-netlink -s eth1 msglvl 0
 	assert_eq "$(belongings 1)" "" "left behind"
+	assert_eq "$(logged_times "Removed MAC filter .$(mac 1)")" 1 "QP1's filters that were removed"
 	assert_eq "$(logged_times 'not free|did not stop')" 0 "complaints"
 	# A notifier that outlived the module would run now.
 	set_mtu 1 1400
