@@ -49,24 +49,22 @@ finds_the_device() {
 		'SKIP no qedr device'
 }
 
-# cq_doorbells_of CASE: print the arming flags of each.
-cq_doorbells_of() {
-	local trace=$QEDR_LOGS/$1.trace
+# rings_cqs_with CASE 'FLAGS...': the arming flags of each CQ doorbell in that kernel case
+rings_cqs_with() {
+	local trace=$QEDR_LOGS/$1.trace flags
 
-	model trace "$trace" >/dev/null
-	selftest qedr_kernel "$1" >&2 || return
-	model trace off >/dev/null
-	sed -n '/^doorbell cq /{ s/.* agg_flags=\([^ ]*\).*/\1/p; t; s/.*/0/p }' "$trace" | xargs
+	model trace "$trace"
+	defer model trace off
+	selftest qedr_kernel "$1"
+	model mark end
+	flags=$(sed -n '/^doorbell cq /{ s/.* agg_flags=\([^ ]*\).*/\1/p; t; s/.*/0/p }' "$trace")
+	assert_eq "$(xargs <<<"$flags")" "$2" "doorbells"
 }
 
-# The model adds requests to arm together, so its events would hide a narrower one.
 cq_doorbells() {
-	local flags
-
-	flags=$(cq_doorbells_of cq_arming_only_widens)
-	assert_eq "$flags" "0 0x10 0x10" "asking for no event, for all, then for solicited ones"
-	flags=$(cq_doorbells_of cq_batches_of_successes)
-	assert_eq "$flags" "" "doorbells for polls within the CQ's slack"
+	# The model adds requests to arm together, so its events would hide a narrower one.
+	check "no doorbell narrows a CQ's arming" rings_cqs_with cq_arming_only_widens '0 0x10 0x10'
+	check "polls within a CQ's slack ring no doorbell" rings_cqs_with cq_batches_of_successes ''
 }
 
 held_back_until_reload() {
@@ -189,7 +187,7 @@ run_step() {
 		;;
 	matrix) matrix "${1#matrix }" ;;
 	probes) probes ;;
-	cq-doorbells) check "a kernel CQ's doorbells" cq_doorbells ;;
+	cq-doorbells) cq_doorbells ;;
 	held-back) check "held-back memory returns at reload" held_back_until_reload ;;
 	dead-firmware) check "firmware that never answers" survive_dead_firmware "${words[@]:1}" ;;
 	find-device) check "the selftests find the device" finds_the_device ;;
